@@ -1,0 +1,26 @@
+"""The errors that people see. Each message says what was wrong and what to do."""
+
+
+class WakefulError(Exception):
+    """Something that a person can put right. Front ends show the message and no traceback."""
+
+
+class Refused(WakefulError, ValueError):
+    """The input was not accepted, and nothing changed."""
+
+
+class NotFound(Refused, LookupError):
+    """The input names a job, run or channel that does not exist."""
+
+
+class StoreError(WakefulError):
+    """The store cannot be read or written. Nothing unsaved was acknowledged."""
+
+
+class NotGranted(WakefulError):
+    """Work needed a grant that it does not hold."""
+
+    def __init__(self, message: str, grant: str | None = None) -> None:
+        super().__init__(message)
+        self.grant = grant
+        """The grant that would allow it, if any would."""
