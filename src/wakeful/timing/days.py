@@ -1,0 +1,118 @@
+"""Which days a schedule fires on. Cron and phrases in both languages all come down to this."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from wakeful.timing.calendars import is_workday
+
+ONE_DAY = timedelta(days=1)
+HORIZON = timedelta(days=41 * 366)
+"""How far to look for a match. 29 February can take 40 years to fall on a given weekday again."""
+
+MONDAY_TO_FRIDAY = (0, 1, 2, 3, 4)
+# Two more kinds of day beside Monday (0) to Sunday (6).
+ANY_WEEKDAY = 7
+WORKDAY = 8
+
+Unit = Literal["day", "week", "month", "year"]
+
+
+class Cycle(Struct, frozen=True, array_like=True):
+    """Every `length`-th day, week, month or year, counted both ways from the day `anchor`."""
+
+    unit: Unit
+    length: int
+    anchor: date
+
+    def includes(self, day: date) -> bool:
+        return (self._number(day) - self._number(self.anchor)) % self.length == 0
+
+    def _number(self, day: date) -> int:
+        match self.unit:
+            case "day":
+                return day.toordinal()
+            case "week":
+                return (day.toordinal() - 1) // 7
+            case "month":
+                return day.year * 12 + day.month
+            case "year":
+                return day.year
+
+
+class Days(Struct, frozen=True, omit_defaults=True):
+    """A set of days. An empty field rules nothing out."""
+
+    months: tuple[int, ...] = ()
+    monthdays: tuple[int, ...] = ()
+    """Negative numbers count from the month's end."""
+    weekdays: tuple[int, ...] = ()
+    """Kinds of day."""
+    nth: tuple[tuple[int, int], ...] = ()
+    """A place in the month and a kind of day: (-1, 4) is the last Friday."""
+    either: bool = False
+    """Whether a day need match only one of the day of the month and the weekday."""
+    cycle: Cycle | None = None
+
+    @property
+    def follows_calendar(self) -> bool:
+        return WORKDAY in self.weekdays or any(kind == WORKDAY for _, kind in self.nth)
+
+    def includes(self, day: date, calendar: str | None) -> bool:
+        if self.months and day.month not in self.months:
+            return False
+        if self.cycle and not self.cycle.includes(day):
+            return False
+        # Cron writes "the last weekday" in its day-of-month field, so it counts on that side.
+        by_date: list[bool] = []
+        by_weekday = [_is_kind(day, kind, calendar) for kind in self.weekdays]
+        if self.monthdays:
+            from_end = day.day - month_length(day) - 1 if self.monthdays[0] < 0 else None
+            by_date.append(day.day in self.monthdays or from_end in self.monthdays)
+        for place, kind in self.nth:
+            side = by_date if kind >= ANY_WEEKDAY else by_weekday
+            side.append(_is_nth(day, place, kind, calendar))
+        if self.either:
+            return any(by_date) or any(by_weekday)
+        return (not by_date or any(by_date)) and (not by_weekday or any(by_weekday))
+
+    def starting(self, day: date, calendar: str | None) -> Iterator[date]:
+        """The days of the set from this one on, as far as the horizon."""
+        end = day + HORIZON
+        while day < end:
+            if self.months and day.month not in self.months:
+                day = day.replace(day=month_length(day))
+            elif self.includes(day, calendar):
+                yield day
+            day += ONE_DAY
+
+
+EVERY_DAY = Days()
+
+
+def month_length(day: date) -> int:
+    if day.month == 12:
+        return 31
+    return (date(day.year, day.month + 1, 1) - ONE_DAY).day
+
+
+def _is_kind(day: date, kind: int, calendar: str | None) -> bool:
+    if kind < ANY_WEEKDAY:
+        return day.weekday() == kind
+    return is_workday(calendar if kind == WORKDAY else None, day)
+
+
+def _is_nth(day: date, place: int, kind: int, calendar: str | None) -> bool:
+    if not _is_kind(day, kind, calendar):
+        return False
+    passed = range(1, day.day) if place > 0 else range(day.day + 1, month_length(day) + 1)
+    if kind < ANY_WEEKDAY:
+        return len(passed) // 7 == abs(place) - 1
+    before = 0
+    for number in passed:
+        before += _is_kind(day.replace(day=number), kind, calendar)
+        if before == abs(place):
+            return False
+    return before == abs(place) - 1

@@ -1,0 +1,95 @@
+"""Lengths of time, in English and Chinese."""
+
+import re
+from datetime import timedelta
+from typing import NamedTuple
+
+from wakeful.errors import Refused
+from wakeful.timing.text import is_chinese, quote, tidy, with_digits
+from wakeful.timing.zones import DAY, HOUR, MINUTE
+
+MAX_YEARS = 100
+
+
+class Span(NamedTuple):
+    """A length of time. Months and days stay apart because their lengths vary."""
+
+    months: float = 0
+    days: float = 0
+    seconds: float = 0
+
+    @property
+    def duration(self) -> timedelta:
+        return timedelta(days=self.days, seconds=self.seconds)
+
+
+_SPELLINGS = {
+    "ms millisecond milliseconds 毫秒": Span(seconds=0.001),
+    "s sec secs second seconds 秒 秒钟": Span(seconds=1),
+    "m min mins minute minutes 分 分钟": Span(seconds=MINUTE),
+    "刻 刻钟": Span(seconds=15 * MINUTE),
+    "h hr hrs hour hours 小时 钟头": Span(seconds=HOUR),
+    "d day days 天 日": Span(days=1),
+    "w wk wks week weeks 周 星期 礼拜": Span(days=7),
+    "fortnight fortnights": Span(days=14),
+    "mo month months 月": Span(months=1),
+    "y yr yrs year years 年": Span(months=12),
+}
+_UNITS = {word: span for words, span in _SPELLINGS.items() for word in words.split()}
+_UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
+_AMOUNT = rf"\d+(?:\.\d+)? ?(?:{_UNIT})(?![a-z])"
+
+SPAN = rf"{_AMOUNT}(?:(?:,? and |,? )?{_AMOUNT})*"
+"""The pattern of a length of time in text that has been through `plain_amounts`."""
+
+_ENGLISH_AMOUNTS = (
+    (rf"\ban? (?=(?:{_UNIT})\b)(?<!\bhalf a )(?<!\bhalf an )", "1 "),
+    (r"\b(\d+) and a half (?=[a-z])", r"\1.5 "),
+    (rf"\b(\d+) ({_UNIT}) and a half\b", r"\1.5 \2"),
+    (r"\b(?:a )?half(?: an?)?[ -](?=(?:hour|minute|day|year)\b)", "0.5 "),
+    (r"\b(?:a |1 )?quarter(?: of 1)?[ -]hour\b", "15 minutes"),
+)
+_CHINESE_AMOUNTS = (
+    (r"(\d+)个半(?=小时|钟头)", r"\1.5"),
+    (r"(\d+)个?(小时|钟头|分钟?|天|年)半", r"\1.5\2"),
+    (r"(?<![\d个点])半个?(?=小时|钟头|分钟|天|年)", "0.5"),
+    (r"(?<=\d)个(?=小时|钟头|星期|礼拜)", ""),
+    (r"(\d+)个月", r"\1mo"),
+    (r"(?<=[时天钟])[零又](?=\d)", ""),
+)
+
+
+def plain_amounts(text: str) -> str:
+    """Tidy text with every amount as digits and a unit: "half an hour" becomes "0.5 hour"."""
+    rewrites = _CHINESE_AMOUNTS if is_chinese(text) else _ENGLISH_AMOUNTS
+    text = with_digits(text)
+    for pattern, replacement in rewrites:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def read_span(text: str) -> Span:
+    """The length of text that matches `SPAN`."""
+    amounts = [(float(n), _UNITS[unit]) for n, unit in re.findall(rf"([\d.]+) ?({_UNIT})", text)]
+    if len({unit for _, unit in amounts}) < len(amounts):
+        raise Refused(f"{quote(text)} gives one unit twice. Give one length of time.")
+    span = Span(*(sum(n * unit[part] for n, unit in amounts) for part in range(3)))
+    if span.months / 12 + (span.days + span.seconds / DAY) / 366 > MAX_YEARS:
+        raise Refused(f"{quote(text)} is too long: the limit is {MAX_YEARS} years.")
+    if span.months % 1:
+        raise Refused(f"Part of a month has no fixed length. Write {quote(text)} in days.")
+    return span
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read "60s", "2h30m", "30 minutes" or "半小时". A bare number is seconds."""
+    plain = tidy(text)
+    plain = plain_amounts(plain.replace(" ", "") if is_chinese(plain) else plain)
+    if re.fullmatch(r"\d+(\.\d+)?", plain):
+        plain += "s"
+    if not re.fullmatch(SPAN, plain):
+        raise Refused(f'{quote(text)} is not a length of time. Write "90s", "30m" or "2h30m".')
+    span = read_span(plain)
+    if span.months:
+        raise Refused(f'Months and years vary in length. Write {quote(text)} in days, as "30d".')
+    return span.duration
