@@ -1,0 +1,51 @@
+"""What a piece of work may touch."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from wakeful.errors import WakefulError
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The limits that the sandbox and the file tools both keep.
+
+    Relative paths count from the workdir.
+    """
+
+    workdir: Path
+    write: bool = False
+    net: bool = False
+    path: str = os.defpath
+    """The job's PATH. The toolchains on it are readable."""
+    hidden: tuple[Path, ...] = ()
+    """Files and folders that are never seen. A workdir inside one of them still is."""
+    readable: tuple[Path, ...] = ()
+    protected: tuple[Path, ...] = ()
+    """Paths that stay read-only under `write`, and cannot be made if they are absent."""
+    mounts: tuple[tuple[Path, Path], ...] = ()
+    """Pairs of a source folder and the place where it is also seen, read-only."""
+
+
+def real(path: Path) -> Path:
+    """The path with no symlinks in it. Unlike `Path.resolve`, a loop is not an error."""
+    return Path(os.path.realpath(path))
+
+
+def holds_home(folder: Path) -> bool:
+    return real(Path.home()).is_relative_to(real(folder))
+
+
+def safe_workdir(start: Path, workspace: Path) -> Path:
+    """`start`, unless working there would lay the user's whole home open."""
+    if not holds_home(start):
+        return start
+    try:
+        workspace.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        workspace.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise WakefulError(
+            f"Cannot make the workspace {workspace}: {error.strerror}. Start in a project's folder."
+        ) from error
+    return workspace

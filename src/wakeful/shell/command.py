@@ -1,0 +1,178 @@
+"""Running one command, on the host or in the sandbox."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from wakeful.errors import Refused, WakefulError
+from wakeful.shell.bounds import Bounds
+from wakeful.shell.guard import GUARD, OWN_CONSOLE_GROUP
+from wakeful.shell.output import Finished, Output
+from wakeful.shell.sandbox import Launch, sandboxed, system_program
+from wakeful.shell.tree import MARK, end_trees
+
+T = TypeVar("T")
+
+LINGER = 0.2
+"""Seconds to wait for more output after a command has exited and left its pipes to a child."""
+
+_UNPASSABLE = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
+
+_THREADS = ThreadPoolExecutor(64, thread_name_prefix="wakeful-shell")
+"""Apart from the loop's own pool, so that a timeout never waits behind a slow channel."""
+
+
+class _Child(asyncio.SubprocessProtocol):
+    def __init__(self, output: Output, on_output: Callable[[str], None] | None) -> None:
+        self.output, self.on_output = output, on_output
+        self.exited, self.drained = asyncio.Event(), asyncio.Event()
+        self.transport: asyncio.SubprocessTransport | None = None
+        self._open = {1, 2}
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.SubprocessTransport, transport)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if (text := self.output.add(fd, data)) and self.on_output and not self.drained.is_set():
+            self.on_output(text)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd in self._open:
+            self.pipe_data_received(fd, b"")
+            self._open.remove(fd)
+        if not self._open:
+            self.drained.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+
+async def run_command(
+    command: str | Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    bounds: Bounds | None = None,
+    stdin: str | None = None,
+    on_output: Callable[[str], None] | None = None,
+    max_output: int = 64_000,
+) -> Finished:
+    """Run a shell line or an argument list: within `bounds`, or with none on the host.
+
+    Cancelling ends all that the command started. What it leaves in the background when it exits
+    ends at once in the sandbox, and with the node on the host.
+    """
+    loop = asyncio.get_running_loop()
+    child = _Child(Output(max_output), on_output)
+    held = ExitStack()
+    try:
+        launch = await _in_thread(partial(_prepare, command, cwd, env, bounds, held))
+        try:
+            # From the loop's thread, because the sandbox dies with the thread that started it.
+            await _to_its_end(loop.create_task(_start(child, launch, cwd, stdin, held)))
+            await child.exited.wait()
+            timer = loop.call_later(LINGER, child.drained.set)
+            await child.drained.wait()
+            timer.cancel()
+        except asyncio.CancelledError:
+            leaders = [child.transport.get_pid()] if child.transport else []
+            await _in_thread(partial(end_trees, leaders, launch.env[MARK]))
+            if child.transport and not child.exited.is_set():
+                await asyncio.wait([loop.create_task(child.exited.wait())], timeout=LINGER)
+            raise
+    except OSError as error:
+        raise WakefulError(f"The command could not start: {error}.") from error
+    finally:
+        child.drained.set()
+        if child.transport:
+            child.transport.close()
+        if bounds:
+            await _in_thread(held.close)
+        else:
+            held.close()
+    assert child.transport
+    finished = child.output.finished(child.transport.get_returncode() or 0)
+    if bounds and finished.status == 1 and finished.output.startswith("bwrap: "):
+        raise WakefulError(f"The sandbox could not be set up: {finished.output.strip()}")
+    return finished
+
+
+def _prepare(
+    command: str | Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    bounds: Bounds | None,
+    held: ExitStack,
+) -> Launch:
+    if not cwd.is_dir():
+        raise WakefulError(f"The folder {cwd} does not exist. Restore it, or set another workdir.")
+    argv = [*_shell(), command] if isinstance(command, str) else list(command)
+    if not argv:
+        raise Refused("The command is empty. Name a program.")
+    if any(map(_UNPASSABLE.search, (*argv, *env, *env.values()))):
+        raise Refused("A command cannot hold a NUL or half of a character. Remove it.")
+    program = str(cwd / argv[0]) if os.sep in argv[0] else argv[0]
+    if not shutil.which(program, path=env.get("PATH", os.defpath)):
+        raise WakefulError(
+            f"There is no program {argv[0]!r} that can be run. Install it, or give its full path."
+        )
+    launch = Launch(argv, {**env, MARK: GUARD.new_mark()})
+    return sandboxed(launch, cwd, bounds, held) if bounds else launch
+
+
+@cache
+def _shell() -> tuple[str, str]:
+    if os.name == "nt":
+        return os.environ.get("COMSPEC", "cmd.exe"), "/c"
+    return system_program("bash") or "/bin/sh", "-c"
+
+
+async def _start(
+    child: _Child, launch: Launch, cwd: Path, stdin: str | None, held: ExitStack
+) -> None:
+    loop = asyncio.get_running_loop()
+    options: dict[str, Any] = {
+        "stdin": subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+        "cwd": cwd,
+        "env": launch.env,
+        "pass_fds": launch.fds,
+        "start_new_session": True,
+        "creationflags": OWN_CONSOLE_GROUP,
+    }
+    if os.name == "nt" and tuple(launch.argv[:-1]) == _shell():
+        # cmd.exe does not read the quoting that an argument list would get.
+        transport, _ = await loop.subprocess_shell(lambda: child, launch.argv[-1], **options)
+    else:
+        transport, _ = await loop.subprocess_exec(lambda: child, *launch.argv, **options)
+    held.enter_context(GUARD.watching(transport.get_pid()))
+    if stdin is not None:
+        pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+        pipe.write(stdin.encode(errors="replace"))
+        pipe.close()
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    return await _to_its_end(asyncio.get_running_loop().run_in_executor(_THREADS, work))
+
+
+async def _to_its_end(step: asyncio.Future[T]) -> T:
+    """Put off a cancellation until the step is over, so that nothing is left half made."""
+    cancelled = None
+    while not step.done():
+        try:
+            await asyncio.wait([step])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        if not step.cancelled():
+            step.exception()  # read, so that asyncio does not report it as lost
+        raise cancelled
+    return step.result()

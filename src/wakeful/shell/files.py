@@ -1,0 +1,181 @@
+"""Reading and writing files within bounds, with or without a sandbox."""
+
+import os
+import stat
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from wakeful.errors import NotGranted, Refused
+from wakeful.shell.bounds import Bounds, real
+from wakeful.shell.placeholders import is_placeholder
+from wakeful.shell.view import VISIBLE, Access, View
+
+MAX_BYTES = 20_000_000
+"""A file is read whole. For more than this, `tail` and `grep` are the right tools."""
+
+_EDITING = threading.Lock()
+"""A model may send several edits of one file at once, and each must see the one before."""
+
+
+def read_file(bounds: Bounds, path: str | Path, *, offset: int = 0, max_chars: int = 64_000) -> str:
+    """A file's text or a folder's listing, from the character at `offset`."""
+    if offset < 0:
+        raise Refused("The offset counts characters from the start. Give 0 or more.")
+    with _explained("read", path):
+        view = View(bounds)
+        target = _locate(view, path)
+        if target.is_dir():
+            text = _listing(view, target)
+        else:
+            with _pinned(target.parent) as folder:
+                text = _contents(folder / target.name, path).decode("utf-8-sig", "replace")
+    if offset > len(text):
+        raise Refused(f"{path} has only {len(text):,} characters. Give a smaller offset.")
+    end = offset + max_chars
+    if end >= len(text):
+        return text[offset:]
+    return f"{text[offset:end]}\n[… {len(text) - end:,} characters cut. Read on at offset={end}.]"
+
+
+def write_file(bounds: Bounds, path: str | Path, text: str) -> None:
+    with _explained("write", path):
+        target, data = _writable(bounds, path), text.encode()
+        with _EDITING, _pinned(target.parent, make=True) as folder:
+            _replace(folder / target.name, data, path)
+
+
+def edit_file(bounds: Bounds, path: str | Path, old: str, new: str) -> None:
+    """Replace the one place where `old` stands. Every other byte stays as it is."""
+    if not old:
+        raise Refused("The text to replace is empty. Quote some of the file, or write it whole.")
+    with _explained("edit", path):
+        target = _writable(bounds, path)
+        with _EDITING, _pinned(target.parent) as folder:
+            data = _contents(folder / target.name, path)
+            before, after = old.encode(), new.encode()
+            # Models write LF, whatever the file has.
+            if b"\r\n" in data and (before not in data or data.count(b"\n") == data.count(b"\r\n")):
+                before, after = _with_crlf(before), _with_crlf(after)
+            if before not in data:
+                raise Refused(f"That text is not in {path}. Read the file and quote it exactly.")
+            if data.find(before) != data.rfind(before):
+                raise Refused(f"That text is in {path} more than once. Quote more around it.")
+            _replace(folder / target.name, data.replace(before, after), path)
+
+
+def _with_crlf(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+
+
+@contextmanager
+def _explained(verb: str, path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except Refused:
+        raise
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise Refused(f"Cannot {verb} {str(path)!r}: {cause}.") from error
+
+
+def _locate(view: View, path: str | Path) -> Path:
+    """The real path on the host, if it is in sight."""
+    target = real(view.source(real(view.workdir / os.path.expanduser(path))))  # noqa: PTH111
+    access = view.access(target)
+    hidden = (folder for folder in view.hidden if not view.workdir.is_relative_to(folder))
+    if access is Access.HIDDEN or (sys.platform != "linux" and _among(target, hidden)):
+        raise NotGranted(f"{path} is private, and hidden from the file tools.")
+    if access not in VISIBLE:
+        raise NotGranted(f"{path} is outside the workdir, {view.workdir}.", grant="host")
+    return target
+
+
+def _writable(bounds: Bounds, path: str | Path) -> Path:
+    view = View(bounds)
+    target = _locate(view, path)
+    if _among(target, (*view.protected, *view.mounts.values())):
+        raise NotGranted(f"{path} is protected. Only a person may change it.")
+    if not target.is_relative_to(view.workdir):
+        raise NotGranted(f"{path} is outside the workdir, {view.workdir}.", grant="host")
+    if view.access(target) is not Access.WRITE:
+        raise NotGranted(f"Changing {path} needs the grant `write`.", grant="write")
+    return target
+
+
+def _among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether a path is one of these or inside one, also on a disk that ignores case."""
+    folded = Path(str(path).casefold())
+    return any(folded.is_relative_to(str(other).casefold()) for other in others)
+
+
+@contextmanager
+def _pinned(folder: Path, *, make: bool = False) -> Iterator[Path]:
+    """A path to a real folder, which no sandboxed command can bend by swapping in a symlink."""
+    if sys.platform != "linux":
+        if make:
+            folder.mkdir(parents=True, exist_ok=True)
+        yield folder
+        return
+    fd = os.open("/", os.O_PATH)
+    try:
+        for name in folder.parts[1:]:
+            if make:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=fd)
+            parent, fd = fd, os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=fd)
+            os.close(parent)
+        yield Path(f"/proc/self/fd/{fd}")
+    finally:
+        os.close(fd)
+
+
+def _listing(view: View, target: Path) -> str:
+    with _pinned(target) as folder:
+        names = [
+            entry.name + ("/" if entry.is_dir(follow_symlinks=False) else "")
+            for entry in os.scandir(folder)
+            if view.access(target / entry.name) in VISIBLE and not is_placeholder(Path(entry))
+        ]
+    return os.fsencode("\n".join(sorted(names))).decode(errors="replace") or "(an empty folder)"
+
+
+def _require_regular(status: os.stat_result, path: str | Path) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        raise Refused(f"{path} is not a regular file. Name a text file.")
+
+
+def _contents(file: Path, path: str | Path) -> bytes:
+    _require_regular(file.lstat(), path)
+    careful = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    with open(file, "rb", opener=lambda name, flags: os.open(name, flags | careful)) as stream:
+        _require_regular(os.fstat(stream.fileno()), path)
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise Refused(f"{path} is over {MAX_BYTES // 10**6} MB. Use `tail`, `grep` or `sed` on it.")
+    if b"\0" in data:
+        raise Refused(f"{path} is not UTF-8 text. Use a command such as `file` or `iconv` on it.")
+    return data
+
+
+def _replace(file: Path, data: bytes, path: str | Path) -> None:
+    """Swap in new contents at once, so that a crash leaves the old file or the new one."""
+    mode = None
+    if os.path.lexists(file):
+        _require_regular(status := file.lstat(), path)
+        if not os.access(file, os.W_OK):
+            raise Refused(f"{path} is marked read-only. Change its mode first.")
+        mode = status.st_mode & 0o777
+    draft = file.with_name(f".wakeful-{os.urandom(6).hex()}")
+    try:
+        with draft.open("xb") as stream:
+            if mode is not None and sys.platform != "win32":
+                os.fchmod(stream.fileno(), mode)
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

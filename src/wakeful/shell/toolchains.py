@@ -1,0 +1,83 @@
+"""What the programs on a PATH need in order to run, without the credentials kept beside them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from wakeful.shell.bounds import holds_home, real
+
+_PROGRAM_FOLDERS = {"bin", "sbin", "shims", "condabin"}
+
+_PARTS = {
+    *("bin", "include", "lib", "lib64", "libexec", "share"),
+    *("pyvenv.cfg", "conda-meta", "ssl"),
+    *("installs", "plugins", "shims", "tools", "version", "versions"),
+    *("Cellar", "opt"),
+}
+"""What an installation keeps beside its programs. Tokens and settings have other names."""
+
+_KEPT_IN_HOME = {
+    "asdf": (".tool-versions",),
+    "cargo": (".cargo/registry",),
+    "git": (".config/git/ignore",),
+    "go": ("go/pkg/mod",),
+    "mise": (".local/share/mise/installs",),
+    "rustup": (".rustup/settings.toml", ".rustup/toolchains"),
+    "uv": (".local/share/uv/python",),
+}
+
+_WHOLE_KITS = ("pkg/tool", "lib/modules")
+"""These mark Go and Java, whose folders hold nothing but the kit and are needed whole."""
+
+
+def toolchains(path: str, workdir: Path, system: Iterable[Path]) -> Iterator[Path]:
+    """The files and folders to show, some of them through symlinks."""
+    home, shown = Path.home(), tuple(f"{folder}{os.sep}" for folder in system)
+    for entry in dict.fromkeys(path.split(os.pathsep)):
+        folder = Path(entry)
+        if not folder.is_absolute() or not os.access(folder, os.R_OK | os.X_OK):
+            continue
+        for program, needs in _KEPT_IN_HOME.items():
+            if os.access(f"{entry}/{program}", os.X_OK):
+                yield from (home / need for need in needs)
+        if entry.startswith(shown) and not folder.is_relative_to(home):
+            continue
+        if any(real(part).is_relative_to(workdir) for part in (folder, *folder.parents)):
+            # A model may have made links here, and they must not widen its own view.
+            yield from interpreter(folder.parent)
+        elif folder.is_dir() and not holds_home(folder):
+            yield from _programs(folder, folder.stat().st_mtime_ns)
+
+
+def interpreter(venv: Path) -> Iterator[Path]:
+    """The Python installation that a virtual environment points to, if it really is one."""
+    python = venv / "bin" / "python"
+    if os.access(python, os.X_OK):
+        folder = real(python).parent
+        if folder.name == "bin" and any(folder.parent.glob("lib*/p*3*/os.py")):
+            yield python
+            yield from _installation(folder)
+
+
+@lru_cache(maxsize=256)
+def _programs(folder: Path, _changed: int) -> tuple[Path, ...]:
+    found = [folder, *_installation(folder)]
+    for program in folder.iterdir():
+        if program.is_symlink() and os.access(program, os.X_OK) and program.is_file():
+            found += [program, *_installation(real(program).parent)]
+    return tuple(dict.fromkeys(found))
+
+
+def _installation(programs: Path) -> Iterator[Path]:
+    prefix = programs.parent
+    if programs.name not in _PROGRAM_FOLDERS or holds_home(prefix):
+        return
+    if prefix.name == ".local":  # shared by every application, and `share` holds their data
+        yield prefix / "lib"
+    elif any(os.access(prefix / mark, os.F_OK) for mark in _WHOLE_KITS):
+        yield prefix
+    else:
+        yield from (prefix / part for part in _PARTS if os.access(prefix / part, os.F_OK))
+        if os.access(prefix / "pyvenv.cfg", os.F_OK):
+            yield from interpreter(prefix)

@@ -1,0 +1,130 @@
+"""The file system as bounded work sees it. The sandbox mounts this; the file tools consult it."""
+
+import os
+from collections.abc import Iterable
+from enum import Enum, auto
+from pathlib import Path
+
+from wakeful.shell.bounds import Bounds, real
+from wakeful.shell.repository import repository
+from wakeful.shell.toolchains import interpreter, toolchains
+
+SYSTEM = tuple(
+    Path("/", name)
+    for name in (
+        *("usr", "bin", "sbin", "lib", "lib32", "lib64", "etc", "opt", "sys"),
+        *("var/lib/dpkg", "var/lib/rpm", "var/log", "nix/store", "gnu/store", "snap"),
+    )
+)
+
+_SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private")
+"""File modes keep these from everyone but root, and in a container everyone is root."""
+
+_LINKED_SETTINGS = ("/etc/resolv.conf", "/etc/localtime")
+"""Often symlinks into /run, which is not shown."""
+
+ALWAYS_PROTECTED = (".git", "HEARTBEAT.md", "AGENTS.md")
+"""Each of these steers something that runs later with more rights."""
+
+_MAX_LINKS = 40
+
+
+class Access(Enum):
+    ABSENT = auto()
+    SCRATCH = auto()
+    HIDDEN = auto()
+    READ = auto()
+    WRITE = auto()
+
+
+VISIBLE = (Access.READ, Access.WRITE)
+
+
+class View:
+    """Layers over an empty root, keyed by real path. The deepest layer over a path decides."""
+
+    def __init__(self, bounds: Bounds) -> None:
+        self.workdir = workdir = real(bounds.workdir)
+        self.home = real(Path.home())
+        self.layers: dict[Path, Access] = {}
+        self.links: dict[Path, Path] = {}
+        """Symlinks on the way to what is shown, with their targets."""
+        self.mounts = {
+            real(workdir / target): real(workdir / source)
+            for source, target in bounds.mounts
+            if (workdir / source).is_dir()
+        }
+        """The source of each mounted folder, by the place where it is seen."""
+        secrets = (Path(name) for name in _SYSTEM_SECRETS if os.access(name, os.R_OK))
+        self.hidden = {real(workdir / path) for path in (*bounds.hidden, *secrets)}
+        self.protected: set[Path] = set()
+        """Also each symlink on the way to a protected file: replacing it replaces the file."""
+        for path in (*map(Path, ALWAYS_PROTECTED), *bounds.protected):
+            links: dict[Path, Path] = {}
+            self.protected |= {_follow(workdir, path, links), *links}
+
+        for scratch in (Path("/tmp"), Path("/var/tmp"), self.home):
+            if scratch != scratch.parent:
+                self.layers[self._reach(scratch)] = Access.SCRATCH
+        self._reach(Path.home())
+        self.layers[self._reach(bounds.workdir)] = Access.WRITE if bounds.write else Access.READ
+        self.layers |= dict.fromkeys((Path("/proc"), Path("/dev"), Path("/run")), Access.SCRATCH)
+        self.layers |= dict.fromkeys(self.hidden, Access.HIDDEN)
+        self._show((*SYSTEM, *map(Path, _LINKED_SETTINGS)))
+        self._show(workdir / path.expanduser() for path in bounds.readable)
+        # Scripts in a mounted virtual environment name their interpreter by its first place.
+        self._show(self.mounts.values())
+        self._show(toolchains(bounds.path, workdir, SYSTEM), over_scratch=False)
+        for venv in (workdir / ".venv", *self.mounts.values()):
+            self._show(interpreter(venv), over_scratch=False)
+        for folder in repository(workdir, self.hidden):
+            if folder not in self.layers and self.access(folder) not in VISIBLE:
+                self.layers[folder] = Access.READ
+        self._mount()
+
+    def access(self, path: Path) -> Access:
+        """What may be done with a real path, before `protected` is counted."""
+        while path not in self.layers:
+            if path == (path := path.parent):
+                return Access.ABSENT
+        return self.layers[path]
+
+    def _reach(self, path: Path) -> Path:
+        path = path.absolute()
+        return _follow(Path(path.anchor), path, self.links)
+
+    def _show(self, paths: Iterable[Path], *, over_scratch: bool = True) -> None:
+        found = {self._reach(path) for path in paths if os.access(path, os.F_OK)}
+        for path in sorted(found):
+            unseen = self.access(path) in (Access.ABSENT, Access.SCRATCH)
+            if unseen and (over_scratch or path not in self.layers):
+                self.layers[path] = Access.READ
+
+    def _mount(self) -> None:
+        for target, source in self.mounts.items():
+            self.layers[target] = Access.READ
+            for path in self.hidden:
+                if path.is_relative_to(source):
+                    self.layers[target / path.relative_to(source)] = Access.HIDDEN
+
+    def source(self, path: Path) -> Path:
+        """Where the host keeps what is seen at a path."""
+        for target, source in self.mounts.items():
+            if path.is_relative_to(target):
+                return source / path.relative_to(target)
+        return path
+
+
+def _follow(start: Path, path: Path, links: dict[Path, Path]) -> Path:
+    """Resolve a path from a real folder, and note in `links` each symlink on the way."""
+    here, ahead, followed = str(start), list(reversed(path.parts)), 0
+    while ahead:
+        # Strings, since this runs for some hundred names before every command.
+        step = os.path.normpath(os.path.join(here, ahead.pop()))  # noqa: PTH118
+        if followed < _MAX_LINKS and os.path.islink(step):  # noqa: PTH114
+            links[Path(step)] = target = Path(step).readlink()
+            ahead += reversed(target.parts)
+            followed += 1
+        else:
+            here = step
+    return Path(here)
