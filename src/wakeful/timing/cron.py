@@ -6,6 +6,7 @@ from cronsim.cronsim import CronSim, CronSimError, Field
 
 from wakeful.errors import Refused
 from wakeful.timing.days import ANY_WEEKDAY, Days
+from wakeful.timing.display import WEEKDAY_NAMES
 from wakeful.timing.pattern import Pattern
 from wakeful.timing.text import quote
 from wakeful.timing.zones import HOUR, MINUTE
@@ -28,6 +29,8 @@ _RANGES = {
     Field.DOW: ("weekday", "0-7 or SUN-SAT, and forms like FRI#2 and 5L"),
 }
 _NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+# cronsim would take "L/2" and "*/2/3", and ignore part of each.
+_TERM = r"(?!\d?LW?/)(\*|\w+(-\w+)?)(/\d+)?|\w+#\d"
 _COUNTS = ("one field", "two fields", "three fields", "four fields")
 
 
@@ -102,9 +105,7 @@ def _values(field: Field, text: str) -> set[int | tuple[int, int]]:
         spelled = ",".join(map(_plain_weekdays, spelled.split(",")))
     name, allowed = _RANGES[field]
     refusal = f"The {name} field of a cron expression takes {allowed}, not {quote(text)}."
-    if not re.fullmatch(r"((\*|\w+(-\w+)?)(/\d+)?,|\w+#\d,)+", spelled + ",") or re.search(
-        r"LW?/", spelled.replace("JUL", "7")
-    ):
+    if not all(re.fullmatch(_TERM, term) for term in spelled.split(",")):
         raise Refused(refusal)
     # "*/90" would fire every 60 minutes, which is never what its writer meant.
     size = {Field.HOUR: 24, Field.DAY: 31, Field.MONTH: 12, Field.DOW: 7}.get(field, 60)
@@ -121,8 +122,10 @@ def _values(field: Field, text: str) -> set[int | tuple[int, int]]:
 
 def _plain_weekdays(term: str) -> str:
     """A term as cronsim takes it: names as numbers, and no range that runs through Sunday."""
-    term = re.sub("|".join(_NAMES), lambda name: f"{_NAMES.index(name[0]):02}", term)
-    span = re.fullmatch(r"0?([0-7])-0?([0-7])", term)
+    for number, name in enumerate(_NAMES):
+        spellings = f"{WEEKDAY_NAMES[number - 1].upper()}|{name}"
+        term = re.sub(rf"\b({spellings})(?=L?\b)", str(number), term)
+    span = re.fullmatch(r"([0-7])-([0-7])", term)
     if span and span[1] > span[2]:
         return f"{span[1]}-7,0-{span[2]}"
     return term

@@ -6,8 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wakeful.errors import Refused
 from wakeful.timing.calendars import is_workday
+from wakeful.timing.text import quote
 
+YEARS = range(1970, 3000)
 ONE_DAY = timedelta(days=1)
 HORIZON = timedelta(days=41 * 366)
 """How far to look for a match. 29 February can take 40 years to fall on a given weekday again."""
@@ -90,6 +93,12 @@ class Days(Struct, frozen=True, omit_defaults=True):
 
 
 EVERY_DAY = Days()
+
+
+def check_year(year: int, text: str) -> int:
+    if year not in YEARS:
+        raise Refused(f"{quote(text)} is out of range. Give a year from now to {YEARS[-1]}.")
+    return year
 
 
 def month_length(day: date) -> int:

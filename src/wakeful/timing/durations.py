@@ -32,7 +32,7 @@ _SPELLINGS = {
     "d day days 天 日": Span(days=1),
     "w wk wks week weeks 周 星期 礼拜": Span(days=7),
     "fortnight fortnights": Span(days=14),
-    "mo month months 月": Span(months=1),
+    "mo month months": Span(months=1),
     "y yr yrs year years 年": Span(months=12),
 }
 _UNITS = {word: span for words, span in _SPELLINGS.items() for word in words.split()}
@@ -43,7 +43,8 @@ SPAN = rf"{_AMOUNT}(?:(?:,? and |,? )?{_AMOUNT})*"
 """The pattern of a length of time in text that has been through `plain_amounts`."""
 
 _ENGLISH_AMOUNTS = (
-    (rf"\ban? (?=(?:{_UNIT})\b)(?<!\bhalf a )(?<!\bhalf an )", "1 "),
+    (rf"(?<!half )(?<!once )(?<!twice )(?<!times )\ban? (?=(?:{_UNIT})\b)", "1 "),
+    (r"\b3 quarters of 1 hour\b", "45 minutes"),
     (r"\b(\d+) and a half (?=[a-z])", r"\1.5 "),
     (rf"\b(\d+) ({_UNIT}) and a half\b", r"\1.5 \2"),
     (r"\b(?:a )?half(?: an?)?[ -](?=(?:hour|minute|day|year)\b)", "0.5 "),
@@ -54,6 +55,7 @@ _CHINESE_AMOUNTS = (
     (r"(\d+)个?(小时|钟头|分钟?|天|年)半", r"\1.5\2"),
     (r"(?<![\d个点])半个?(?=小时|钟头|分钟|天|年)", "0.5"),
     (r"(?<=\d)个(?=小时|钟头|星期|礼拜)", ""),
+    # On its own, 3月 is March.
     (r"(\d+)个月", r"\1mo"),
     (r"(?<=[时天钟])[零又](?=\d)", ""),
 )

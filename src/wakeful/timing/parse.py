@@ -1,20 +1,25 @@
 """From the text of a WHEN, and a job's time options, to a schedule that is known to fire."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
 from wakeful.errors import Refused
 from wakeful.timing.calendars import check_calendar
-from wakeful.timing.display import format_instant
-from wakeful.timing.durations import parse_duration
+from wakeful.timing.days import check_year
+from wakeful.timing.display import WEEKDAY_NAMES, format_duration, format_instant, format_time
+from wakeful.timing.events import read_event
 from wakeful.timing.hours import Hours
-from wakeful.timing.rules import After, Cron, Every, Idle, Once, Webhook
+from wakeful.timing.named_zone import split_zone
+from wakeful.timing.rules import After, Cron, Idle, Once, Webhook
 from wakeful.timing.schedule import Schedule
 from wakeful.timing.text import check_length, quote, tidy
-from wakeful.timing.zones import DAY, TICK, check_zone, fixed_time
+from wakeful.timing.zones import check_zone, fixed_time, seconds_of_day
+
+_NOW = {"now", "right now", "immediately", "asap", "现在", "立即", "立刻", "马上"}
+_CRON = r"@.*|[^ ]*\*[^ ]*( .*)?|[\d,/-]+ .*[*?].*|([\d,/-]+ ){3,}[a-z\d,/#-]+( [a-z\d,/#-]+){0,3}"
 
 
 def parse_schedule(
@@ -30,50 +35,133 @@ def parse_schedule(
     days_match: str = "any",
     recurring: bool | None = None,
 ) -> Schedule:
+    """Read a schedule, or refuse it with the reason and what to write instead.
+
+    `calendar` is the job's own option, and `default_calendar` the setting, which only phrases
+    about working days follow. A zone that the text names wins over `tz`.
+    """
     check_length(text)
-    now, tz = now.astimezone(UTC), check_zone(tz)
-    schedule = replace(
-        _read(text.strip(), now, tz, days_match),
-        calendar=check_calendar(calendar) if calendar else None,
-        hours=Hours.parse(hours) if hours else None,
-        until=fixed_time(date.fromisoformat(until), DAY, ZoneInfo(tz)) - TICK if until else None,
-        times=times,
-    )
-    if isinstance(schedule.rule, After | Webhook | Idle):
+    if days_match not in ("any", "all"):
+        raise Refused(f'--days-match takes "any" or "all", not {quote(days_match)}.')
+    text, now, tz = text.strip(), now.astimezone(UTC), check_zone(tz)
+    calendar = check_calendar(calendar) if calendar else None
+    if at := _iso_instant(text, tz):
+        schedule = Schedule(Once(at), tz, calendar=calendar)
+    else:
+        schedule = _read(text, now, tz, calendar, default_calendar, days_match == "all")
+    if hours:
+        schedule = replace(schedule, hours=Hours.parse(hours))
+    if until:
+        schedule = replace(schedule, until=_end(until, schedule, now))
+    if times is not None:
+        if schedule.times not in (None, times):
+            raise Refused(f"{quote(text)} already says how many times. Leave out --times.")
+        schedule = replace(schedule, times=times)
+    return _checked(text, schedule, now, recurring)
+
+
+def _iso_instant(text: str, tz: str) -> datetime | None:
+    # "2027-04-01 09:00-10:00" is a range of hours sooner than an offset.
+    if text[4:5] != "-" or text[13:14] != ":" or text[10] + text[16:17] == " -":
+        return None
+    try:
+        at = datetime.fromisoformat(text.upper())
+    except ValueError:
+        return None
+    check_year(at.year, text)
+    if at.tzinfo:
+        return at.astimezone(UTC)
+    return fixed_time(at, seconds_of_day(at), ZoneInfo(tz)).replace(microsecond=at.microsecond)
+
+
+def _phrase(text: str) -> str:
+    plain = tidy(text)
+    if not plain:
+        raise Refused('No time was given. Write one like "in 5 minutes" or "every day at 18:00".')
+    return plain
+
+
+def _read(
+    text: str,
+    now: datetime,
+    tz: str,
+    calendar: str | None,
+    default_calendar: str | None,
+    all_days: bool,
+) -> Schedule:
+    plain = _phrase(text)
+    if plain in _NOW:
+        return Schedule(Once(now, immediate=True), tz, calendar=calendar)
+    if event := read_event(text, plain):
+        return Schedule(event, tz, calendar=calendar)
+    plain, zone = split_zone(re.sub(r"^cron(: ?| )|^@(?=every )", "", plain))
+    if re.fullmatch(_CRON, plain):
+        return Schedule(Cron(plain.upper(), all_days), zone or tz, calendar=calendar)
+
+    from wakeful.timing.phrases.resolve import phrase_schedule
+
+    return phrase_schedule(plain, now, zone or tz, calendar, default_calendar)
+
+
+def _end(text: str, schedule: Schedule, now: datetime) -> datetime:
+    if schedule.until:
+        raise Refused("The schedule already says when it ends. Leave out --until.")
+    if at := _iso_instant(text.strip(), schedule.tz):
+        return at
+
+    from wakeful.timing.phrases.resolve import phrase_end
+
+    plain, zone = split_zone(_phrase(text))
+    return phrase_end(plain, now, zone or schedule.tz, schedule.calendar)
+
+
+def _checked(text: str, schedule: Schedule, now: datetime, recurring: bool | None) -> Schedule:
+    rule = schedule.rule
+    if schedule.times is not None and not 1 <= schedule.times < 2**31:
+        raise Refused("The number of times must be from 1 to about two billion.")
+    if schedule.until and schedule.until < now:
+        raise Refused(_past("The end", schedule.until, schedule.tz, now))
+    if isinstance(rule, Once):
+        if rule.at < now:
+            raise Refused(_past(quote(text), rule.at, schedule.tz, now))
+        if recurring or (schedule.times or 1) > 1:
+            raise Refused(_happens_once(text, rule.at, schedule.tz, now))
+        if not schedule.allows(rule.at):
+            raise Refused(_never(text, schedule))
         return schedule
+    if isinstance(rule, After | Webhook | Idle):
+        # An event has no next match to stand for it.
+        return replace(schedule, times=1) if recurring is False else schedule
     first = schedule.first(now)
     if first is None:
-        raise Refused(f"{quote(text)} never fires.")
-    if first < now:
-        raise Refused(f"{quote(text)} is in the past. It is {format_instant(now, tz, now=None)}.")
-    if recurring and not schedule.recurring:
-        raise Refused(f"{quote(text)} happens once.")
-    if recurring is False and schedule.recurring:
-        return Schedule(Once(first), tz)
+        raise Refused(_never(text, schedule))
+    if recurring is False:
+        return Schedule(Once(first), schedule.tz, assumed=schedule.assumed)
     return schedule
 
 
-def _read(text: str, now: datetime, tz: str, days_match: str) -> Schedule:
-    if text[4:5] == "-" and text[:4].isdigit():
-        at = datetime.fromisoformat(text)
-        return Schedule(
-            Once((at if at.tzinfo else at.replace(tzinfo=ZoneInfo(tz))).astimezone(UTC)), tz
-        )
-    plain = tidy(text)
-    word, _, rest = plain.partition(" ")
-    if plain == "now":
-        return Schedule(Once(now, immediate=True), tz)
-    if plain == "webhook":
-        return Schedule(Webhook(), tz)
-    if word == "in":
-        return Schedule(Once(now + parse_duration(rest)), tz)
-    if word == "after":
-        return Schedule(After(text.split(maxsplit=1)[1]), tz)
-    if word in ("every", "idle"):
-        seconds = parse_duration(rest) // timedelta(seconds=1)
-        if not seconds:
-            raise Refused(f"{quote(text)} is too short.")
-        return Schedule(Every(seconds, now) if word == "every" else Idle(seconds), tz)
-    if re.match(r"[\d*@]", plain):
-        return Schedule(Cron(plain, days_match == "all"), tz)
-    raise Refused(f"{quote(text)} was not understood.")
+def _past(subject: str, at: datetime, tz: str, now: datetime) -> str:
+    then, present = (format_instant(instant, tz, now=None) for instant in (at, now))
+    return f"{subject} is in the past ({then}). It is now {present} in {tz}. Give a later time."
+
+
+def _never(text: str, schedule: Schedule) -> str:
+    limits = {
+        f"within the hours {schedule.hours}": schedule.hours,
+        f"on a working day in {schedule.calendar}": schedule.calendar,
+        "before its end": schedule.until,
+    }
+    if applying := [words for words, limit in limits.items() if limit]:
+        return f"{quote(text)} never fires {', '.join(applying)}. Change the time or the limit."
+    return f"{quote(text)} never fires: there is no such day. Check the day and the month."
+
+
+def _happens_once(text: str, at: datetime, tz: str, now: datetime) -> str:
+    if tidy(text).startswith(("in ", "after ")) or tidy(text).endswith("后"):
+        phrase = f"every {format_duration(max(at - now, timedelta(seconds=1)))}"
+    else:
+        local = at.astimezone(ZoneInfo(tz))
+        time = format_time(seconds_of_day(local))
+        weekday = WEEKDAY_NAMES[local.weekday()]
+        phrase = f'every day at {time}" or "every {weekday} at {time}'
+    return f'{quote(text)} happens once. To repeat, write "{phrase}".'

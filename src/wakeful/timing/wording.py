@@ -153,7 +153,8 @@ def _cycle(cycle: Cycle) -> str:
 
 def _day_sides(days: Days, calendar: str | None) -> tuple[list[str], list[str]]:
     """The names of the days that are chosen by date, and of those chosen by weekday."""
-    by_date = _runs([day for day in days.monthdays if day > 0], lambda day: f"the {_ordinal(day)}")
+    by_date = _runs([day for day in days.monthdays if day > 0], _ordinal)
+    by_date[:1] = [f"the {first}" for first in by_date[:1]]
     by_date += [f"the {_place(day)} day" for day in days.monthdays if day < 0]
     if WORKDAY in days.weekdays and calendar:
         by_weekday = [f"{_kind(WORKDAY, calendar)}s"]

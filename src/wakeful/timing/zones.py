@@ -4,6 +4,7 @@ import time
 import warnings
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -32,9 +33,7 @@ NICKNAMES = {
 @cache
 def zone_names() -> dict[str, str]:
     """Every IANA name by its lower case. `zoneinfo.available_timezones` would open 600 files."""
-    import tzdata
-
-    names = Path(tzdata.__file__).with_name("zones").read_text(encoding="ascii").split()
+    names = Path(import_module("tzdata").__path__[0], "zones").read_text(encoding="ascii").split()
     return {name.lower(): name for name in names}
 
 
