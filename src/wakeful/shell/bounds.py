@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wakeful.errors import WakefulError
+from wakeful.shell.links import real
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,6 @@ class Bounds:
     """Paths that stay read-only under `write`, and cannot be made if they are absent."""
     mounts: tuple[tuple[Path, Path], ...] = ()
     """Pairs of a source folder and the place where it is also seen, read-only."""
-
-
-def real(path: Path) -> Path:
-    """The path with no symlinks in it. Unlike `Path.resolve`, a loop is not an error."""
-    return Path(os.path.realpath(path))
 
 
 def holds_home(folder: Path) -> bool:

@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wakeful.errors import NotGranted, Refused
-from wakeful.shell.bounds import Bounds, real
+from wakeful.shell.bounds import Bounds
+from wakeful.shell.links import real
 from wakeful.shell.placeholders import is_placeholder
 from wakeful.shell.view import VISIBLE, Access, View
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from wakeful.shell.guard import GUARD
+from wakeful.shell.links import real
 from wakeful.shell.placeholders import placeholder, remove_placeholder
 from wakeful.shell.view import VISIBLE, Access, View
 
@@ -86,6 +87,6 @@ def _host_sockets() -> Iterator[Path]:
     """A read-only mount does not stop a connection to a socket, so those in sight are covered."""
     rows = (line.split(None, 7) for line in Path("/proc/net/unix").read_bytes().splitlines())
     for name in {row[7] for row in rows if len(row) == 8 and row[7].startswith(b"/")}:
-        path = Path(os.path.realpath(os.fsdecode(name)))
+        path = real(Path(os.fsdecode(name)))
         if os.access(path, os.W_OK) and path.is_socket():
             yield path

@@ -4,7 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from wakeful.shell.bounds import holds_home, real
+from wakeful.shell.bounds import holds_home
+from wakeful.shell.links import real
 
 
 def repository(workdir: Path, hidden: Collection[Path]) -> list[Path]:

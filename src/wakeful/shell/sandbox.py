@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wakeful.errors import NotGranted
-from wakeful.shell.bounds import Bounds, real
+from wakeful.shell.bounds import Bounds
+from wakeful.shell.links import real
 from wakeful.shell.mounts import mount_arguments
 from wakeful.shell.output import Finished
 from wakeful.shell.seccomp import call_filter
@@ -108,6 +109,9 @@ def sandboxed(launch: Launch, cwd: Path, bounds: Bounds, held: ExitStack) -> Lau
         argv += ["--seccomp", str(reader)]
         fds = (reader,)
     env = {k: v for k, v in launch.env.items() if not _VARIABLES_OF_THE_HOST.fullmatch(k)}
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        if name in env and view.access(real(Path(env[name]))) not in VISIBLE:
+            del env[name]  # out of sight, it would stand in the way of the system's certificates
     # The scratch home stands where the real one does, so toolchains find their files under it.
     env["HOME"] = str(view.home) if view.access(view.home) is not Access.ABSENT else "/tmp"
     return Launch([*argv, "--", *_INIT, *launch.argv], env, fds)

@@ -2,6 +2,7 @@
 
 Kernel keyrings hold the user's secrets. VSOCK leads to the machine that hosts this one. Abstract
 Unix sockets, such as the X server's, come with the host's network. io_uring would bypass the rest.
+And from a user namespace of its own, a command could remove what is only mounted over here.
 """
 
 import errno
@@ -15,21 +16,23 @@ class _Calls(NamedTuple):
     socket: int
     socketpair: int
     keyrings: tuple[int, ...]
+    clone_and_unshare: tuple[int, int]
 
 
 _CALLS = {
-    "x86_64": _Calls(0xC000003E, 41, 53, (248, 249, 250)),
-    "aarch64": _Calls(0xC00000B7, 198, 199, (217, 218, 219)),
+    "x86_64": _Calls(0xC000003E, 41, 53, (248, 249, 250), (56, 272)),
+    "aarch64": _Calls(0xC00000B7, 198, 199, (217, 218, 219), (220, 97)),
 }
-_IO_URING_SETUP = 425
+_IO_URING_SETUP, _CLONE3 = 425, 435
+_CLONE_NEWUSER = 0x10000000
 _X32_CALLS = 0x40000000
 _AF_UNIX, _AF_VSOCK = 1, 40
 _SOCK_STREAM, _SOCK_SEQPACKET, _SOCK_TYPE_MASK = 1, 5, 0xF
 
 # Classic BPF, and the offsets in the kernel's `struct seccomp_data`.
-_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _IF_SET, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
-_ALLOW, _DENY = 0x7FFF0000, 0x00050000 | errno.EPERM
+_ALLOW, _DENY, _UNKNOWN = 0x7FFF0000, 0x00050000 | errno.EPERM, 0x00050000 | errno.ENOSYS
 
 
 def call_filter(*, unix_sockets: bool) -> bytes | None:
@@ -45,11 +48,19 @@ def call_filter(*, unix_sockets: bool) -> bytes | None:
         _step(_LOAD, _NUMBER),
         *_when(_X32_CALLS, [_step(_RETURN, _DENY)], test=_IF_AT_LEAST),
         *_answer(_DENY, (*calls.keyrings, _IO_URING_SETUP)),
+        *_answer(_UNKNOWN, (_CLONE3,)),  # its flags cannot be read, and libc falls back on clone
         *_when(
             calls.socket,
             [_step(_LOAD, _FIRST_ARGUMENT), *_answer(_DENY, families), _step(_RETURN, _ALLOW)],
         ),
     ]
+    no_user_namespace = [
+        _step(_LOAD, _FIRST_ARGUMENT),
+        *_when(_CLONE_NEWUSER, [_step(_RETURN, _DENY)], test=_IF_SET),
+        _step(_RETURN, _ALLOW),
+    ]
+    for call in calls.clone_and_unshare:
+        program += _when(call, no_user_namespace)
     if not unix_sockets:
         # A connected pair reaches nobody else, but one end of a datagram pair can send anywhere.
         connected_only = [

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from wakeful.shell.bounds import holds_home, real
+from wakeful.shell.bounds import holds_home
+from wakeful.shell.links import real, route
 
 _PROGRAM_FOLDERS = {"bin", "sbin", "shims", "condabin"}
 
-_PARTS = {
+_PARTS = (
     *("bin", "include", "lib", "lib64", "libexec", "share"),
-    *("pyvenv.cfg", "conda-meta", "ssl"),
+    *("pyvenv.cfg", "pyenv.d", "conda-meta", "ssl/cacert.pem", "ssl/cert.pem"),
     *("installs", "plugins", "shims", "tools", "version", "versions"),
     *("Cellar", "opt"),
-}
+)
 """What an installation keeps beside its programs. Tokens and settings have other names."""
 
 _KEPT_IN_HOME = {
@@ -41,13 +42,16 @@ def toolchains(path: str, workdir: Path, system: Iterable[Path]) -> Iterator[Pat
         for program, needs in _KEPT_IN_HOME.items():
             if os.access(f"{entry}/{program}", os.X_OK):
                 yield from (home / need for need in needs)
-        if entry.startswith(shown) and not folder.is_relative_to(home):
-            continue
-        if any(real(part).is_relative_to(workdir) for part in (folder, *folder.parents)):
+        way = route(folder)
+        if way.turns_in(workdir) or way.end.is_relative_to(workdir):
             # A model may have made links here, and they must not widen its own view.
             yield from interpreter(folder.parent)
+        elif f"{way.end}{os.sep}".startswith(shown) and not way.end.is_relative_to(home):
+            yield from way.links
         elif folder.is_dir() and not holds_home(folder):
-            yield from _programs(folder, folder.stat().st_mtime_ns)
+            yield folder
+            yield from _installation(way.end)
+            yield from _linked_programs(way.end, workdir, folder.stat().st_mtime_ns)
 
 
 def interpreter(venv: Path) -> Iterator[Path]:
@@ -61,23 +65,32 @@ def interpreter(venv: Path) -> Iterator[Path]:
 
 
 @lru_cache(maxsize=256)
-def _programs(folder: Path, _changed: int) -> tuple[Path, ...]:
-    found = [folder, *_installation(folder)]
+def _linked_programs(folder: Path, workdir: Path, _changed: int) -> tuple[Path, ...]:
+    """What the symlinks in a folder lead to, as in ~/.local/bin. There may be thousands."""
+    covered = {folder, *_installation(folder)}
+    found: list[Path] = []
     for program in folder.iterdir():
         if program.is_symlink() and os.access(program, os.X_OK) and program.is_file():
-            found += [program, *_installation(real(program).parent)]
-    return tuple(dict.fromkeys(found))
+            way = route(program)
+            if not way.turns_in(workdir) and covered.isdisjoint(way.end.parents):
+                parts = [*_installation(way.end.parent)]
+                found += [*parts, program]
+                covered.update(parts)
+    return tuple(found)
 
 
 def _installation(programs: Path) -> Iterator[Path]:
     prefix = programs.parent
     if programs.name not in _PROGRAM_FOLDERS or holds_home(prefix):
         return
-    if prefix.name == ".local":  # shared by every application, and `share` holds their data
+    if prefix == real(Path.home() / ".local"):  # its `share` holds every application's data
         yield prefix / "lib"
     elif any(os.access(prefix / mark, os.F_OK) for mark in _WHOLE_KITS):
         yield prefix
     else:
         yield from (prefix / part for part in _PARTS if os.access(prefix / part, os.F_OK))
-        if os.access(prefix / "pyvenv.cfg", os.F_OK):
+        if (
+            os.access(prefix / "pyvenv.cfg", os.F_OK)
+            and real(programs / "python").parent != programs
+        ):
             yield from interpreter(prefix)

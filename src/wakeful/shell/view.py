@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 
-from wakeful.shell.bounds import Bounds, real
+from wakeful.shell.bounds import Bounds
+from wakeful.shell.links import real, route
 from wakeful.shell.repository import repository
 from wakeful.shell.toolchains import interpreter, toolchains
 
@@ -25,8 +26,6 @@ _LINKED_SETTINGS = ("/etc/resolv.conf", "/etc/localtime")
 
 ALWAYS_PROTECTED = (".git", "HEARTBEAT.md", "AGENTS.md")
 """Each of these steers something that runs later with more rights."""
-
-_MAX_LINKS = 40
 
 
 class Access(Enum):
@@ -60,8 +59,10 @@ class View:
         self.protected: set[Path] = set()
         """Also each symlink on the way to a protected file: replacing it replaces the file."""
         for path in (*map(Path, ALWAYS_PROTECTED), *bounds.protected):
-            links: dict[Path, Path] = {}
-            self.protected |= {_follow(workdir, path, links), *links}
+            end, links = route(workdir / path)
+            self.protected |= {end, *links}
+        for path in bounds.hidden:
+            self.protected.update(route(workdir / path).links)
 
         for scratch in (Path("/tmp"), Path("/var/tmp"), self.home):
             if scratch != scratch.parent:
@@ -90,15 +91,18 @@ class View:
         return self.layers[path]
 
     def _reach(self, path: Path) -> Path:
-        path = path.absolute()
-        return _follow(Path(path.anchor), path, self.links)
+        end, links = route(path)
+        self.links |= links
+        return end
 
     def _show(self, paths: Iterable[Path], *, over_scratch: bool = True) -> None:
-        found = {self._reach(path) for path in paths if os.access(path, os.F_OK)}
-        for path in sorted(found):
-            unseen = self.access(path) in (Access.ABSENT, Access.SCRATCH)
-            if unseen and (over_scratch or path not in self.layers):
-                self.layers[path] = Access.READ
+        for way in [route(path) for path in dict.fromkeys(paths) if os.access(path, os.F_OK)]:
+            self.links |= way.links
+            if way.turns_in(self.workdir) or way.end.parts[1:2] == ("proc",):
+                continue
+            unseen = self.access(way.end) in (Access.ABSENT, Access.SCRATCH)
+            if unseen and (over_scratch or way.end not in self.layers):
+                self.layers[way.end] = Access.READ
 
     def _mount(self) -> None:
         for target, source in self.mounts.items():
@@ -113,18 +117,3 @@ class View:
             if path.is_relative_to(target):
                 return source / path.relative_to(target)
         return path
-
-
-def _follow(start: Path, path: Path, links: dict[Path, Path]) -> Path:
-    """Resolve a path from a real folder, and note in `links` each symlink on the way."""
-    here, ahead, followed = str(start), list(reversed(path.parts)), 0
-    while ahead:
-        # Strings, since this runs for some hundred names before every command.
-        step = os.path.normpath(os.path.join(here, ahead.pop()))  # noqa: PTH118
-        if followed < _MAX_LINKS and os.path.islink(step):  # noqa: PTH114
-            links[Path(step)] = target = Path(step).readlink()
-            ahead += reversed(target.parts)
-            followed += 1
-        else:
-            here = step
-    return Path(here)
