@@ -85,7 +85,7 @@ def test_command_that_cannot_start_says_why(work, bounds, command, folder, error
 def test_background_child_holding_the_pipes_does_not_hold_the_result(work, sleepers):
     sleep, count = sleepers
     done = run(f"{sleep} & echo $!", work)
-    assert count() == 1
+    until(lambda: count() == 1)
     os.kill(int(done.output), signal.SIGKILL)
 
 
