@@ -92,6 +92,8 @@ def _read(
     plain = _phrase(text)
     if plain in _NOW:
         return Schedule(Once(now, immediate=True), tz, calendar=calendar)
+    if at := _iso_instant(plain, tz):
+        return Schedule(Once(at), tz, calendar=calendar)
     if event := read_event(text, plain):
         return Schedule(event, tz, calendar=calendar)
     plain, zone = split_zone(re.sub(r"^cron(: ?| )|^@(?=every )", "", plain))

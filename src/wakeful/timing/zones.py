@@ -1,5 +1,6 @@
 """Time zones by name, and the arithmetic of clock changes."""
 
+import os
 import time
 import warnings
 from datetime import UTC, date, datetime, timedelta
@@ -51,10 +52,10 @@ def check_zone(name: str) -> str:
         return names[wanted]
     from difflib import get_close_matches
 
-    near = zones_called(wanted.rpartition("/")[2])
-    if not near and wanted.startswith(("utc", "gmt", "+", "-")):
+    if wanted.startswith(("utc", "gmt", "+", "-")):
         # The nearest spelling, Etc/GMT+8, means eight hours *behind* UTC.
         raise Refused(f"{quote(name)} is an offset. Name the zone, such as Asia/Shanghai.")
+    near = zones_called(wanted.rpartition("/")[2])
     near = near or [names[key] for key in get_close_matches(wanted[:60], names, 1, 0.7)]
     advice = f"Did you mean {' or '.join(near)}?" if near else "Use a name like Asia/Shanghai."
     raise Refused(f"{quote(name)} is not a time zone. {advice}")
@@ -69,14 +70,21 @@ def local_zone() -> str:
             name = tzlocal.get_localzone_name()
     except (LookupError, ValueError):
         name = None
-    if name and name.lower() in zone_names():
-        return check_zone(name)
+    name = zone_names().get((name or "").lower())
+    # tzlocal passes over a TZ that is a rule, such as CST-8, and reports the system's zone.
+    if name and (name in os.environ.get("TZ", name) or _keeps_this_clock(ZoneInfo(name))):
+        return name
     if time.timezone == time.altzone == 0:
         return "UTC"
     raise Refused(
         "This computer's time zone has no IANA name. Set one, such as WAKEFUL_TZ=Asia/Shanghai, "
         'or tz = "Asia/Shanghai" in config.toml.'
     )
+
+
+def _keeps_this_clock(zone: ZoneInfo) -> bool:
+    seasons = (datetime(2026, month, 1, tzinfo=UTC) for month in (1, 7))
+    return all(at.astimezone().utcoffset() == at.astimezone(zone).utcoffset() for at in seasons)
 
 
 def seconds_of_day(local: datetime) -> int:

@@ -106,8 +106,11 @@ def _past_the_hour(match: Match) -> Facts:
     return {"past_the_hour": int(match[1])}
 
 
-words(f"{EVERY}?整点", past_the_hour=0)
-words(f"{EVERY}?半点", past_the_hour=30)
+@clause(f"({EVERY})?([整半])点")
+def _on_the_hour(match: Match) -> Facts:
+    return {"past_the_hour": 0 if match[2] == "整" else 30, "repeats": bool(match[1])}
+
+
 words("[在于的请]|准时|的时候|各?1次")
 
 # Days of the week

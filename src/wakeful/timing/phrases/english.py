@@ -103,8 +103,9 @@ def _past_the_hour(match: Match) -> Facts:
     return {"past_the_hour": int(match[1] or match[2] or match[3])}
 
 
-words("on the hour|(?:at )?(?:the )?(?:top|start) of (?:the|every|each) hour", past_the_hour=0)
-words("on the half[ -]hour|on the 0.5 hour|at half past(?: the hour)?", past_the_hour=30)
+words(f"on the hour|(?:at )?(?:the )?(?:top|start) of {EVERY} hour", past_the_hour=0, repeats=True)
+words("at the top of the hour", past_the_hour=0)
+words(r"on the 0\.5 hour|at half past(?: the hour)?", past_the_hour=30)
 words("at (?:a )?quarter past(?: the hour)?", past_the_hour=15)
 words("sharp|exactly|please|once|just once")
 
@@ -132,6 +133,8 @@ def _weekdays(text: str) -> tuple[int, ...]:
 def _on_weekdays(match: Match) -> Facts:
     habit = re.search(rf"days\b|ends|week ?day|{TO}", match[4])
     period = ("week", 2) if match[2] or match[3] else None
+    if period and re.search(f"week ?day|{EVERY}", match[4]):
+        Reading(match.string).refuse('is unclear. Write it like "every 2 weeks on mon and thu".')
     return {"weekdays": _weekdays(match[4]), "repeats": bool(match[1] or habit), "period": period}
 
 

@@ -14,7 +14,7 @@ from wakeful.timing.rules import Every, WallClock
 from wakeful.timing.schedule import Schedule
 from wakeful.timing.zones import DAY, HOUR, MINUTE, TICK, fixed_time, seconds_of_day
 
-REPEATING_FACTS = {"repeats", "step", "period", "past_the_hour"}
+REPEATING_FACTS = {"repeats", "step", "period"}
 _ONE_OFF_FACTS = {
     *("delay", "year", "next_at", "coming"),
     *("days_ahead", "weeks_ahead", "months_ahead", "years_ahead"),
@@ -59,6 +59,8 @@ def _with_implied_step(reading: Reading) -> Reading:
     if reading.period and reading.period[1] == 0:
         reading.refuse("is too short. The shortest interval is 1 second.")
     if reading.past_the_hour is not None and not reading.step:
+        if not reading.repeats:
+            reading.refuse(f"names no hour. Add {reading.example('every hour', '每小时')}.")
         return amended(reading, step=Span(seconds=HOUR))
     if reading.step and reading.days_ahead is not None and not (reading.start or reading.until):
         day = Reading(reading.phrase, days_ahead=reading.days_ahead)
