@@ -1,0 +1,71 @@
+"""Sends one message to one channel. Every function blocks, and is safe to call from any thread."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from wakeful.channels.desktop import DESKTOP, Desktop, has_desktop
+from wakeful.channels.failure import SendFailed
+from wakeful.channels.pasted import read_pasted
+from wakeful.errors import Refused
+
+if TYPE_CHECKING:
+    from wakeful.channels.remote import Remote
+
+__all__ = [
+    "DESKTOP",
+    "SendFailed",
+    "check_address",
+    "describe_address",
+    "has_desktop",
+    "send",
+    "split",
+]
+
+_opened: dict[str, "Desktop | Remote"] = {DESKTOP: Desktop()}
+_opening = threading.Lock()
+
+
+def check_address(url: str, *, secret: str | None = None) -> str:
+    """The one string to keep in the config for `url` and its signing secret. Sends nothing."""
+    address = read_pasted(url, secret)
+    _open(address)
+    return address
+
+
+def describe_address(address: str) -> str:
+    """The service and target, safe to show. An unusable address is described as such."""
+    try:
+        return _open(address).description
+    except Refused:
+        return "an address that cannot be used"
+
+
+def split(address: str, title: str, text: str) -> list[str]:
+    """`text` in parts that each fit the service. The same input always gives the same parts."""
+    return _open_to_send(address).layout.split(title, text)
+
+
+def send(address: str, title: str, part: str) -> None:
+    """Sends one of `split`'s parts, once, or raises `SendFailed`."""
+    channel = _open_to_send(address)
+    if not channel.layout.fits(title, part):
+        raise SendFailed(f"The message is too long for {channel.description}.", permanent=True)
+    channel.send(*channel.layout.render(title, part))
+
+
+def _open_to_send(address: str) -> "Desktop | Remote":
+    try:
+        return _open(address)
+    except Refused as refusal:
+        raise SendFailed(str(refusal), permanent=True) from None
+
+
+def _open(address: str) -> "Desktop | Remote":
+    """Each address is opened once, so that its logins and its pace last between messages."""
+    address = read_pasted(address)
+    if address not in _opened:
+        with _opening:
+            from wakeful.channels.remote import Remote
+
+            _opened.setdefault(address, Remote(address))
+    return _opened[address]

@@ -1,0 +1,42 @@
+"""Makes text show as written on services that would read mentions or markup in it."""
+
+import html
+import re
+
+INVISIBLE = "\u200b"
+"""Breaks up a mention or a tag, unseen, on a service that has no escape for it."""
+
+_URL = r"(?P<url>https?://[^\s<]+)"
+# One with letters or digits on both sides is a time or an IPv6 address.
+_EMOJI = r"(?<![0-9A-Za-z]):(?=[\w+-]{1,64}:)|:(?=[\w+-]{1,64}:(?![0-9A-Za-z]))"
+_MENTION = r"(?<![0-9A-Za-z])@(?=\w)"
+_TAG = r"<(?=[A-Za-z/@!#])"
+_CROWD = r"@(?=(?i:all|everyone|channel|here|room)(?![0-9A-Za-z.-])|所有人)"
+
+
+def for_slack(text: str) -> str:
+    return html.escape(_broken_up(text, f"{_EMOJI}|{_CROWD}"), quote=False)
+
+
+def for_discord(text: str) -> str:
+    marks = rf"[\\*_~`|<\[]|^[ \t]*(?:[#>-]|\d+\.(?= ))|{_EMOJI}"
+    escaped = re.sub(f"(?m){_URL}|{marks}", lambda m: m["url"] or f"{m[0][:-1]}\\{m[0][-1]}", text)
+    return _broken_up(escaped, _CROWD)
+
+
+def for_telegram(text: str) -> str:
+    return _broken_up(text, _MENTION)
+
+
+def for_feishu(text: str) -> str:
+    return _broken_up(text, rf"{_TAG}|{_CROWD}|\](?=\()|\*(?=\*)|~(?=~)")
+
+
+def for_other_chats(text: str) -> str:
+    """Breaks up what the common chat services take as a mention, and tags."""
+    return _broken_up(text, f"{_TAG}|{_MENTION}|{_CROWD}")
+
+
+def _broken_up(text: str, pattern: str) -> str:
+    """Links are left alone, since an extra character would break them."""
+    return re.sub(f"{_URL}|{pattern}", lambda m: m["url"] or m[0] + INVISIBLE, text)

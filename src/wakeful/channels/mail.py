@@ -1,0 +1,88 @@
+"""Hands the mail that Apprise composes to its SMTP server.
+
+Apprise's own sending hides the server's reply, and with it whether trying again can help.
+"""
+
+import smtplib
+import ssl
+from contextlib import closing, suppress
+from typing import Any
+
+from apprise import NotifyFormat
+
+from wakeful.channels.failure import SendFailed
+from wakeful.channels.pasted import without_secrets
+
+
+def send_mail(plugin: Any, address: str, subject: str, body: str) -> None:
+    letters = list(
+        plugin.prepare_emails(
+            subject=subject,
+            body=body,
+            notify_format=NotifyFormat.TEXT,
+            from_addr=plugin.from_addr,
+            to=plugin.targets,
+            cc=plugin.cc,
+            bcc=plugin.bcc,
+            reply_to=plugin.reply_to,
+            smtp_host=plugin.smtp_host,
+            # Keeps out-of-office replies from answering it.
+            headers={"Auto-Submitted": "auto-generated", **plugin.headers},
+            names=plugin.names,
+            pgp=plugin.pgp,
+            pgp_mode=plugin.pgp_mode,
+        )
+    )
+    plugin.throttle()
+    sending, delivered = False, 0
+    refused: dict[str, tuple[int, bytes]] = {}
+    try:
+        with closing(_connect(plugin)) as server:
+            if plugin.secure_mode == "starttls":
+                server.starttls(context=_tls(plugin))
+            if plugin.user and plugin.password:
+                server.login(plugin.user, plugin.password)
+            sending = True
+            for letter in letters:
+                try:
+                    refused |= server.sendmail(plugin.from_addr[1], letter.to_addrs, letter.body)
+                    delivered += 1
+                except smtplib.SMTPRecipientsRefused as error:
+                    refused |= error.recipients
+            with suppress(OSError):
+                server.quit()
+    except smtplib.SMTPResponseException as error:
+        raise _refusal(error.smtp_code, error.smtp_error, address, delivered) from None
+    except smtplib.SMTPNotSupportedError as error:
+        raise SendFailed(f"The mail server cannot be used: {error}", permanent=True) from None
+    except OSError as error:
+        reason = without_secrets(str(error), address)
+        raise SendFailed(
+            f"The connection to the mail server failed: {reason}.", uncertain=sending
+        ) from None
+    if refused:
+        raise _refusal(*min(refused.values()), address, delivered)
+
+
+def _connect(plugin: Any) -> smtplib.SMTP:
+    where = {"host": plugin.smtp_host, "port": plugin.port, "timeout": plugin.socket_read_timeout}
+    if plugin.secure_mode == "ssl":
+        return smtplib.SMTP_SSL(**where, context=_tls(plugin))
+    return smtplib.SMTP(**where)
+
+
+def _tls(plugin: Any) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if not plugin.verify_certificate:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    return context
+
+
+def _refusal(code: int, said: bytes | str, address: str, delivered: int) -> SendFailed:
+    said = said.decode(errors="replace") if isinstance(said, bytes) else said
+    return SendFailed(
+        f"The mail server answered with {code}: {without_secrets(said, address).rstrip('.')}.",
+        permanent=code >= 500,
+        uncertain=delivered > 0,
+    )
