@@ -114,6 +114,20 @@ class Webhook:
         self._server.webhook, self.port = self, self._server.server_port
         threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
 
+    def stand_in_for_every_host(self, monkeypatch):
+        """Sends here what channels address to real services. `Host` says where it was bound."""
+        from wakeful.channels import wire
+
+        transport = wire._transport
+
+        def to_loopback(adapter, request, **options):
+            url = urlsplit(request.url)
+            request.headers["Host"] = url.netloc
+            request.url = self.url + request.path_url
+            return transport(adapter, request, **{**options, "proxies": {}})
+
+        monkeypatch.setattr(wire, "_transport", to_loopback)
+
     def wait_for(self, count, timeout=10):
         """Blocks until `count` messages have been accepted."""
         with self._changed:

@@ -21,13 +21,14 @@ display notification (item 2 of argv) with title (item 1 of argv) sound name "de
 end run"""
 # Windows shows toasts only for a registered application, so this borrows PowerShell's id.
 _POWERSHELL = r"""$ErrorActionPreference = 'Stop'
-$toasts = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI, ContentType=WindowsRuntime]
+$toasts=[Windows.UI.Notifications.ToastNotificationManager,Windows.UI,ContentType=WindowsRuntime]
 $xml = $toasts::GetTemplateContent('ToastText02')
 $lines = $xml.GetElementsByTagName('text')
 $lines.Item(0).InnerText = $env:TOAST_TITLE
 $lines.Item(1).InnerText = $env:TOAST_BODY
 $app = '{1AC14E77-02E7-4E5D-B744-2EB1AE5198B7}\WindowsPowerShell\v1.0\powershell.exe'
-$toasts::CreateToastNotifier($app).Show([Windows.UI.Notifications.ToastNotification]::new($xml))"""  # noqa: E501
+$toasts::CreateToastNotifier($app).Show([Windows.UI.Notifications.ToastNotification]::new($xml))
+"""
 
 
 def has_desktop() -> bool:
@@ -94,7 +95,7 @@ def _arguments(program: str, title: str, body: str) -> list[str]:
     if program == "notify-send":
         return [f"--app-name={APP}", "--", title, body.replace("\\", "\\\\")]
     # gdbus parses each argument as a GVariant, whose strings are written as in JSON.
-    values = [json.dumps(v, ensure_ascii=False) for v in (APP, 0, "", title, body, [], {}, -1)]
+    app, icon, title, body = (json.dumps(s, ensure_ascii=False) for s in (APP, "", title, body))
     path = "/" + _BUS_NAME.replace(".", "/")
     call = ["call", "--session", "-d", _BUS_NAME, "-o", path, "-m", f"{_BUS_NAME}.Notify"]
-    return [*call, "--", *values]
+    return [*call, "--", app, "uint32 0", icon, title, body, "@as []", "@a{sv} {}", "-1"]

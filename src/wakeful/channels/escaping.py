@@ -6,7 +6,10 @@ import re
 INVISIBLE = "\u200b"
 """Breaks up a mention or a tag, unseen, on a service that has no escape for it."""
 
-_URL = r"(?P<url>https?://[^\s<]+)"
+# Narrow, so that a mention straight after a link is not taken for part of it.
+_URL = r"(?P<url>(?a:\bhttps?://(?:[\w-]+\.)+\w+(?::\d+)?/[\w/.~%?&=#+:@-]*))"
+_DISCORD_URL = r"(?P<url>https?://[^\s<]{2,})"
+"""Discord reads no markup up to the next space, so a backslash there would show."""
 # One with letters or digits on both sides is a time or an IPv6 address.
 _EMOJI = r"(?<![0-9A-Za-z]):(?=[\w+-]{1,64}:)|:(?=[\w+-]{1,64}:(?![0-9A-Za-z]))"
 _MENTION = r"(?<![0-9A-Za-z])@(?=\w)"
@@ -20,7 +23,9 @@ def for_slack(text: str) -> str:
 
 def for_discord(text: str) -> str:
     marks = rf"[\\*_~`|<\[]|^[ \t]*(?:[#>-]|\d+\.(?= ))|{_EMOJI}"
-    escaped = re.sub(f"(?m){_URL}|{marks}", lambda m: m["url"] or f"{m[0][:-1]}\\{m[0][-1]}", text)
+    escaped = re.sub(
+        f"(?m){_DISCORD_URL}|{marks}", lambda m: m["url"] or f"{m[0][:-1]}\\{m[0][-1]}", text
+    )
     return _broken_up(escaped, _CROWD)
 
 

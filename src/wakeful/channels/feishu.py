@@ -35,8 +35,5 @@ class NotifyFeishuBot(NotifyBase):
             timeout=self.request_timeout,
             allow_redirects=self.redirects,
         )
-        try:
-            answer = reply.json()
-        except ValueError:
-            return False
-        return reply.ok and isinstance(answer, dict) and answer.get("code") == 0
+        # The code inside the reply is judged with every other service's.
+        return reply.status_code == requests.codes.ok

@@ -43,27 +43,32 @@ class Layout:
     def render(self, title: str, part: str) -> tuple[str, str]:
         """The title field and the body, as they go to the service."""
         title = self._shortened(title)
-        if not self.title_limit or not part.strip():
-            title, part = "", f"{title}\n{part}" if title and part.strip() else title or part
-        return title, self.escape(_printable(part if part.strip() else "(empty)"))
+        if not part.strip():
+            part = title or "(empty)"
+        elif title and not self.title_limit:
+            part = f"{title}\n{part}"
+        return self.escape(title) if self.title_limit else "", self.escape(_printable(part))
 
     def fits(self, title: str, part: str) -> bool:
         body = self.render(title, part)[1]
         return self.size(body) <= self.limit and not 0 < self.lines <= body.rstrip().count("\n")
 
     def split(self, title: str, text: str) -> list[str]:
+        """A title that has to be shortened is also given whole, at the top of the text."""
         if self._shortened(title) != _one_line(title):
             text = f"{title}\n{text}"
         if self.fits(title, text):
             return [text]
-        widest = "9"
-        while len(pieces := self._pieces(title, text, f"({widest}/{widest}) ")) > int(widest):
-            widest = "9" * len(str(len(pieces)))
-        gap = " " if self.lines else "\n"
-        return [f"({n}/{len(pieces)}){gap}{piece}" for n, piece in enumerate(pieces, 1)]
+        # The numbers take room too, and how much depends on how many parts there are.
+        most = 9
+        while len(pieces := self._pieces(title, text, self._number(most, most))) > most:
+            most = 10 ** len(str(len(pieces))) - 1
+        return [self._number(n, len(pieces)) + piece for n, piece in enumerate(pieces, 1)]
+
+    def _number(self, part: int, parts: int) -> str:
+        return f"({part}/{parts})" + (" " if self.lines else "\n")
 
     def _pieces(self, title: str, text: str, number: str) -> list[str]:
-        number = number if self.lines else number.replace(" ", "\n")
         pieces, start = [], 0
         while start < len(text):
             window = text[start : start + self.limit + 1]
@@ -75,11 +80,10 @@ class Layout:
         return pieces
 
     def _shortened(self, title: str) -> str:
-        title, room = _one_line(title), self.title_limit or self.limit // 4
-        escape = str if self.title_limit else self.escape
-        if self.size(escape(title)) <= room:
+        title, room = _one_line(title), min(self.title_limit or self.limit, self.limit // 4)
+        if self.size(self.escape(title[: room + 1])) <= room:
             return title
-        return _head(title[:room], lambda head: self.size(escape(head + "…")) <= room) + "…"
+        return _head(title[:room], lambda head: self.size(self.escape(head + "…")) <= room) + "…"
 
 
 def _printable(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from apprise import NotifyFormat
 
+from wakeful.channels.escaping import INVISIBLE
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.pasted import without_secrets
 
@@ -17,7 +18,8 @@ from wakeful.channels.pasted import without_secrets
 def send_mail(plugin: Any, address: str, subject: str, body: str) -> None:
     letters = list(
         plugin.prepare_emails(
-            subject=subject,
+            # A mail reader would decode "=?utf-8?q?...?=", line breaks and all.
+            subject=subject.replace("=?", f"={INVISIBLE}?"),
             body=body,
             notify_format=NotifyFormat.TEXT,
             from_addr=plugin.from_addr,

@@ -50,7 +50,8 @@ def _with_secret(url: str, secret: str) -> str:
 def without_secrets(text: str, address: str) -> str:
     """`text`, which came from a server or a library, as one short line that is safe to show."""
     rest = address.partition("://")[2]
-    pieces = {piece for piece in re.split(r"[/?&=:@,#]", rest) if len(piece) >= _SHORTEST_TOKEN}
+    pieces = set(re.split(r"[?&]\w+=|\bwebhooks?\b|[/?&=:@,#]", rest))
+    pieces = {piece for piece in pieces if len(piece) >= _SHORTEST_TOKEN}
     pieces.update(re.findall(r"^[^/:@]*:([^/@]+)@", rest))
     pieces.update(re.findall(r"(?i)[?&](?:pass|password|secret|token|key)=([^&]+)", rest))
     pieces.update([unquote(piece) for piece in pieces])

@@ -68,15 +68,16 @@ class Remote:
                 else:
                     # Not `notify`, which would convert, trim and cut what is already laid out.
                     form = plugin.resolve_format(NotifyFormat.TEXT)
-                    sent = plugin.send(body, title, body_format=form, body_passthrough=False)
-                    outcome.set_result(sent)
+                    laid_out = {"body_format": form, "body_passthrough": False}
+                    outcome.set_result(plugin.send(body=body, title=title, **laid_out))
         except Exception as error:
             outcome.set_exception(error)
 
     def _failure(self, exchange: Exchange, error: BaseException | None) -> SendFailed:
         failure = error if isinstance(error, SendFailed) else exchange.failure
         if failure is None:
-            reason = f" ({without_secrets(repr(error), self._address)})" if error else ""
+            said = without_secrets(f"{type(error).__name__}: {error}", self._address)
+            reason = f" ({said})" if error else ""
             return SendFailed(
                 f"{self._service.name} did not confirm the message{reason}.",
                 uncertain=exchange.accepted > 0,

@@ -1,5 +1,6 @@
 """Reads a service's reply, or the lack of one, as a reason to retry or to stop."""
 
+import json
 import re
 import time
 from email.utils import mktime_tz, parsedate_tz
@@ -27,14 +28,20 @@ _SLACK_REFUSALS = (
 
 
 def judge_reply(reply: requests.Response, service: Service, address: str) -> SendFailed | None:
-    status, answer = reply.status_code, _answer(reply)
-    code = answer.get(service.code_field or "")
-    code = int(code) if re.fullmatch(r"-?\d{1,9}", str(code)) else 0
+    status, text = reply.status_code, reply.content.decode(errors="replace")
+    answer = _answer(text)
+    given = str(answer.get(service.code_field))
+    code = int(given) if re.fullmatch(r"-?\d{1,9}", given) else 0
+    if status < 300 and service.answers_in_json and not answer:
+        return SendFailed(
+            f"The reply was not {service.name}'s own. A proxy or a login page may be in the way.",
+            uncertain=True,
+        )
     if status < 300 and not code and answer.get("ok") is not False:
         return None
     said = next((str(answer[name]) for name in _REASON_FIELDS if answer.get(name)), "")
-    if not answer and "<" not in reply.text:
-        said = reply.text
+    if not answer and "<" not in text:
+        said = text
     if status < 300 and isinstance(answer.get("error_code"), int):
         status = answer["error_code"]
 
@@ -70,6 +77,8 @@ def judge_silence(error: requests.RequestException, service: Service) -> SendFai
         return SendFailed(f"The secure connection to {service.name} failed.", uncertain=True)
     elif isinstance(error, requests.exceptions.ProxyError):
         why = "the proxy did not connect"
+    elif isinstance(error, ValueError):
+        why = "the address or the proxy setting is not valid"
     elif isinstance(error, requests.ConnectTimeout):
         why = "connecting timed out"
     elif isinstance(cause, MaxRetryError):
@@ -81,9 +90,9 @@ def judge_silence(error: requests.RequestException, service: Service) -> SendFai
     return SendFailed(f"{service.name} could not be reached: {why}.")
 
 
-def _answer(reply: requests.Response) -> dict[str, Any]:
+def _answer(text: str) -> dict[str, Any]:
     try:
-        answer = reply.json()
+        answer = json.loads(text)
     except (ValueError, RecursionError):
         return {}
     return answer if isinstance(answer, dict) else {}

@@ -1,4 +1,4 @@
-"""What differs between services: limits, pace, escaping, and what to change in Apprise's request."""
+"""What differs between services: limits, pace, escaping, request and reply."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,7 +15,9 @@ from wakeful.errors import Refused
 Payload = dict[str, Any]
 
 _TWENTY_A_MINUTE = (5, 4.0)
+"""Not twenty at once, which would block the next message for a whole minute."""
 _UNLIMITED = (1, 0.0)
+_NEW_URL = "Copy the bot's webhook URL again."
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,14 @@ class Service:
     amend: Callable[[Payload], Payload] | None = None
     """Rewrites the JSON that Apprise is about to post."""
     query: dict[str, str] = field(default_factory=dict)
-    code_field: str | None = None
-    """Where the reply holds a code that is 0 for success."""
+    answers_in_json: bool = False
+    code_field: str = "errcode"
+    """Where the reply may hold a code that is 0 for success."""
     refusals: dict[int, str] = field(default_factory=dict)
     """The codes that will not pass by waiting, each with its remedy."""
     rate_limits: tuple[int, ...] = ()
     penalty: float = 60.0
     """How long the service stays shut after one of `rate_limits`."""
-
-
-_NEW_URL = "Copy the bot's webhook URL again."
-_KEYWORD = "Switch the bot from keywords to a signing secret."
 
 
 def _slack(plugin: Any) -> Service:
@@ -55,7 +54,7 @@ def _slack(plugin: Any) -> Service:
 
 def _discord(plugin: Any) -> Service:
     no_previews = 1 << 2
-    quiet = {"allowed_mentions": {"parse": []}, "flags": (plugin.flags or 0) | no_previews}
+    quiet: Payload = {"allowed_mentions": {"parse": []}, "flags": (plugin.flags or 0) | no_previews}
     return Service(
         "Discord",
         f"webhook {plugin.webhook_id}",
@@ -78,6 +77,7 @@ def _telegram(plugin: Any) -> Service:
         Layout(4096, escape=escaping.for_telegram),
         (3, 1.0) if all(chat.isdigit() for chat in chats) else _TWENTY_A_MINUTE,
         lambda payload: {name: value for name, value in payload.items() if name != "parse_mode"},
+        answers_in_json=True,
     )
 
 
@@ -87,6 +87,7 @@ def _feishu(plugin: Any) -> Service:
         "bot, signed" if plugin.secret else "bot",
         Layout(19_500, json_bytes, escaping.for_feishu),
         (4, 0.625),
+        answers_in_json=True,
         code_field="code",
         refusals={
             9499: "",
@@ -94,7 +95,7 @@ def _feishu(plugin: Any) -> Service:
             19007: "Enable the bot.",
             19021: "Check the signing secret, and this computer's clock.",
             19022: "Add this computer's IP address to the bot's list.",
-            19024: _KEYWORD,
+            19024: "Switch the bot from keywords to a signing secret.",
         },
         rate_limits=(11232, 11233),
     )
@@ -108,7 +109,7 @@ def _dingtalk(plugin: Any) -> Service:
         _TWENTY_A_MINUTE,
         # Posting it again as UTF-8 halves the size of Chinese text, which Apprise escapes.
         amend=dict,
-        code_field="errcode",
+        answers_in_json=True,
         refusals={
             **dict.fromkeys((300001, 300005, 400013, 400101, 400106), _NEW_URL),
             **dict.fromkeys((430101, 430102, 430103, 430104, 460101), ""),
@@ -126,7 +127,7 @@ def _wecom(_: Any) -> Service:
         "bot",
         Layout(2048, utf8_bytes, escaping.for_other_chats),
         _TWENTY_A_MINUTE,
-        code_field="errcode",
+        answers_in_json=True,
         refusals={40058: "", 93000: _NEW_URL, 93001: "", 93004: "Enable the bot.", 93008: ""},
         rate_limits=(45009, 45033),
     )
@@ -163,7 +164,8 @@ def _other(plugin: Any) -> Service:
     form = plugin.resolve_format(NotifyFormat.TEXT)
 
     def escape(text: str) -> str:
-        text = convert_between(NotifyFormat.TEXT, form, escaping.for_other_chats(text))
+        text = escaping.for_other_chats(text)
+        text = convert_between(NotifyFormat.TEXT, form, text)  # type: ignore[no-untyped-call]
         return str(plugin.dialect_convert(text, form))
 
     # Where the title shares the body's room, it is simplest to make it the first line.

@@ -75,8 +75,8 @@ class Exchange:
 
     def _amend(self, request: requests.PreparedRequest) -> None:
         if self.service.query:
-            request.prepare_url(request.url, self.service.query)
-        if self.service.amend and request.method == "POST" and request.body:
+            request.prepare_url(str(request.url), self.service.query)
+        if self.service.amend and isinstance(request.body, str | bytes):
             payload = self.service.amend(json.loads(request.body))
             request.headers["Content-Type"] = "application/json; charset=utf-8"
             request.prepare_body(json.dumps(payload, ensure_ascii=False).encode(), None)
