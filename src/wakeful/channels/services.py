@@ -150,7 +150,7 @@ def _mail(plugin: Any) -> Service:
             "Write mailtos://USER:PASSWORD@HOST?to=NAME@DOMAIN."
         )
     recipients = ", ".join(address for _, address in plugin.targets)
-    return Service("Mail", f"to {recipients}", Layout(500_000, utf8_bytes, str, 250), (10, 1.0))
+    return Service("Mail", f"to {recipients}", Layout(500_000, utf8_bytes, str, 250), _UNLIMITED)
 
 
 def _webhook(plugin: Any) -> Service:
