@@ -1,0 +1,178 @@
+"""A job: a schedule, one action and its policies."""
+
+import shlex
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from wakeful.core.grants import Grants
+from wakeful.timing import Schedule
+
+Action = Literal["say", "run", "ask"]
+JobState = Literal["active", "paused", "done", "cancelled", "archived"]
+
+LIVE: tuple[JobState, ...] = ("active", "paused")
+COMMANDS = ("run", "only_if", "if_changed", "check")
+"""The options that hold a command line."""
+
+DEFAULT_AGENT = "default"
+OWN_AGENT = "program"
+"""The agent that a program passed to `Wakeful`."""
+
+DEFAULT_TIMEOUT = 3600.0
+
+
+class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What was asked for, checked and in one spelling. It is stored as JSON."""
+
+    when: str
+    tz: str
+    workdir: str
+    say: str | None = None
+    run: str | None = None
+    ask: str | None = None
+
+    calendar: str | None = None
+    hours: str | None = None
+    until: str | None = None
+    times: int | None = None
+    days_match: Literal["any", "all"] = "any"
+    recurring: bool | None = None
+    durable: bool = True
+
+    missed: Literal["once", "all", "skip"] = "once"
+    overlap: Literal["skip", "queue", "replace"] = "skip"
+    timeout: float = DEFAULT_TIMEOUT
+    retries: int = 0
+
+    only_if: str | None = None
+    if_changed: str | None = None
+    check: str | None = None
+
+    conversation: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    max_tokens: int | None = None
+    max_usd: float | None = None
+    allow: Grants = ()
+    review: bool = False
+
+    to: tuple[str, ...] = ()
+    quiet: bool = False
+    label: str | None = None
+
+    routine: str | None = None
+    """The built-in behaviour that performs the job, such as `heartbeat`."""
+    tuning: dict[str, Any] = {}
+    """Values that only the job's routine or trigger reads."""
+    origin: str | None = None
+    """The key of the conversation that made the job, and so sees what it sends."""
+    source: str | None = None
+    """The file that the job was applied or imported from."""
+    proposed: Grants = ()
+    """Grants that were asked for, and that no person has given."""
+    model_wrote: tuple[str, ...] = ()
+    """Those of `COMMANDS` that no person wrote."""
+    path: str | None = None
+    host: str | None = None
+
+    @property
+    def action(self) -> Action:
+        return "ask" if self.ask else "run" if self.run else "say"
+
+    @property
+    def text(self) -> str:
+        return self.ask or self.run or self.say or ""
+
+    @property
+    def agent_name(self) -> str:
+        """The name under which a node offers the agent that this job needs."""
+        if self.agent:
+            return self.agent
+        return f"model:{self.model.partition(':')[0]}" if self.model else DEFAULT_AGENT
+
+    @property
+    def privileged(self) -> bool:
+        """Whether the job can do anything that a person had to allow."""
+        own_commands = (getattr(self, name) for name in COMMANDS if name not in self.model_wrote)
+        return bool(self.allow) or any(own_commands)
+
+
+class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The bounded state that one run of a job leaves for the next."""
+
+    result: str | None = None
+    notes: str | None = None
+    raised: tuple[str, ...] = ()
+    """The notices of the last run, sent or not."""
+    reported: tuple[tuple[datetime, str], ...] = ()
+    """The latest notices that were sent."""
+    lacked: Grants = ()
+    """Missing grants that the owner has heard of."""
+    digest: str | None = None
+    output: str = ""
+    """What `if_changed` printed for the last successful run; `digest` is its hash."""
+    failures: int = 0
+    failing_since: datetime | None = None
+    error: str | None = None
+    resting_until: datetime | None = None
+    looks: int = 0
+    """How often the job has used `check_again`."""
+    uncharted: int | None = None
+    """The year without official holiday dates that the owner has heard of."""
+
+
+class Job(Struct):
+    seq: int
+    """The store's own number for the job. People use `id` or `name`."""
+    id: str
+    name: str
+    state: JobState
+    spec: Spec
+    schedule: Schedule
+    next: datetime | None
+    created: datetime
+    fired: int = 0
+    memory: Memory = Memory()
+    node: str | None = None
+    """The node with which a job that is not durable ends."""
+    waits_for: str | None = None
+    """The event that fires a job which the clock does not."""
+
+    @property
+    def when(self) -> str:
+        return self.spec.when
+
+    @property
+    def tz(self) -> str:
+        return self.spec.tz
+
+    @property
+    def description(self) -> str:
+        return self.schedule.describe()
+
+    @property
+    def conversation(self) -> str | None:
+        """The key of the conversation that the job's turns enter."""
+        name = self.spec.conversation
+        return conversation_key(name, self.spec.workdir) if name and self.spec.ask else None
+
+    def command(self, verb: str, *arguments: str) -> str:
+        """A command line about this job that can be pasted into a shell."""
+        name = self.id if self.name.startswith("-") else self.name
+        return shlex.join(["wakeful", verb, name, *arguments])
+
+    def allow_command(self, *grants: str) -> str:
+        wanted = sorted({*self.spec.allow, *grants})
+        return self.command("edit", *(word for grant in wanted for word in ("--allow", grant)))
+
+
+def conversation_key(name: str, workdir: str) -> str:
+    return f"{name}@{workdir}"
+
+
+def split_conversation(key: str) -> tuple[str, str]:
+    """The name and the workdir."""
+    name, _, workdir = key.partition("@")
+    return name, workdir

@@ -1,0 +1,56 @@
+"""What a queued run needs from a node, as one string that an index can match.
+
+A need reads `lane|agent|place`. A node lists every need that it can meet.
+"""
+
+from collections.abc import Iterable
+
+from wakeful.core.jobs import DEFAULT_AGENT, Action, Job
+
+PERSON = "person"
+"""The lane of attended turns, which has no limit."""
+
+
+def need_of(job: Job, *, lane: Action | None = None, node: str | None = None) -> str:
+    spec = job.spec
+    lane = lane or spec.action
+    if node := node or job.node:
+        place = f"node:{node}"
+    elif spec.label:
+        place = f"label:{spec.label}"
+    else:
+        place = f"host:{spec.host}" if spec.host else ""
+    return f"{lane}|{spec.agent_name if lane == 'ask' else ''}|{place}"
+
+
+def message_need(node: str) -> str:
+    return f"{PERSON}|{DEFAULT_AGENT}|node:{node}"
+
+
+def needs_met(node: str, agents: Iterable[str], places: Iterable[str]) -> frozenset[str]:
+    """Every need met by a node with these agents, that stands in these places beside its own."""
+    skills = ["say|", "run|", *(f"ask|{agent}" for agent in agents)]
+    met = {f"{skill}|{place}" for place in (f"node:{node}", *places) for skill in skills}
+    return frozenset({*met, message_need(node)})
+
+
+def lane_of(need: str) -> str:
+    return need[: need.index("|")]
+
+
+def agent_of(need: str) -> str:
+    return need.split("|", 2)[1]
+
+
+def describe_need(need: str) -> str:
+    """Completes the phrase "a node …"."""
+    _, agent, place = need.split("|", 2)
+    kind, _, name = agent.rpartition(":")
+    wants = []
+    if agent == DEFAULT_AGENT:
+        wants.append("with a model and its key")
+    elif agent:
+        wants.append(f"with a key for {name}" if kind else f'with the agent "{name}"')
+    if place:
+        wants.append("on " + place.replace(":", " ", 1))
+    return " ".join(wants) or "of any kind"

@@ -1,0 +1,108 @@
+"""A run: the durable record of one slot's work, and the moves that it may make."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from wakeful.core.grants import Grants
+from wakeful.errors import Refused
+
+RunState = Literal[
+    "queued", "running", "review", "done", "failed", "cancelled", "skipped", "missed", "interrupted"
+]
+Phase = Literal["plan", "execute"]
+
+MOVES: dict[RunState, frozenset[RunState]] = {
+    "queued": frozenset({"running", "cancelled", "skipped", "interrupted"}),
+    "running": frozenset(
+        {"queued", "review", "done", "failed", "cancelled", "skipped", "interrupted"}
+    ),
+    "review": frozenset({"queued", "done", "cancelled"}),
+}
+"""A state with no entry is final. `missed` is only ever a run's first state."""
+
+
+def check_move(old: RunState, new: RunState) -> None:
+    if new not in MOVES.get(old, ()):
+        raise Refused(f"A run that is {old} cannot become {new}.")
+
+
+class Run(Struct):
+    id: int
+    job_seq: int | None
+    job: str | None
+    """The job's id. A person's message has none."""
+    name: str | None
+    state: RunState
+    phase: Phase
+    attempt: int
+    slot: datetime
+    need: str
+    conversation: str | None = None
+    step: str | None = None
+    """Set on the runs that a routine queues for itself. They may run side by side."""
+    input: str | None = None
+    """A person's message, or the data that came with the event that fired the job."""
+    node: str | None = None
+    retried: int = 0
+    crashes: int = 0
+    stop: str | None = None
+    """Why the run's node has been asked to cancel it."""
+    due: datetime | None = None
+    """When a queued run is tried again, or a plan under review expires."""
+    started: datetime | None = None
+    finished: datetime | None = None
+    result: str | None = None
+    error: str | None = None
+    reason: str | None = None
+    tokens: int = 0
+    usd: float | None = 0.0
+    """None when a model's price is not known."""
+    count: int = 1
+    """How many slots the record stands for: from `slot` to `last_slot`."""
+    last_slot: datetime | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in MOVES
+
+
+class Outcome(Struct, kw_only=True):
+    """What one attempt came to, before the job's policies are applied."""
+
+    state: Literal["done", "failed", "cancelled", "skipped", "interrupted"]
+    result: str | None = None
+    error: str | None = None
+    reason: str | None = None
+    late: str | None = None
+    notices: tuple[str, ...] = ()
+    notes: str | None = None
+    lacked: Grants = ()
+    again: datetime | None = None
+    baseline: tuple[str, str] | None = None
+    """The digest and output of `if_changed`, to keep if the run succeeds."""
+    input: str | None = None
+    """Data that the run's later attempts need too."""
+    blameless: bool = False
+    """The job is not at fault, as when the day's budget ran out or the node was shut down."""
+
+
+class Review(Struct):
+    """One version of a plan or a result that was put before a person."""
+
+    run: int
+    version: int
+    phase: Phase
+    text: str
+    grants: Grants
+    asked: datetime
+    decision: Literal["approved", "rejected", "rework", "expired", "withdrawn"] | None = None
+    reason: str | None = None
+    by: str | None = None
+    where: str | None = None
+    decided: datetime | None = None
+
+    @property
+    def subject(self) -> str:
+        return "plan" if self.phase == "plan" else "result"

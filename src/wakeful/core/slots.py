@@ -1,0 +1,137 @@
+"""Decides what becomes of a job's due slots: run, skipped or missed."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wakeful.core.jobs import Job
+from wakeful.core.messages import Draft
+from wakeful.core.runs import RunState
+from wakeful.timing import due_between, format_duration, format_instant
+
+GRACE = timedelta(seconds=60)
+"""A slot that is noticed within this time is on time."""
+
+MAX_WAITING = 100
+"""The most runs of one job that may be open at once, from catching up or from queueing."""
+
+
+class Slot(Struct, frozen=True):
+    """A run to record."""
+
+    at: datetime
+    state: RunState = "queued"
+    reason: str | None = None
+    count: int = 1
+    last: datetime | None = None
+
+
+class Firing(Struct):
+    slots: list[Slot]
+    replaces: bool = False
+    """The job's open runs make way."""
+    alerts: tuple[Draft, ...] = ()
+
+
+OpenRuns = Sequence[tuple[int, RunState]]
+"""The id and state of each run that stands in the way of a job's next one, oldest first."""
+
+
+def fire_due(job: Job, open_runs: OpenRuns, now: datetime) -> Firing:
+    """Accounts for every slot from `job.next` up to now, and moves the job past them."""
+    assert job.next is not None
+    first, schedule = job.next, job.schedule
+    following = schedule.next_after(first) if schedule.recurring else None
+    if (following is None or following > now) and now - first <= GRACE:
+        firing = admit(job, open_runs, first, now)
+    else:
+        firing = _catch_up(job, open_runs, first, now)
+        following = following and schedule.next_after(now)
+    job.next = following
+    count_fires(job, firing)
+    if job.next and (year := schedule.uncharted_year(job.next)) and year != job.memory.uncharted:
+        job.memory = replace(job.memory, uncharted=year)
+        text = (
+            f"{job.name} follows the calendar {schedule.calendar}, which has no official dates "
+            f"for {year} yet, so days off may be wrong. Upgrade the holidays package."
+        )
+        firing.alerts += (Draft("alert", text),)
+    return firing
+
+
+def admit(job: Job, open_runs: OpenRuns, slot: datetime, now: datetime) -> Firing:
+    """Applies the overlap policy, and a failing job's rest, to one slot."""
+    resting_until = job.memory.resting_until
+    if resting_until and now < resting_until:
+        until = format_instant(resting_until, job.tz, now=now)
+        reason = f"backing off until {until}, after {job.memory.failures} failures in a row"
+    elif not open_runs or job.spec.overlap == "replace":
+        return Firing([Slot(slot)], replaces=bool(open_runs))
+    elif job.spec.overlap == "skip":
+        run, state = open_runs[0]
+        reason = f"run {run} was still {'waiting for review' if state == 'review' else state}"
+    elif len(open_runs) >= MAX_WAITING:
+        reason = f"{MAX_WAITING} runs were already waiting"
+    else:
+        return Firing([Slot(slot)])
+    return Firing([Slot(slot, "skipped", reason)])
+
+
+def count_fires(job: Job, firing: Firing) -> None:
+    """Only a slot that is queued counts towards `times`."""
+    for slot in firing.slots:
+        job.fired += slot.state == "queued"
+    if job.schedule.times and job.fired >= job.schedule.times:
+        job.next = job.waits_for = None
+
+
+def passed_over(job: Job, first: datetime, now: datetime, state: RunState, why: str) -> Slot:
+    """One record for all of a recurring job's slots from `first` up to now."""
+    stretch = due_between(job.schedule, first, now, keep=1)
+    reason = f"{_count(stretch.count, stretch.capped)} {why}"
+    return Slot(first, state, reason, stretch.count, stretch.latest[-1])
+
+
+def lateness(job: Job, slot: datetime, now: datetime) -> str | None:
+    """How late a run starts, in words, if it is late enough to matter."""
+    if now - slot <= GRACE:
+        return None
+    delay = format_duration(timedelta(minutes=(now - slot) // timedelta(minutes=1)))
+    return f"{delay} late (due {format_instant(slot, job.tz, now=now)})"
+
+
+def _catch_up(job: Job, open_runs: OpenRuns, first: datetime, now: datetime) -> Firing:
+    policy, times = job.spec.missed, job.schedule.times
+    room = max(MAX_WAITING - len(open_runs), 1) if policy == "all" else 1
+    keep = min(room, max(times - job.fired, 1)) if times else room
+    latest, before, count, capped = [first], None, 1, False
+    if job.schedule.recurring:
+        stretch = due_between(job.schedule, first, now, keep=keep)
+        latest, before = stretch.latest, stretch.before_latest
+        count, capped = stretch.count, stretch.capped
+
+    on_time = now - latest[-1] <= GRACE
+    if policy == "skip" and not on_time:
+        firing, before = Firing([]), latest[-1]
+    elif len(open_runs) >= MAX_WAITING or (
+        # One late run is enough: another that has yet to start already stands for it.
+        policy != "all" and (on_time or any(state != "running" for _, state in open_runs))
+    ):
+        firing = admit(job, open_runs, latest[-1], now)
+    else:
+        firing = Firing([Slot(slot) for slot in latest])
+
+    if before:
+        count -= 0 if capped else len(firing.slots)
+        reason = f"{_count(count, capped)} came due while nothing was running"
+        if policy == "all" and keep == room:
+            reason += f"; catching up stops at {MAX_WAITING} runs"
+            firing.alerts = (Draft("alert", f"{job.name} missed some runs: {reason}."),)
+        firing.slots.insert(0, Slot(first, "missed", reason, count, before))
+    return firing
+
+
+def _count(count: int, capped: bool) -> str:
+    return f"{'at least ' if capped else ''}{count:,} slot{'' if count == 1 else 's'}"

@@ -1,0 +1,55 @@
+"""What one run may reach: its grants, turned into the sandbox's bounds and its exceptions."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from wakeful import shell
+from wakeful.core.grants import Grants, holds
+from wakeful.site import Site
+
+
+@dataclass(frozen=True)
+class Access:
+    grants: Grants
+    bounds: shell.Bounds
+    env: Mapping[str, str]
+
+    @classmethod
+    def of(cls, site: Site, workdir: str, grants: Grants, path: str, tz: str) -> "Access":
+        settings = site.settings
+        bounds = shell.Bounds(
+            workdir=Path(workdir),
+            write=holds(grants, "write"),
+            net=holds(grants, "net"),
+            path=path,
+            hidden=site.hidden,
+            readable=tuple(Path(shown).expanduser() for shown in settings.readable),
+        )
+        return cls(grants, bounds, shell.command_env(path=path, tz=tz, passed=settings.env))
+
+    def bounds_for(self, command: str) -> shell.Bounds | None:
+        """None if the grants let this command out of the sandbox."""
+        return None if holds(self.grants, f"command:{command.strip()}") else self.bounds
+
+    async def run(
+        self,
+        command: str,
+        *,
+        on_host: bool = False,
+        stdin: str | None = None,
+        on_output: Callable[[str], None] | None = None,
+        max_output: int = 64_000,
+    ) -> tuple["shell.Finished", str | None]:
+        """Also returns the grant that the command seems to have lacked, if any."""
+        bounds = None if on_host else self.bounds_for(command)
+        finished = await shell.run_command(
+            command,
+            cwd=self.bounds.workdir,
+            env=self.env,
+            bounds=bounds,
+            stdin=stdin,
+            on_output=on_output,
+            max_output=max_output,
+        )
+        return finished, shell.denied_grant(finished, bounds)

@@ -1,0 +1,158 @@
+"""An ordinary run from start to end: the gates, then the action or its plan, then the check."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from difflib import unified_diff
+from typing import TYPE_CHECKING
+
+from wakeful.core.grants import describe_grants
+from wakeful.core.jobs import Job
+from wakeful.core.messages import as_data, clip
+from wakeful.core.runs import Outcome, Review
+from wakeful.core.slots import lateness
+from wakeful.errors import WakefulError
+from wakeful.timing import After, format_duration
+
+if TYPE_CHECKING:
+    from wakeful.engine.work import Work
+    from wakeful.shell import Finished
+
+GATE_LIMIT = timedelta(minutes=2)
+"""A gate is meant to be cheap, and it holds a place in its job's lane."""
+
+MAX_DATA_CHARS = 8000
+TAIL_CHARS = 1500
+
+
+class Failed(WakefulError):
+    """The run's work did not succeed."""
+
+
+Act = Callable[["Work", Job, Outcome], Awaitable[str | None]]
+
+
+async def perform(work: "Work", act: Act | None = None) -> Outcome:
+    """A routine can bring its own `act`, and keep the gates and the check."""
+    job, run = work.job, work.run
+    assert job is not None
+    outcome = Outcome(state="done", input=run.input)
+    if run.attempt == 1:
+        outcome.late = lateness(job, run.slot, work.node.clock.now())
+    gated = job.spec.only_if or job.spec.if_changed
+    if gated and not await reviews_of(work) and (reason := await _closed_gate(work, job, outcome)):
+        return Outcome(state="skipped", reason=reason)
+
+    outcome.result = await (act or _act)(work, job, outcome)
+
+    if job.spec.check and run.phase == "execute" and not work.again:
+        finished = await work.command("check", stdin=outcome.result)
+        if finished.status:
+            error = f"Its check failed with {describe_exit(finished)}"
+            return Outcome(state="failed", result=outcome.result, error=error)
+    return outcome
+
+
+async def reviews_of(work: "Work") -> list[Review]:
+    if work.job and work.job.spec.review and work.run.attempt > 1:
+        return await work.node.call(work.node.store.reviews.of_run, work.run.id)
+    return []
+
+
+def describe_exit(finished: "Finished") -> str:
+    tail = finished.output.strip()[-TAIL_CHARS:]
+    return f"exit status {finished.status}" + (f":\n{tail}" if tail else ".")
+
+
+async def scheduled_message(work: "Work", job: Job, outcome: Outcome, prompt: str) -> str:
+    """The user message that a due `ask` becomes."""
+    parts = [f"[Scheduled] {prompt}"]
+    if outcome.late:
+        parts.append(f"This run is {outcome.late}.")
+    if outcome.input:
+        parts.append(as_data(_source(job), clip(outcome.input, MAX_DATA_CHARS)))
+    if job.spec.review:
+        parts += _review_notes(job, work.run.phase == "plan", await reviews_of(work))
+    return "\n\n".join(parts)
+
+
+async def _act(work: "Work", job: Job, outcome: Outcome) -> str | None:
+    spec = job.spec
+    if spec.ask:
+        return await work.ask(await scheduled_message(work, job, outcome, spec.ask))
+    if work.run.phase == "plan":
+        return f"{'Run' if spec.run else 'Send'} this:\n{spec.text}"
+    if spec.say:
+        return f"{spec.say}\n\n{outcome.input}" if outcome.input else spec.say
+    finished = await work.command("run", stdin=outcome.input)
+    if finished.status:
+        raise Failed(f"The command ended with {describe_exit(finished)}")
+    return finished.output.rstrip() or None
+
+
+async def _closed_gate(work: "Work", job: Job, outcome: Outcome) -> str | None:
+    """Returns why the run is skipped. What an open gate printed joins the run's input."""
+    seen = [outcome.input or ""]
+    if job.spec.only_if:
+        finished = await _gate(work, "only_if", "--if", allowed=(0, 1))
+        if finished.status:
+            return "gated: its --if command said no"
+        seen.append(work.node.site.mask(finished.stdout))
+    if job.spec.if_changed:
+        finished = await _gate(work, "if_changed", "--if-changed", allowed=(0,))
+        if finished.digest == job.memory.digest:
+            return "gated: the output of its --if-changed command was the same"
+        output = work.node.site.mask(finished.stdout)
+        outcome.baseline = finished.digest, output
+        seen.append(_difference(job.memory.output, output) if job.memory.digest else output)
+    outcome.input = "\n".join(text.rstrip() for text in seen if text.strip()) or None
+    return None
+
+
+async def _gate(work: "Work", option: str, flag: str, *, allowed: tuple[int, ...]) -> "Finished":
+    try:
+        async with asyncio.timeout(None) as limit:
+            timer = work.node.clock.call_later(GATE_LIMIT.seconds, lambda: limit.reschedule(0))
+            try:
+                finished = await work.command(option)
+            finally:
+                timer.cancel()
+    except TimeoutError:
+        raise Failed(f"Its {flag} command took over {format_duration(GATE_LIMIT)}.") from None
+    if finished.status not in allowed:
+        raise Failed(f"Its {flag} command broke, with {describe_exit(finished)}")
+    return finished
+
+
+def _difference(old: str, new: str) -> str:
+    lines = unified_diff(old.splitlines(), new.splitlines(), "before", "now", lineterm="")
+    return "\n".join(lines) or "The output changed, in a part that was cut or masked."
+
+
+def _source(job: Job) -> str:
+    sources = []
+    if isinstance(job.schedule.rule, After):
+        sources.append("the job that ran before")
+    elif job.waits_for == "webhook":
+        sources.append("an untrusted webhook")
+    if job.spec.only_if or job.spec.if_changed:
+        sources.append("this job's gate command")
+    return " and ".join(sources) or "the event that fired this job"
+
+
+def _review_notes(job: Job, planning: bool, reviews: list[Review]) -> list[str]:
+    notes = []
+    if planning:
+        notes.append(
+            "Do not do this yet. Look at what you need, then answer with a plan for the owner to "
+            "review: the steps, and exactly what they change or send. Once it is approved you "
+            f"may {describe_grants(job.spec.allow)}."
+        )
+    elif plans := [r.text for r in reviews if (r.phase, r.decision) == ("plan", "approved")]:
+        notes.append(f"The owner approved this plan. Carry it out, and no more:\n{plans[-1]}")
+    if reviews and (last := reviews[-1]).decision == "rework":
+        sent_back = (r for r in reviews if (r.phase, r.decision) == (last.phase, "rework"))
+        reasons = "\n".join(f"- {review.reason}" for review in sent_back)
+        notes.append(f"Your last {last.subject} was:\n{last.text}")
+        notes.append(f"The owner sent it back:\n{reasons}")
+    return notes

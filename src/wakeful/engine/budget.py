@@ -1,0 +1,98 @@
+"""Holds each request to a model within the limits of its run and of the day."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+from zoneinfo import ZoneInfo
+
+from wakeful.core.messages import Draft
+from wakeful.core.runs import Outcome
+from wakeful.errors import WakefulError
+from wakeful.store.ledger import Spending
+
+if TYPE_CHECKING:
+    from wakeful.engine.work import Work
+
+Price = Callable[[int, int], float | None]
+"""The cost of so many input and output tokens, or None if it is not known."""
+
+LEAST_OUTPUT = 128
+"""A request with less room than this for its answer is not worth making."""
+
+
+class OverBudget(WakefulError):
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.error or outcome.reason)
+        self.outcome = outcome
+
+
+class Reservation(NamedTuple):
+    entry: int
+    max_output: int
+    """The cap to put on the request: what was asked for, or what the run has left."""
+
+
+async def reserve(
+    work: "Work", model: str, input_tokens: int, max_output: int, price: Price
+) -> Reservation:
+    """Books a request at its worst. Unless it is settled, that is what it cost."""
+    booked = await work.node.write(_book, work, model, input_tokens, max_output, price)
+    if isinstance(booked, Outcome):
+        raise OverBudget(booked)
+    return booked
+
+
+async def settle(work: "Work", reservation: Reservation, tokens: int, usd: float | None) -> None:
+    await work.node.write(work.node.store.ledger.settle, work.run, reservation.entry, tokens, usd)
+
+
+def _book(
+    work: "Work", model: str, input_tokens: int, max_output: int, price: Price
+) -> Reservation | Outcome:
+    """A refusal is returned, not raised, so that its alert is committed."""
+    site, run, job = work.node.site, work.run, work.job
+    store, settings, now = site.store, site.settings, site.clock.now()
+    if not store.runs.is_held(run):
+        return Outcome(state="interrupted", error="its node lost hold of it")
+    day = now.astimezone(ZoneInfo(site.tz)).date().isoformat()
+    if job and (limit := _daily_limit_reached(work, store.ledger.total("day", day))):
+        if store.set_mark("over budget", f"{day} {limit}"):
+            text = (
+                f"Today's budget is spent ({limit}). Until midnight no job calls a model; "
+                "reminders, commands and your own messages go on."
+            )
+            store.inbox.post(Draft("alert", text), now)
+        why = f"over the day's budget ({limit})"
+        if run.tokens:
+            return Outcome(state="failed", error=f"It was stopped, {why}.", blameless=True)
+        return Outcome(state="skipped", reason=why)
+
+    max_tokens = (job and job.spec.max_tokens) or settings.max_tokens
+    max_usd = (job and job.spec.max_usd) or settings.max_usd
+    whole_job = job is not None and job.spec.tuning.get("one_budget")
+    spent = (
+        store.ledger.total("job", job.seq)
+        if job and whole_job
+        else store.ledger.total("run", run.id)
+    )
+    least = min(LEAST_OUTPUT, max_output)
+    output = min(max_output, max_tokens - spent.tokens - input_tokens)
+    if output < least:
+        return _stopped(f"{max_tokens:,} tokens (max_tokens)", f"{spent.tokens:,}")
+    while (usd := price(input_tokens, output)) is not None and spent.known_usd + usd > max_usd:
+        if (output := output // 2) < least:
+            return _stopped(f"${max_usd:g} (max_usd)", f"${spent.known_usd:.4f}")
+    return Reservation(store.ledger.reserve(run, day, model, input_tokens + output, usd), output)
+
+
+def _daily_limit_reached(work: "Work", today: Spending) -> str | None:
+    settings = work.node.site.settings
+    if today.tokens >= settings.daily_tokens:
+        return f"daily_tokens = {settings.daily_tokens:,}"
+    if today.known_usd >= settings.daily_usd:
+        return f"daily_usd = {settings.daily_usd:g}"
+    return None
+
+
+def _stopped(limit: str, spent: str) -> Outcome:
+    error = f"Its next request would pass its limit of {limit}; it had used {spent}."
+    return Outcome(state="failed", error=error)

@@ -1,0 +1,112 @@
+"""Claims queued runs, starts them, and records how they end, many to a transaction."""
+
+import asyncio
+from collections import Counter
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from wakeful.core.jobs import Job
+from wakeful.core.needs import lane_of
+from wakeful.core.runs import Outcome, Run
+from wakeful.engine.service import Service
+from wakeful.engine.turn import Agent
+from wakeful.engine.work import Work
+from wakeful.errors import StoreError
+from wakeful.journal import log_run
+from wakeful.store.claiming import Claimed
+from wakeful.store.finishing import Ending
+
+if TYPE_CHECKING:
+    from wakeful.engine.node import Node
+
+Attempt = tuple[int, int]
+Owned = dict[Attempt, str | None]
+
+LOST = Outcome(state="interrupted", error="its node lost hold of it")
+
+
+class Dispatcher(Service):
+    def __init__(self, node: "Node") -> None:
+        super().__init__(node)
+        self.working: dict[Attempt, Work] = {}
+        self.ended: list[Ending] = []
+        self._busy = Counter[str]()
+        self._turning = asyncio.Lock()
+
+    async def step(self) -> datetime | None:
+        await self.node.keep_profile()
+        async with self._turning:
+            endings, self.ended = self.ended, []
+            room = {lane: limit - self._busy[lane] for lane, limit in self.node.lanes.items()}
+            if self.node.pulled:
+                room["ask"] = 0
+            try:
+                finished, owned, claimed, retry = await self.node.call(
+                    self._turn_over, endings, room
+                )
+            except StoreError:
+                self.ended[:0] = endings
+                raise
+            for run in finished:
+                log_run(run.state, run, run.error or run.reason)
+                self.node.emit("ended", run)
+            self._reconcile(owned)
+            for run, job in claimed:
+                self._start(run, job)
+            if strays := owned.keys() - self.working - {(r.id, r.attempt) for r, _ in self.ended}:
+                await self._give_back(strays)
+        return retry
+
+    async def pull(self, agent: Agent, conversation: str | None) -> Work | None:
+        """Starts one `ask` run now, whatever the lane's limit, with the agent given."""
+
+        def claim() -> Claimed:
+            with self.store.write(concurrent=True):
+                return self.store.claiming.claim(
+                    self.node.id, {"ask": 1}, self.clock.now(), conversation=conversation
+                )
+
+        async with self._turning:
+            for run, job in await self.node.call(claim):
+                return self._start(run, job, agent)
+        return None
+
+    def _turn_over(
+        self, endings: list[Ending], room: dict[str, int]
+    ) -> tuple[list[Run], Owned, Claimed, datetime | None]:
+        store, node = self.store, self.node.id
+        if not endings and not store.claiming.anything_queued():
+            return [], store.claiming.owned(node), [], None
+        with store.write(concurrent=True):
+            now = self.clock.now()
+            finished = store.finishing.finish(endings, now)
+            owned = store.claiming.owned(node)
+            claimed = store.claiming.claim(node, room, now)
+            return finished, owned, claimed, store.claiming.next_retry(now)
+
+    def _start(self, run: Run, job: Job | None, agent: Agent | None = None) -> Work:
+        log_run("delivering", run)
+        work = self.working[run.id, run.attempt] = Work(self.node, run, job, agent)
+        self._busy[lane_of(run.need)] += 1
+        work.start(self._end)
+        return work
+
+    def _end(self, run: Run, outcome: Outcome) -> None:
+        del self.working[run.id, run.attempt]
+        self._busy[lane_of(run.need)] -= 1
+        self.ended.append((run, outcome))
+        self.ring()
+
+    def _reconcile(self, owned: Owned) -> None:
+        """Stops work that has been cancelled, or that the store no longer says is this node's."""
+        for attempt, work in self.working.items():
+            if attempt not in owned:
+                work.halt(LOST)
+            elif reason := owned[attempt]:
+                work.halt(Outcome(state="cancelled", reason=reason))
+
+    async def _give_back(self, strays: set[Attempt]) -> None:
+        """A claim can reach the disk although its answer was lost on the way back."""
+        running = await self.node.call(self.store.runs.running, self.node.id)
+        self.ended += [(run, LOST) for run in running if (run.id, run.attempt) in strays]
+        self.ring()

@@ -1,0 +1,227 @@
+"""A node: one process's engine, from enrolling in the store to leaving it tidily."""
+
+import asyncio
+import os
+import socket
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, suppress
+from typing import ClassVar, Literal, TypeVar, TypeVarTuple
+
+from wakeful.core.jobs import DEFAULT_AGENT, OWN_AGENT
+from wakeful.core.needs import PERSON, needs_met
+from wakeful.core.runs import Outcome, Run
+from wakeful.engine.courier import Courier
+from wakeful.engine.dispatcher import Dispatcher
+from wakeful.engine.janitor import Janitor
+from wakeful.engine.rescuer import Rescuer
+from wakeful.engine.service import Service, log
+from wakeful.engine.ticker import Ticker
+from wakeful.engine.turn import Agent, Event, EventKind, Person
+from wakeful.engine.work import Routine
+from wakeful.errors import StoreError
+from wakeful.settings import Settings
+from wakeful.site import Site
+from wakeful.store.nodes import Profile
+
+T = TypeVar("T")
+Values = TypeVarTuple("Values")
+
+Role = Literal["serve", "chat", "mcp", "once"]
+"""`chat` and `mcp` defer to a `serve`; `once` does only what is handed to it."""
+
+SAY_LANE = 256
+RUN_LANE = 8
+WORK_GRACE = 2.0
+"""Seconds that work under way gets to finish when the node stops."""
+SEND_GRACE = 10.0
+
+
+class Node:
+    serving: ClassVar[set["Node"]] = set()
+    loop: asyncio.AbstractEventLoop
+
+    def __init__(
+        self,
+        id: str,
+        site: Site,
+        role: Role,
+        *,
+        agents: Callable[[Settings], Mapping[str, Agent]],
+        routines: Callable[[str], Routine],
+        concurrency: int | None = None,
+        pulled: bool = False,
+    ) -> None:
+        self.id = id
+        self.site, self.store, self.clock = site, site.store, site.clock
+        self.role, self.routines = role, routines
+        asks = concurrency or site.settings.concurrency
+        self.lanes = {PERSON: sys.maxsize, "say": SAY_LANE, "run": RUN_LANE, "ask": asks}
+        self.pulled = pulled
+        """Whether a program takes the turns, so that none starts until it asks."""
+        self.agents: Mapping[str, Agent] = {}
+        self.people: dict[str, Person] = {}
+        """Who is at each conversation that is open here."""
+        self.watchers: list[Callable[[Event], None]] = []
+        self.agent_threads = ThreadPoolExecutor(1024, "wakeful-agent")
+
+        self._find_agents = agents
+        self._enrolled: object = None
+        self._started = self.clock.now()
+        self._store_thread = ThreadPoolExecutor(1, "wakeful-store")
+        self._changed = asyncio.Event()
+        self.dispatcher, self.courier, self.rescuer = Dispatcher(self), Courier(self), Rescuer(self)
+        self.ticker = Ticker(self)
+        self._timekeepers: list[Service] = [] if role == "once" else [self.ticker, Janitor(self)]
+        self._services = [self.dispatcher, self.courier, *self._timekeepers, self.rescuer]
+        self._tasks: list[asyncio.Task[None]] = []
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["Node"]:
+        """Serves for as long as the block lasts. A fault in the engine ends the block."""
+        self.loop = asyncio.get_running_loop()
+        with ExitStack() as held:
+            held.callback(self._store_thread.shutdown)
+            held.callback(self.agent_threads.shutdown, wait=False)
+            self.store.db.hold(self.id)
+            held.callback(self.store.db.release, self.id)
+            held.enter_context(self.store.db.watch(self._hear_change))
+            await self.call(self.rescuer.rescue)
+            await self.keep_profile()
+            host = asyncio.current_task()
+            assert host is not None
+            self._tasks = [asyncio.create_task(service.run()) for service in self._services]
+            for task in self._tasks:
+                task.add_done_callback(lambda task: self in Node.serving and host.cancel())
+            Node.serving.add(self)
+            try:
+                yield self
+            finally:
+                Node.serving.discard(self)
+                await self._shut_down()
+
+    async def call(self, work: Callable[[*Values], T], *values: *Values) -> T:
+        """Uses the store from its own thread, so that it never holds up a timer."""
+        return await self.loop.run_in_executor(self._store_thread, work, *values)
+
+    async def write(self, work: Callable[[*Values], T], *values: *Values) -> T:
+        """Like `call`, in a transaction."""
+
+        def transact() -> T:
+            with self.store.write():
+                return work(*values)
+
+        return await self.call(transact)
+
+    async def open(self, conversation: str, person: Person) -> None:
+        """From now on the conversation's turns are taken here, in front of this person."""
+        self.people[conversation] = person
+        await self.keep_profile()
+        self.ring()
+
+    async def close(self, conversation: str) -> None:
+        del self.people[conversation]
+        await self.keep_profile()
+
+    async def send(self, conversation: str, text: str) -> Run:
+        """Queues a person's message in an open conversation, and waits for its turn to end."""
+
+        def queue() -> int:
+            now = self.clock.now()
+            self.store.conversations.note_speech(conversation, now)
+            return self.store.runs.queue_message(conversation, self.site.mask(text), self.id, now)
+
+        id = await self.write(queue)
+        while True:
+            change = self.next_change()
+            run = await self.call(self.store.runs.get, id)
+            assert run is not None
+            if run.ended:
+                return run
+            await change.wait()
+
+    async def interrupt(self, conversation: str) -> bool:
+        """Stops the turn that the conversation is busy with. Returns whether there was one."""
+
+        def stop() -> bool:
+            if run := self.store.runs.turn_in(conversation):
+                self.store.runs.stop(run, "stopped by the person", self.clock.now())
+            return run is not None
+
+        return await self.write(stop)
+
+    def next_change(self) -> asyncio.Event:
+        """Set at the next write by any process. Get it before reading what you then wait on."""
+        return self._changed
+
+    def emit(self, kind: EventKind, run: Run, text: str = "") -> None:
+        for watcher in self.watchers:
+            watcher(Event(kind, run, text))
+
+    def ring(self) -> None:
+        changed, self._changed = self._changed, asyncio.Event()
+        changed.set()
+        for service in self._services:
+            service.ring()
+
+    def at_rest(self, sleeping_runs: int) -> bool:
+        """Whether nothing more will happen until time passes or the store changes."""
+        idle = not self.courier.sending and len(self.dispatcher.working) <= sleeping_runs
+        return idle and all(service.asleep for service in self._services)
+
+    async def keep_profile(self) -> None:
+        """Tells the other nodes what this one can do, whenever that has changed."""
+        settings = self.site.settings
+        if (standing := (settings, tuple(self.people), self.pulled)) == self._enrolled:
+            return
+        self.agents = self._find_agents(settings)
+        agents = (DEFAULT_AGENT, OWN_AGENT) if self.pulled else self.agents
+        host = socket.gethostname()
+        places = ["", f"host:{host}", *(f"label:{label}" for label in settings.labels)]
+        profile = Profile(
+            role=self.role,
+            host=host,
+            pid=os.getpid(),
+            started=self._started,
+            fires=self.role != "once",
+            defers=self.role != "serve",
+            needs=needs_met(self.id, agents, () if self.role == "once" else places),
+            channels=frozenset(self.site.channels),
+            conversations=tuple(self.people),
+        )
+        await self.write(self.store.nodes.enrol, self.id, profile)
+        self._enrolled = standing
+
+    def _hear_change(self) -> None:
+        with suppress(RuntimeError):  # The loop has just closed.
+            self.loop.call_soon_threadsafe(self.ring)
+
+    async def _shut_down(self) -> None:
+        dispatcher, courier = self.dispatcher, self.courier
+        self.lanes = {}
+        for service in self._timekeepers:
+            service.stop()
+        await self._until(lambda: dispatcher.asleep and not dispatcher.working, WORK_GRACE)
+        for work in dispatcher.working.values():
+            work.halt(Outcome(state="interrupted", error="its node was stopped", blameless=True))
+        await self._until(lambda: dispatcher.asleep and not dispatcher.working, SEND_GRACE)
+        await self._until(lambda: courier.asleep and not courier.sending, SEND_GRACE)
+        for service in self._services:
+            service.stop()
+        await asyncio.gather(*self._tasks)
+        try:
+            await self.write(
+                self.store.nodes.retire, self.id, "its node was stopped", self.clock.now()
+            )
+        except StoreError as error:
+            log.error("%s The next node to start will tidy up.", error)
+
+    async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
+        """Stopping takes real time on any clock, and is not worth a signal of its own."""
+        deadline = self.loop.time() + seconds
+        await asyncio.sleep(0)
+        while not condition() and self.loop.time() < deadline:
+            if self._tasks[0].done():
+                return
+            await asyncio.sleep(0.002)

@@ -1,0 +1,162 @@
+"""What an agent is given, and what a front end sees of it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+from wakeful.core.grants import Grants
+from wakeful.core.jobs import Job, split_conversation
+from wakeful.core.messages import as_data
+from wakeful.core.runs import Phase, Run
+from wakeful.errors import Refused
+from wakeful.timing import format_instant, parse_schedule
+
+if TYPE_CHECKING:
+    from wakeful.engine.work import Work
+
+MAX_NOTICES = 10
+MAX_NOTE_CHARS = 2000
+MAX_LOOKS = 50
+SOONEST_LOOK = timedelta(minutes=1)
+LATEST_LOOK = timedelta(days=30)
+
+EventKind = Literal["started", "text", "tool", "tool_result", "output", "status", "ended"]
+
+
+class Event(NamedTuple):
+    """Something that is happening in a run of this node."""
+
+    kind: EventKind
+    run: Run
+    text: str
+
+
+class Person(Protocol):
+    """Whoever is at an open conversation. Only a front end makes one."""
+
+    name: str
+    place: str
+    """Where decisions are made, for the record: "terminal", "web"."""
+    grants: set[str]
+    """What they have allowed for the rest of the conversation."""
+
+    async def ask(self, question: str, details: str, choices: Sequence[str]) -> str | None:
+        """Returns one of the choices, or None if they cannot be asked or did not answer."""
+
+
+class Turn:
+    """One message for an agent to answer. What the agent returns is the run's result."""
+
+    def __init__(
+        self,
+        work: "Work",
+        message: str,
+        *,
+        tools: Sequence[Callable[..., Any]] = (),
+        bare: bool = False,
+    ) -> None:
+        self.work = work
+        self.message = message
+        self.tools = tools
+        """Functions that this turn has besides the usual tools."""
+        self.bare = bare
+        """A turn that only answers: it has no tools, and no context beyond its message."""
+
+    @property
+    def id(self) -> int:
+        """The run's id. It stays the same when a turn is tried again."""
+        return self.work.run.id
+
+    @property
+    def attempt(self) -> int:
+        return self.work.run.attempt
+
+    @property
+    def job(self) -> Job | None:
+        return self.work.job
+
+    @property
+    def slot(self) -> datetime:
+        return self.work.run.slot
+
+    @property
+    def phase(self) -> Phase:
+        return self.work.run.phase
+
+    @property
+    def conversation(self) -> str | None:
+        key = self.work.run.conversation
+        return key and split_conversation(key)[0]
+
+    @property
+    def workdir(self) -> Path:
+        return Path(self.work.workdir)
+
+    @property
+    def grants(self) -> Grants:
+        return self.work.grants
+
+    @property
+    def attended(self) -> bool:
+        return self.work.job is None
+
+    @property
+    def cancelled(self) -> bool:
+        """A plain function cannot be interrupted, so a long one should look at this."""
+        return self.work.halted is not None
+
+    @property
+    def briefing(self) -> str:
+        """What the job's earlier runs left for this one. It is bounded, and often empty."""
+        if self.job is None or self.work.run.step:
+            return ""
+        memory, parts = self.job.memory, []
+        if memory.result and not self.conversation:
+            parts.append(as_data("your last result", memory.result))
+        if memory.notes:
+            parts.append(as_data("your notes", memory.notes))
+        if memory.reported:
+            when = [format_instant(at, self.job.tz, now=self.slot) for at, _ in memory.reported]
+            lines = (f"{at}: {text}" for at, (_, text) in zip(when, memory.reported, strict=True))
+            parts.append(as_data("notices that you already sent", "\n".join(lines)))
+        return "\n".join(parts)
+
+    def notify(self, text: str) -> str:
+        """Tell the owner something that needs their attention."""
+        if not text.strip():
+            raise Refused('Give the text to send: notify(text="The build is broken").')
+        if len(self.work.notices) >= MAX_NOTICES:
+            raise Refused(f"A run may send {MAX_NOTICES} notices at most.")
+        self.work.notices += (text.strip(),)
+        return "It will be sent when this turn ends."
+
+    def note(self, text: str) -> str:
+        """Replace the notes that this job's next run will see."""
+        if len(text) > MAX_NOTE_CHARS:
+            raise Refused(
+                f"Notes may have {MAX_NOTE_CHARS} characters, and these have {len(text)}."
+            )
+        self.work.notes = text
+        return "Noted."
+
+    def give_up(self, reason: str) -> str:
+        """End this run as failed, when the work cannot be done."""
+        self.work.gave_up = reason.strip() or "no reason was given"
+        return "The run will be recorded as failed."
+
+    def check_again(self, when: str) -> str:
+        """Run this one-off job again later, such as "in 10 minutes"."""
+        job, now = self.job, self.work.node.clock.now()
+        if job is None or job.schedule.recurring:
+            raise Refused("Only a one-off job can check again. A recurring one will anyway.")
+        if job.memory.looks >= MAX_LOOKS:
+            raise Refused(f"This job has checked again {MAX_LOOKS} times. Report, or give up.")
+        again = parse_schedule(when, now=now, tz=job.tz, recurring=False).first(now)
+        if again is None or not SOONEST_LOOK <= again - now <= LATEST_LOOK:
+            raise Refused('Choose a time from "in 1 minute" to "in 30 days".')
+        self.work.again = again
+        return f"This job runs again {format_instant(again, job.tz, now=now)}."
+
+
+Agent = Callable[[Turn], Awaitable[str | None] | str | None]

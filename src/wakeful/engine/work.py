@@ -1,0 +1,177 @@
+"""One attempt at a run: its task, its time limit, and the means that it has."""
+
+import asyncio
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from copy import copy
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from wakeful.core.grants import Grants, holds
+from wakeful.core.jobs import Job, split_conversation
+from wakeful.core.messages import clip
+from wakeful.core.needs import agent_of
+from wakeful.core.runs import Outcome, Run
+from wakeful.engine.access import Access
+from wakeful.engine.actions import Failed, perform
+from wakeful.engine.budget import OverBudget
+from wakeful.engine.service import log
+from wakeful.engine.turn import Agent, EventKind, Person, Turn
+from wakeful.errors import NotGranted, WakefulError
+from wakeful.journal import log_run
+from wakeful.timing import format_duration
+
+if TYPE_CHECKING:
+    from wakeful.engine.node import Node
+    from wakeful.shell import Finished
+
+Routine = Callable[["Work"], Awaitable[Outcome]]
+
+MAX_RESULT_CHARS = 200_000
+MAX_ERROR_CHARS = 4000
+
+
+class Work:
+    notices: tuple[str, ...] = ()
+    notes: str | None = None
+    gave_up: str | None = None
+    again: datetime | None = None
+    lacked: Grants = ()
+    halted: Outcome | None = None
+    task: "asyncio.Task[Outcome]"
+
+    def __init__(self, node: "Node", run: Run, job: Job | None, agent: Agent | None = None) -> None:
+        self.node, self.run, self.job, self._agent = node, run, job, agent
+
+    @property
+    def workdir(self) -> str:
+        if self.job:
+            return self.job.spec.workdir
+        return split_conversation(self.run.conversation or "")[1]
+
+    @property
+    def tz(self) -> str:
+        return self.job.tz if self.job else self.node.site.tz
+
+    @property
+    def person(self) -> Person | None:
+        """Who can be asked. Nobody can in an unattended turn, even if they are watching."""
+        return None if self.job else self.node.people.get(self.run.conversation or "")
+
+    @cached_property
+    def grants(self) -> Grants:
+        if self.job is None:
+            return tuple(sorted({"write", *(self.person.grants if self.person else ())}))
+        return () if self.run.phase == "plan" else self.job.spec.allow
+
+    @cached_property
+    def access(self) -> Access:
+        return self.access_with(self.grants)
+
+    def access_with(self, grants: Grants) -> Access:
+        path = (self.job and self.job.spec.path) or os.environ.get("PATH", os.defpath)
+        return Access.of(self.node.site, self.workdir, grants, path, self.tz)
+
+    def emit(self, kind: EventKind, text: str = "") -> None:
+        self.node.emit(kind, self.run, text)
+
+    def lack(self, grant: str | None) -> None:
+        """Notes a missing grant, for the owner to hear of."""
+        if grant and grant not in self.lacked and not holds(self.grants, grant):
+            self.lacked += (grant,)
+
+    async def ask(
+        self, message: str, *, tools: Sequence[Callable[..., Any]] = (), bare: bool = False
+    ) -> str | None:
+        """Takes one turn with the run's agent."""
+        name = agent_of(self.run.need)
+        if (agent := self._agent or self.node.agents.get(name)) is None:
+            raise Failed("No model is set. `wakeful doctor` says how to set one.")
+        turn = Turn(self, message, tools=tools, bare=bare)
+        log_run("injected", self.run)
+        self.emit("started", message)
+        if inspect.iscoroutinefunction(agent):
+            answer = await agent(turn)
+        else:
+            answer = await self.node.loop.run_in_executor(self.node.agent_threads, agent, turn)
+            if inspect.isawaitable(answer):
+                answer = await answer
+        if self.gave_up:
+            raise Failed(f"The agent gave up: {self.gave_up}")
+        if answer is not None and not isinstance(answer, str):
+            raise Failed(f"The agent must return text or None, not {type(answer).__name__}.")
+        return answer
+
+    async def command(self, option: str, *, stdin: str | None = None) -> "Finished":
+        """Runs one of the job's stored commands, with the trust that its author has."""
+        assert self.job is not None
+        spec = self.job.spec
+        by_person = option not in spec.model_wrote
+        # A model that can write could change what a person's command does.
+        on_host = by_person and not (spec.ask and "write" in spec.allow)
+        access = self.access_with(spec.allow) if by_person else self.access
+        finished, lacked = await access.run(
+            getattr(spec, option),
+            on_host=on_host,
+            stdin=stdin,
+            on_output=lambda text: self.emit("output", text) if option == "run" else None,
+        )
+        if lacked and finished.status:
+            raise NotGranted(f"The command needs {lacked}:\n{finished.output}", lacked)
+        self.lack(lacked)
+        return finished
+
+    def start(self, on_end: Callable[[Run, Outcome], None]) -> None:
+        self.task = self.node.loop.create_task(self._attempt())
+        timer = self.job and self.node.clock.call_later(self.job.spec.timeout, self._time_out)
+
+        def end(task: "asyncio.Task[Outcome]") -> None:
+            if timer:
+                timer.cancel()
+            stopped = self.halted or Outcome(state="interrupted", error="its task was cancelled")
+            on_end(self.run, self._finished(stopped if task.cancelled() else task.result()))
+
+        self.task.add_done_callback(end)
+
+    def halt(self, outcome: Outcome) -> None:
+        if self.halted is None:
+            self.halted = copy(outcome)
+            self.task.cancel()
+
+    def _time_out(self) -> None:
+        assert self.job is not None
+        limit = format_duration(timedelta(seconds=self.job.spec.timeout))
+        self.halt(Outcome(state="failed", error=f"It passed its timeout of {limit}."))
+
+    async def _attempt(self) -> Outcome:
+        try:
+            if self.job is None:
+                return Outcome(state="done", result=await self.ask(self.run.input or ""))
+            if routine := self.job.spec.routine:
+                return await self.node.routines(routine)(self)
+            return await perform(self)
+        except OverBudget as error:
+            return error.outcome
+        except WakefulError as error:
+            self.lack(error.grant if isinstance(error, NotGranted) else None)
+            return Outcome(state="failed", error=str(error))
+        except (Exception, SystemExit) as error:
+            log.debug("Run %s raised", self.run.id, exc_info=True)
+            return Outcome(state="failed", error=f"{type(error).__name__}: {error}")
+
+    def _finished(self, outcome: Outcome) -> Outcome:
+        """Adds what the agent left on the way, and makes every text fit to store."""
+        mask = self.node.site.mask
+        if outcome.result:
+            outcome.result = clip(mask(outcome.result), MAX_RESULT_CHARS)
+        if outcome.error:
+            outcome.error = clip(mask(outcome.error), MAX_ERROR_CHARS)
+        if self.notices:
+            outcome.notices = tuple(clip(mask(text), MAX_RESULT_CHARS) for text in self.notices)
+        outcome.notes = self.notes and mask(self.notes)
+        outcome.again, outcome.lacked = self.again, self.lacked
+        if self.lacked and not outcome.reason:
+            outcome.reason = f"it lacked {', '.join(self.lacked)}"
+        return outcome

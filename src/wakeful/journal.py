@@ -1,0 +1,34 @@
+"""The log of a job's way through the engine: scheduled, fired, delivering, injected, ended."""
+
+import logging
+from collections.abc import Iterable
+
+from wakeful.core.jobs import Job
+from wakeful.core.runs import Run
+from wakeful.core.slots import Slot
+
+log = logging.getLogger("wakeful")
+
+
+def log_job(event: str, job: Job, detail: str = "") -> None:
+    if log.isEnabledFor(logging.INFO):
+        extra = {"event": event, "job": job.id, "run": None}
+        log.info("%s %s (job %s)%s", event, job.name, job.id, detail and f": {detail}", extra=extra)
+
+
+def log_fired(fired: Iterable[tuple[Job, Slot]]) -> None:
+    if log.isEnabledFor(logging.INFO):
+        for job, slot in fired:
+            if slot.state == "queued":
+                log_job("fired", job, f"slot {slot.at.isoformat(timespec='seconds')}")
+            else:
+                log_job(slot.state, job, slot.reason or "")
+
+
+def log_run(event: str, run: Run, detail: str | None = None) -> None:
+    if run.job and log.isEnabledFor(logging.INFO):
+        log.info(
+            "%s %s (job %s, run %s)%s",
+            *(event, run.name, run.job, run.id, f": {detail}" if detail else ""),
+            extra={"event": event, "job": run.job, "run": run.id},
+        )

@@ -1,0 +1,12 @@
+"""Everything that can be done to jobs, written once. Each front end is a view of this."""
+
+from wakeful.operations.defining import Defining
+from wakeful.operations.lifecycle import Lifecycle
+from wakeful.operations.reading import Reading
+from wakeful.operations.receipts import Receipts
+from wakeful.operations.reviewing import Reviewing
+from wakeful.operations.waiting import Waiting
+
+
+class Operations(Defining, Lifecycle, Reading, Receipts, Reviewing, Waiting):
+    """`Wakeful` without the engine. Every call is synchronous, and safe from any thread."""

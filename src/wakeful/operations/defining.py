@@ -1,0 +1,226 @@
+"""Adds jobs and edits them."""
+
+from datetime import datetime, timedelta
+from hashlib import blake2b
+from typing import Any, Unpack
+
+import msgspec
+from msgspec.structs import replace
+
+from wakeful.core.jobs import COMMANDS, LIVE, Job, Memory
+from wakeful.errors import Refused
+from wakeful.journal import log_fired, log_job
+from wakeful.operations.base import JobRef
+from wakeful.operations.drafting import Author, Drafting, check_pace, name_for
+from wakeful.operations.options import ACTIONS, TIMING, Options, normalise, options_of
+from wakeful.timing import Every, Once
+
+SAME_MOMENT = timedelta(minutes=1)
+"""Said twice within this time, "in 5 minutes" is one request repeated."""
+
+_PLANNED = ("say", "run", "ask", "allow", "workdir", "review", "agent", "to")
+"""An edit to any of these outdates a plan."""
+
+
+class Defining(Drafting):
+    def add(self, when: str | datetime, **options: Unpack[Options]) -> Job:
+        """Stores a job, or returns the live one that is identical to it."""
+        return self.save(self.draft(when, **options))
+
+    def draft(
+        self,
+        when: str | datetime,
+        *,
+        author: Author = "program",
+        confirmed: bool = False,
+        **options: Unpack[Options],
+    ) -> Job:
+        """The job that `add` would store, to show before `save` stores it.
+
+        A model's grants are only proposed, unless a person has `confirmed` them.
+        """
+        values = normalise({"when": when, **options})
+        by_model = author == "model"
+        proposed = values.pop("allow", None) if by_model and not confirmed else None
+        model_wrote = tuple(key for key in COMMANDS if values.get(key)) if by_model else ()
+        job = self._build(values, author, model_wrote, self.clock.now())
+        if proposed:
+            job.spec = replace(job.spec, proposed=proposed)
+        self._vet(job, author)
+        job.waits_for = self._event_of(job)
+        return job
+
+    def save(self, draft: Job) -> Job:
+        """If an identical job is live, returns that one: its id is then not the draft's."""
+        jobs, job, mark = self.store.jobs, replace(draft), fingerprint(draft)
+        fired = []
+        with self.store.write():
+            if not job.name and (twin := jobs.twin(mark)) and _same_times(twin, job):
+                return twin
+            job.name = job.name or name_for(job.spec.text)
+            if not jobs.insert(job, mark):
+                if draft.name:
+                    return self._same_or_refuse(job, mark)
+                stem, job.name = job.name, f"{job.name}-{job.id[:4]}"
+                if not jobs.insert(job, mark):
+                    job.name = f"{stem}-{job.id}"
+                    if not jobs.insert(job, mark):
+                        raise Refused("This draft has been saved already.")
+            if job.schedule.immediate:
+                fired = self.store.firing.fire([job], job.created)
+        log_job("scheduled", job, job.when)
+        log_fired(fired)
+        return job
+
+    def edit(
+        self,
+        job: JobRef,
+        when: str | datetime | None = None,
+        *,
+        author: Author = "program",
+        confirmed: bool = False,
+        **options: Unpack[Options],
+    ) -> Job:
+        """Changes the options that are given; `None` puts one back to its default.
+
+        A model may change a job that holds any privilege only if a person has `confirmed` it.
+        """
+        changes = normalise({**options, **({"when": when} if when else {})})
+        if not changes:
+            raise Refused("Name something to change, such as --when or --ask.")
+        with self.store.write():
+            now, old = self.clock.now(), self.job(job)
+            if (
+                author == "model"
+                and not confirmed
+                and (old.spec.privileged or changes.get("allow"))
+            ):
+                raise Refused(
+                    f"Only the person can make this change, because {old.name} would run with "
+                    f"their permissions. They can use: {old.command('edit')} …"
+                )
+            if old.state == "active" and old.next and old.next <= now:
+                # The slot came due under the old definition, and an edit must not swallow it.
+                self.store.firing.fire([old], now)
+                old = self.job(old)
+            new = self._edited(old, changes, author, now)
+            if new.name != old.name or old.state not in LIVE:
+                self._check_name_is_free(new.name)
+            self.store.jobs.redefine(new, fingerprint(new))
+            self._follow_edit(old, new, now)
+            if (
+                new.schedule is not old.schedule
+                and new.schedule.immediate
+                and new.state == "active"
+            ):
+                self.store.firing.fire([new], now)
+            self.store.jobs.retire([new.seq])
+            return self.job(new)
+
+    def _edited(self, old: Job, changes: dict[str, Any], author: Author, now: datetime) -> Job:
+        before = options_of(old.spec)
+        values = {**before, "name": old.name, **changes}
+        if any(changes.get(action) for action in ACTIONS):
+            values.update({action: changes.get(action) for action in ACTIONS})
+        if not values["ask"]:
+            values.update(
+                {key: changes.get(key) for key in ("agent", "model", "max_tokens", "max_usd")}
+            )
+        if "when" in changes:
+            values["recurring"] = changes.get("recurring")
+        revived = old.state not in LIVE and "when" in changes
+        if old.state not in LIVE and not revived:
+            raise Refused(
+                f"{old.name} is {old.state}. To use it again, give it a new time: --when."
+            )
+        retimed = revived or any(values[key] != before[key] for key in TIMING if key in changes)
+        retimed |= "when" in changes and not old.schedule.recurring
+        model_wrote = tuple(
+            key
+            for key in COMMANDS
+            if values[key]
+            and (author == "model" if key in changes else key in old.spec.model_wrote)
+        )
+        new = self._build(values, author, model_wrote, now, None if retimed else old.schedule)
+        new.seq, new.id, new.created, new.memory = old.seq, old.id, old.created, old.memory
+        new.name, new.state = new.name or old.name, "active" if revived else old.state
+        new.node = old.node if old.node and new.node else new.node
+        kept: dict[str, Any] = {"proposed": () if "allow" in changes else old.spec.proposed}
+        if old.spec.path and not changes.keys() & {"workdir", *COMMANDS}:
+            kept |= {"path": old.spec.path, "host": old.spec.host}
+        new.spec = replace(new.spec, **kept)
+        check_pace(new.spec, new.schedule, author)
+        self._vet(new, author if changes.keys() & {"ask", "agent", "model"} else "program")
+
+        new.fired = 0 if revived or new.schedule.times != old.schedule.times else old.fired
+        if retimed:
+            _keep_cadence(old, new, now)
+        else:
+            new.next = old.next
+        moved = retimed or (old.waits_for or "").startswith("idle:")
+        new.waits_for = self._event_of(new) if moved else old.waits_for
+        new.memory = _memory_after_edit(old, new)
+        return new
+
+    def _follow_edit(self, old: Job, new: Job, now: datetime) -> None:
+        """Nothing executes under an approval that was given for something else."""
+        runs = self.store.runs
+        if any(getattr(old.spec, key) != getattr(new.spec, key) for key in _PLANNED):
+            for run in runs.open(new):
+                if run.step or (run.state, run.phase) == ("review", "execute"):
+                    continue
+                if run.state != "running":
+                    runs.restart(new, run, "the job was edited", now)
+                elif run.phase == "plan":
+                    runs.stop(run, "the job was edited", now)
+                    runs.queue_by_hand(new, now)
+        runs.route(new, runs.open(new))
+
+    def _same_or_refuse(self, job: Job, mark: int) -> Job:
+        existing = self.store.jobs.live(job.name)
+        if (
+            existing
+            and self.store.jobs.fingerprint(existing) == mark
+            and _same_times(existing, job)
+        ):
+            return existing
+        self._check_name_is_free(job.name)
+        raise Refused("This draft has been saved already.")
+
+    def _check_name_is_free(self, name: str) -> None:
+        if other := self.store.jobs.live(name):
+            raise Refused(
+                f'A different job is already named "{name}" ({other.description}). '
+                f"Choose another name, or change that one: {other.command('edit')} …"
+            )
+
+
+def fingerprint(job: Job) -> int:
+    """The same for jobs that do the same thing, however their schedules were spelled."""
+    when = job.description if job.schedule.recurring else job.when.casefold()
+    essence = replace(job.spec, when=when, path=None, source=None, proposed=(), recurring=None)
+    return int.from_bytes(blake2b(msgspec.json.encode(essence), digest_size=7).digest())
+
+
+def _same_times(old: Job, new: Job) -> bool:
+    match old.schedule.rule, new.schedule.rule:
+        case Once(at=first), Once(at=second):
+            return abs(first - second) <= SAME_MOMENT
+        case Every(), Every():
+            return True
+    return old.schedule.next_after(new.created) == new.next
+
+
+def _keep_cadence(old: Job, new: Job, now: datetime) -> None:
+    """New hours or a new end do not restart an interval."""
+    if isinstance(old.schedule.rule, Every) and old.when == new.when and old.state in LIVE:
+        new.schedule = replace(new.schedule, rule=old.schedule.rule)
+        new.next = new.schedule.next_after(now)
+
+
+def _memory_after_edit(old: Job, new: Job) -> Memory:
+    """An edit may be the cure, so the job stops resting, and a missing grant is news again."""
+    memory = replace(old.memory, resting_until=None, lacked=())
+    if new.spec.if_changed != old.spec.if_changed:
+        memory = replace(memory, digest=None, output="")
+    return memory

@@ -1,0 +1,187 @@
+"""Checks a job against its surroundings, and fills in what was left out. Nothing is stored."""
+
+import os
+import re
+from datetime import datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from wakeful import shell
+from wakeful.core.grants import holds
+from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec, conversation_key
+from wakeful.core.messages import LAST, MAIN
+from wakeful.core.needs import need_of
+from wakeful.documents import suggest
+from wakeful.errors import NotFound, Refused
+from wakeful.operations.base import Base
+from wakeful.operations.options import to_spec
+from wakeful.timing import After, Idle, Schedule, Webhook, parse_schedule
+
+Author = Literal["program", "person", "model"]
+"""Who asks. A program has its person's trust, and answers for having an agent to hand."""
+
+SHORTEST_GAP = timedelta(minutes=1)
+NAME_CHARS = 32
+
+
+class Drafting(Base):
+    def _build(
+        self,
+        values: dict[str, Any],
+        author: Author,
+        model_wrote: tuple[str, ...],
+        now: datetime,
+        kept: Schedule | None = None,
+    ) -> Job:
+        """Makes a job of normalised options. `kept` is a schedule that an edit leaves alone."""
+        values = {key: value for key, value in values.items() if value is not None}
+        name = values.pop("name", "")
+        if "when" not in values:
+            raise Refused('Say when the job runs: "now", "in 10 minutes", "every day at 18:00".')
+        if "tz" not in values:
+            values["tz"] = self.site.tz
+        placed = "workdir" in values
+        values["workdir"] = _folder(values.get("workdir"))
+        spec = to_spec(values)
+        schedule = kept or self._schedule(spec, author, now)
+
+        filled: dict[str, Any] = {"tz": schedule.tz, "model_wrote": model_wrote}
+        if spec.ask and self.has_own_agent and not (spec.agent or spec.model):
+            filled["agent"] = OWN_AGENT
+        own_agent = filled.get("agent", spec.agent) == OWN_AGENT
+        if model_wrote or (spec.ask and not own_agent):
+            filled["workdir"] = _safe(spec.workdir, self.site.home.path)
+        if (spec.ask and not own_agent) or any(key in values for key in COMMANDS):
+            filled["path"], placed = os.environ.get("PATH", os.defpath), True
+        if placed and self.store.db.shared:
+            filled["host"] = _this_host()
+        if "overlap" not in values and isinstance(schedule.rule, After | Webhook):
+            filled["overlap"] = "queue"  # Each event brings its own data, so none is a spare.
+        if "review" not in values and schedule.immediate and spec.ask and not own_agent:
+            named = spec.agent or spec.model or self.settings.agent or self.settings.model
+            filled["review"] = bool(named) and not (author == "program" and self.site.embedded)
+        if spec.conversation and not spec.ask and not spec.origin:
+            filled["origin"] = conversation_key(spec.conversation, spec.workdir)
+        spec = replace(spec, **filled)
+        job = Job(0, os.urandom(6).hex(), name, "active", spec, schedule, schedule.first(now), now)
+        job.node = None if spec.durable else self.node_id()
+        return job
+
+    def _vet(self, job: Job, author: Author) -> None:
+        """Refuses a job that could not do what it says."""
+        spec = job.spec
+        for name in spec.to:
+            if name not in (MAIN, LAST):
+                self._check_channel(name)
+        if spec.ask and author != "program" and (fault := self.agent_fault(spec)):
+            need = need_of(job)
+            if not any(need in node.needs for node in self.store.nodes.alive().values()):
+                raise Refused(fault)
+        for key in COMMANDS:
+            command = getattr(spec, key)
+            boxed = key in spec.model_wrote or (spec.ask and "write" in spec.allow)
+            if not command or not boxed or holds(spec.allow, f"command:{command}"):
+                continue
+            if fault := shell.sandbox_fault():
+                raise Refused(
+                    f"`{command}` would have to run in the sandbox, and there is none. {fault} "
+                    f'Or allow it outside, with the grant "command:{command}".'
+                )
+
+    def _event_of(self, job: Job) -> str | None:
+        """The event that fires a job, if it is not the clock."""
+        match job.schedule.rule:
+            case Webhook():
+                return "webhook"
+            case Idle():
+                return f"idle:{job.spec.workdir}"
+            case After(job=name):
+                return f"after:{self._upstream(job, name).id}"
+        return None
+
+    def _upstream(self, job: Job, name: str) -> Job:
+        if name == job.name:
+            raise Refused(f"{name} cannot run after itself.")
+        try:
+            upstream = link = self.job(name)
+        except NotFound as error:
+            raise Refused(f'"{job.when}" reads as after another job. {error}') from None
+        chain = [job.name or "this job"]
+        while link.id != job.id:
+            chain.append(link.name)
+            event = link.waits_for or ""
+            found = self.store.jobs.with_prefix(event[6:]) if event.startswith("after:") else []
+            if not found:
+                return upstream
+            link = found[0]
+        raise Refused(f"That would be a cycle: {' after '.join([*chain, chain[0]])}.")
+
+    def _schedule(self, spec: Spec, author: Author, now: datetime) -> Schedule:
+        schedule = parse_schedule(
+            spec.when,
+            now=now,
+            tz=spec.tz,
+            calendar=spec.calendar,
+            default_calendar=self.settings.calendar,
+            hours=spec.hours,
+            until=spec.until,
+            times=spec.times,
+            days_match=spec.days_match,
+            recurring=spec.recurring,
+        )
+        check_pace(spec, schedule, author)
+        return schedule
+
+    def _check_channel(self, name: str) -> None:
+        known = set(self.site.channels)
+        if name not in known:
+            known.update(*(node.channels for node in self.store.nodes.alive().values()))
+        if name not in known:
+            shown = "That address is not a channel's name" if "/" in name or "@" in name else None
+            listed = f" The channels are: {', '.join(sorted(known))}." if known else ""
+            raise Refused(
+                f"{shown or f'There is no channel {name!r}'}.{suggest(name, known) or listed} "
+                "A person adds one with `wakeful channel add NAME URL`."
+            )
+
+
+def check_pace(spec: Spec, schedule: Schedule, author: Author) -> None:
+    if (spec.ask or author == "model") and (schedule.shortest_gap() or SHORTEST_GAP) < SHORTEST_GAP:
+        who = "An ask job" if spec.ask else "A job that a model makes"
+        raise Refused(f'{who} repeats once a minute at most. Write "every 1m", or slower.')
+
+
+def name_for(text: str) -> str:
+    """A name made of a job's first words."""
+    words = re.findall(r"[^\W_]+", text[: 4 * NAME_CHARS].lower()) or ["job"]
+    name: str = words[0][: NAME_CHARS if words[0].isascii() else NAME_CHARS // 2]
+    for word in words[1:5]:
+        if len(f"{name}-{word}".encode()) > NAME_CHARS:
+            break
+        name += f"-{word}"
+    return name
+
+
+def _folder(given: str | None) -> str:
+    try:
+        if given is None:
+            return os.getcwd()  # noqa: PTH109 (a Path costs more than the rest of this step)
+        if (folder := Path(given).expanduser().resolve()).is_dir():
+            return str(folder)
+    except (OSError, RuntimeError, TypeError):
+        pass
+    raise Refused(f"The workdir {given or '(the current folder)'} is not a folder that exists.")
+
+
+@lru_cache(maxsize=64)
+def _safe(workdir: str, home: Path) -> str:
+    return str(shell.safe_workdir(Path(workdir), home.resolve() / "workspace"))
+
+
+def _this_host() -> str:
+    import socket
+
+    return socket.gethostname()

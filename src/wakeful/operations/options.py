@@ -1,0 +1,163 @@
+"""The options of a job, from the forms in which people give them to a checked `Spec`."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Literal, TypedDict
+
+from wakeful.core.grants import parse_grants
+from wakeful.core.jobs import COMMANDS, Spec
+from wakeful.documents import convert, suggest
+from wakeful.errors import Refused
+from wakeful.timing import parse_duration
+
+MAX_TEXT_CHARS = 100_000
+MAX_NAME_CHARS = 100
+MAX_RETRIES = 100
+MAX_TIMEOUT = timedelta(days=365)
+
+
+class Options(TypedDict, total=False):
+    """`None` means the default."""
+
+    name: str | None
+    say: str | None
+    run: str | None
+    ask: str | None
+    workdir: str | os.PathLike[str] | None
+    tz: str | None
+    calendar: str | None
+    hours: str | None
+    until: str | datetime | None
+    times: int | None
+    days_match: Literal["any", "all"] | None
+    recurring: bool | None
+    durable: bool | None
+    missed: Literal["once", "all", "skip"] | None
+    overlap: Literal["skip", "queue", "replace"] | None
+    timeout: str | float | timedelta | None
+    retries: int | None
+    only_if: str | None
+    if_changed: str | None
+    check: str | None
+    conversation: str | None
+    agent: str | None
+    model: str | None
+    max_tokens: int | None
+    max_usd: float | None
+    allow: str | Sequence[str] | None
+    review: bool | None
+    to: str | Sequence[str] | None
+    quiet: bool | None
+    label: str | None
+    origin: str | None
+    source: str | None
+    routine: str | None
+    tuning: dict[str, Any] | None
+
+
+NAMES = frozenset({"when", *Options.__annotations__})
+ACTIONS = ("say", "run", "ask")
+TIMING = ("when", "tz", "calendar", "hours", "until", "times", "days_match", "recurring")
+_FOR_ASK = ("agent", "model", "max_tokens", "max_usd")
+_CHOICES = {
+    "days_match": ("any", "all"),
+    "missed": ("once", "all", "skip"),
+    "overlap": ("skip", "queue", "replace"),
+}
+
+
+def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options in the types that a `Spec` holds. An empty one becomes None."""
+    values: dict[str, Any] = {}
+    for key, value in options.items():
+        if key not in NAMES:
+            raise Refused(f'A job has no option "{key}".{suggest(key, NAMES)}')
+        if isinstance(value, datetime):
+            value = value.isoformat()
+        elif isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        elif isinstance(value, str):
+            value = _text(key, value)
+        if value is not None and (reader := _READERS.get(key)):
+            value = reader(key, value)
+        values[key] = value
+    return values
+
+
+def to_spec(values: Mapping[str, Any]) -> Spec:
+    if sum(action in values for action in ACTIONS) != 1:
+        raise Refused(
+            "Give a job exactly one of: say (fixed text), run (a command), ask (a prompt for "
+            "an agent)."
+        )
+    spec = convert(values, Spec, "The job was refused")
+    if not spec.ask and (stray := [key for key in _FOR_ASK if key in values]):
+        raise Refused(f"Only an ask job takes {stray[0]}: a {spec.action} job calls no model.")
+    if spec.say and spec.quiet:
+        raise Refused("A say job cannot be quiet: it would do nothing.")
+    if not 0 <= spec.retries <= MAX_RETRIES:
+        raise Refused(f"retries must be from 0 to {MAX_RETRIES}.")
+    for key in ("max_tokens", "max_usd"):
+        if (limit := getattr(spec, key)) is not None and not 0 < limit < 1e15:
+            raise Refused(f"{key} must be a number above zero.")
+    return spec
+
+
+def options_of(spec: Spec) -> dict[str, Any]:
+    """The options that make this spec again."""
+    return {key: getattr(spec, key) for key in Spec.__struct_fields__ if key in NAMES}
+
+
+def _text(key: str, text: str) -> str | None:
+    if len(text) > MAX_TEXT_CHARS:
+        raise Refused(f"{key} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}.")
+    if "\x00" in text or (not text.isascii() and text.encode(errors="replace").decode() != text):
+        raise Refused(f"{key} holds bytes that are not text. Check the terminal's encoding.")
+    text = text.strip()
+    return (text.replace("\r\n", "\n") if key in COMMANDS else text) or None
+
+
+def _name(key: str, name: Any) -> str:
+    if not isinstance(name, str) or len(name) > MAX_NAME_CHARS or not name.isprintable():
+        raise Refused(f"{key} must be one line of text, of {MAX_NAME_CHARS} characters at most.")
+    if key != "name" and ("@" in name or "|" in name):
+        raise Refused(f'{key} may not hold "@" or "|".')
+    return name
+
+
+def _choice(key: str, word: Any) -> str:
+    if (chosen := str(word).lower()) not in _CHOICES[key]:
+        raise Refused(f'{key} must be one of {", ".join(_CHOICES[key])}, not "{word}".')
+    return chosen
+
+
+def _words(key: str, given: Any) -> list[str]:
+    words = [given] if isinstance(given, str) else given
+    if not isinstance(words, list | tuple | set) or not all(isinstance(w, str) for w in words):
+        raise Refused(f"{key} must be a name or a list of names.")
+    return [text for word in words if (text := _text(key, word))]
+
+
+def _channels(key: str, given: Any) -> tuple[str, ...]:
+    names = (name.strip() for word in _words(key, given) for name in word.split(","))
+    return tuple(dict.fromkeys(name for name in names if name))
+
+
+def _timeout(key: str, given: Any) -> float:
+    span = parse_duration(given) if isinstance(given, str) else given
+    seconds = span.total_seconds() if isinstance(span, timedelta) else span
+    number = isinstance(seconds, int | float) and math.isfinite(seconds)
+    if not number or not 0 < seconds <= MAX_TIMEOUT.total_seconds():
+        raise Refused(f'{key} must be a time above zero and within a year, such as "10m".')
+    return float(seconds)
+
+
+_READERS = {
+    **dict.fromkeys(("name", "conversation", "agent", "label"), _name),
+    **dict.fromkeys(_CHOICES, _choice),
+    "allow": lambda key, given: parse_grants(_words(key, given)),
+    "to": _channels,
+    "timeout": _timeout,
+}

@@ -1,0 +1,95 @@
+"""A person's decisions on plans and results. No tool of a model leads here without them."""
+
+import getpass
+from typing import Literal
+
+from wakeful.core.runs import Review, Run
+from wakeful.errors import Refused
+from wakeful.operations.base import Base, JobRef
+from wakeful.store.reviews import announcement
+
+MAX_REASON_CHARS = 10_000
+
+
+class Reviewing(Base):
+    def reviews(self) -> list[Review]:
+        """Everything that waits for a person, plans first."""
+        return self.store.reviews.pending()
+
+    def review(self, job: JobRef, version: int | None = None) -> Review:
+        """What the job waits to hear about. Any other `version` is refused."""
+        job = self.job(job)
+        if not (pending := self.store.reviews.pending(job)):
+            raise Refused(f"{job.name} has nothing waiting for review. See: {job.command('why')}")
+        for review in pending:
+            if version in (None, review.version):
+                return review
+        raise Refused(f"Version {version} is not under review.\n\n{announcement(job, pending[0])}")
+
+    def approve(
+        self,
+        job: JobRef,
+        *,
+        version: int | None = None,
+        by: str | None = None,
+        where: str = "library",
+    ) -> Run:
+        """Lets a plan execute, or confirms a result. Pass the `version` that the person saw."""
+        return self._decide(job, "approved", version, None, by, where)
+
+    def reject(
+        self,
+        job: JobRef,
+        reason: str | None = None,
+        *,
+        version: int | None = None,
+        by: str | None = None,
+        where: str = "library",
+    ) -> Run:
+        """Cancels the run. A recurring job goes on to its next slot."""
+        return self._decide(job, "rejected", version, reason, by, where)
+
+    def rework(
+        self,
+        job: JobRef,
+        reason: str,
+        *,
+        version: int | None = None,
+        by: str | None = None,
+        where: str = "library",
+    ) -> Run:
+        """Asks for a new plan, or for another attempt at the result."""
+        if not reason.strip():
+            raise Refused("Say what should change: the agent gets your reason.")
+        return self._decide(job, "rework", version, reason, by, where)
+
+    def _decide(
+        self,
+        job: JobRef,
+        decision: Literal["approved", "rejected", "rework"],
+        version: int | None,
+        reason: str | None,
+        by: str | None,
+        where: str,
+    ) -> Run:
+        if reason and len(reason) > MAX_REASON_CHARS:
+            raise Refused(f"A reason may have {MAX_REASON_CHARS:,} characters at most.")
+        with self.store.write():
+            # Whether or not a node is running, a plan that is too old cannot be approved.
+            self.store.reviews.expire(self.clock.now())
+        with self.store.write():
+            job = self.job(job)
+            review = self.review(job, version)
+            review.decision, review.by, review.where = decision, by or current_user(), where
+            review.reason = self.site.mask(reason.strip()) if reason else None
+            run = self.store.reviews.decide(job, review, self.clock.now())
+            if job.state == "paused":
+                self.store.runs.hold(job)
+            return run
+
+
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        return "unknown user"

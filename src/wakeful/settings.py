@@ -1,0 +1,150 @@
+"""The home folder, and the settings in its `config.toml`."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from wakeful.documents import check_keys, convert, read_toml, write_privately
+from wakeful.errors import Refused
+from wakeful.timing import Hours, check_calendar, check_zone
+
+Count = Annotated[int, Meta(gt=0)]
+Money = Annotated[float, Meta(gt=0)]
+
+
+class Program(Struct, frozen=True, forbid_unknown_fields=True):
+    """An outside agent program."""
+
+    command: Annotated[tuple[str, ...], Meta(min_length=1)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    tz: str | None = None
+    calendar: str | None = None
+    store: str | None = None
+
+    model: str | None = None
+    base_url: str | None = None
+    api_key: str | None = None
+    context_tokens: Count = 32_000
+    """A conversation is compacted before its requests pass this size."""
+    agent: str | None = None
+    agents: dict[str, Program] = {}
+    concurrency: Count = 4
+
+    to: tuple[str, ...] | None = None
+    quiet_hours: str | None = None
+    channels: dict[str, str] = {}
+
+    daily_tokens: Count = 5_000_000
+    daily_usd: Money = 5.0
+    max_tokens: Count = 500_000
+    max_usd: Money = 1.0
+    max_requests: Count = 50
+
+    env: tuple[str, ...] = ()
+    """Variables of the node that commands get too."""
+    readable: tuple[str, ...] = ()
+    """Paths in the user's home that the sandbox shows."""
+    labels: tuple[str, ...] = ()
+
+    keep_days: Count = 90
+    keep_runs: Count = 1000
+
+    @property
+    def secrets(self) -> list[str]:
+        return [self.api_key or "", *self.channels.values()]
+
+
+_LISTS = ("to", "env", "readable", "labels")
+_TABLES = ("agents", "channels")
+
+
+class Home:
+    """One folder for each user, private to that user."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = Path(path or os.environ.get("WAKEFUL_HOME") or _conventional_home())
+        self.path = self.path.expanduser().absolute()
+        self.config = self.path / "config.toml"
+        self._loaded: tuple[object, Settings] | None = None
+
+    def create(self) -> Path:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if sys.platform != "win32" and self.path.stat().st_mode & 0o077:
+                self.path.chmod(0o700)
+        except OSError as error:
+            raise Refused(f"Cannot use {self.path} as wakeful's home: {error.strerror}.") from None
+        return self.path
+
+    def settings(self) -> Settings:
+        """The settings as they stand. The file is read again whenever it has changed."""
+        try:
+            status = self.config.stat()
+            stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
+        except OSError:
+            stamp = None
+        if self._loaded is None or self._loaded[0] != stamp:
+            table = read_toml(self.config) if stamp else {}
+            self._loaded = stamp, _checked(table, str(self.config), os.environ)
+        return self._loaded[1]
+
+    def configure(self, changes: Mapping[str, Any], *, table: str | None = None) -> None:
+        """Sets keys in the file, or removes those given as None. Comments stay."""
+        import tomlkit
+
+        self.settings()
+        self.create()
+        exists = self.config.exists()
+        document = tomlkit.parse(self.config.read_text("utf-8-sig") if exists else "")
+        target = document.setdefault(table, tomlkit.table()) if table else document
+        for key, value in changes.items():
+            if value is None:
+                target.pop(key, None)
+            else:
+                target[key] = value
+        _checked(document.unwrap(), str(self.config), {})
+        write_privately(self.config, tomlkit.dumps(document))
+
+
+def _conventional_home() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("wakeful", appauthor=False)
+
+
+def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> Settings:
+    values = check_keys(table, Settings.__struct_fields__, place)
+    for key in Settings.__struct_fields__:
+        if text := environ.get(variable := f"WAKEFUL_{key.upper()}"):
+            values[key] = _from_variable(variable, text) if key in _TABLES else text
+            place += f", or {variable}"
+    for key in _LISTS:
+        if isinstance(text := values.get(key), str):
+            values[key] = [word.strip() for word in text.split(",") if word.strip()]
+    settings = convert(
+        {key: value for key, value in values.items() if value != ""}, Settings, place
+    )
+    try:
+        if settings.quiet_hours:
+            Hours.parse(settings.quiet_hours)
+        return msgspec.structs.replace(
+            settings,
+            tz=settings.tz and check_zone(settings.tz),
+            calendar=settings.calendar and check_calendar(settings.calendar),
+        )
+    except Refused as error:
+        raise Refused(f"{place}: {error}") from None
+
+
+def _from_variable(variable: str, text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        raise Refused(f'{variable} must be a JSON object, such as {{"name": …}}.') from None

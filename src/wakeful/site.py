@@ -1,0 +1,84 @@
+"""What the operations and the engine share: the home, its settings, the store and the clock."""
+
+import logging
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from wakeful import channels
+from wakeful.clock import Clock
+from wakeful.core.secrets import Masker
+from wakeful.errors import Refused
+from wakeful.settings import Home, Settings
+from wakeful.store import Store
+from wakeful.store.store import Sequel
+from wakeful.timing import local_zone
+
+
+class Site:
+    def __init__(
+        self,
+        home: Home,
+        store: str | None,
+        settings: Settings | None,
+        clock: Clock,
+        sequels: Mapping[str, Sequel],
+    ) -> None:
+        self.home = home
+        self.clock = clock
+        self.embedded = store is not None
+        """Whether a program brought a store of its own."""
+        self._fixed = settings is not None
+        self._settings = settings or home.settings()
+        self._fault: str | None = None
+        self._masker: tuple[Settings, Masker] | None = None
+        location = store or self._settings.store or "wakeful.db"
+        if not store and "://" not in location:
+            location = str(home.create() / Path(location).expanduser())
+        self.store = Store(location, default_channels=self.default_channels, sequels=sequels)
+
+    @property
+    def settings(self) -> Settings:
+        """Follows the config file. A slip made while editing it does not stop a running node."""
+        if not self._fixed:
+            try:
+                self._settings, self._fault = self.home.settings(), None
+            except Refused as error:
+                if str(error) != self._fault:
+                    logging.getLogger("wakeful").error("%s The earlier settings stay.", error)
+                self._fault = str(error)
+        return self._settings
+
+    @property
+    def tz(self) -> str:
+        return self.settings.tz or self._local_zone
+
+    @property
+    def channels(self) -> dict[str, str]:
+        """Each channel's address."""
+        desktop = {channels.DESKTOP: channels.DESKTOP} if self._has_desktop else {}
+        return desktop | self.settings.channels
+
+    def default_channels(self) -> tuple[str, ...]:
+        if (chosen := self.settings.to) is not None:
+            return chosen
+        return (channels.DESKTOP,) if self._has_desktop and not self.embedded else ()
+
+    @property
+    def hidden(self) -> tuple[Path, ...]:
+        """What no agent or sandboxed command may see."""
+        return (self.home.path, *self.store.db.files)
+
+    def mask(self, text: str) -> str:
+        if self._masker is None or self._masker[0] is not self._settings:
+            self._masker = self._settings, Masker(self._settings.secrets, os.environ)
+        return self._masker[1](text)
+
+    @cached_property
+    def _local_zone(self) -> str:
+        return local_zone()
+
+    @cached_property
+    def _has_desktop(self) -> bool:
+        return channels.has_desktop()

@@ -1,0 +1,154 @@
+"""Hands queued runs to a node: those that it can do, and that nothing stands in front of."""
+
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
+
+from wakeful.core.jobs import Job
+from wakeful.core.needs import lane_of
+from wakeful.core.runs import Run
+from wakeful.store.database import marks
+from wakeful.store.nodes import Profile
+from wakeful.store.rows import RUN, RUNS, Part, to_instant, to_run
+from wakeful.store.runs import IN_THE_WAY
+
+Claimed = list[tuple[Run, Job | None]]
+
+_READY = f"""
+    r.state = 'queued' AND r.due + 0 <= ? AND (r.step IS NOT NULL OR NOT EXISTS (
+        SELECT 1 FROM runs o
+        WHERE o.job = r.job AND {IN_THE_WAY.format("o")} AND o.step IS NULL
+          AND (o.state = 'running' OR (o.id < r.id AND o.due IS NOT NULL))))"""
+"""A job's runs go one at a time, in order."""
+
+
+class Claiming(Part):
+    _last_conversation = ""
+    """Conversations take turns, so that no claim has to look at them all."""
+
+    def anything_queued(self) -> bool:
+        return bool(self._needs_after("") or self._conversation_after(""))
+
+    def next_retry(self, now: datetime) -> datetime | None:
+        sql = "SELECT min(due) FROM runs WHERE state = 'queued' AND due > 0 AND due > ?"
+        return to_instant(self.db.value(sql, now.timestamp()))
+
+    def owned(self, node: str) -> dict[tuple[int, int], str | None]:
+        """Each run and attempt that the node holds, with any request to stop it."""
+        sql = "SELECT id, attempt, stop FROM runs WHERE state = 'running' AND node = ?"
+        return {(id, attempt): stop for id, attempt, stop in self.db.rows(sql, node)}
+
+    def queued_needs(self) -> list[str]:
+        sql = "SELECT DISTINCT need FROM runs WHERE state = 'queued' AND conversation IS NOT NULL"
+        return sorted({*self._isolated_needs(), *(need for (need,) in self.db.rows(sql))})
+
+    def claim(
+        self, node: str, room: Mapping[str, int], now: datetime, *, conversation: str | None = None
+    ) -> Claimed:
+        """Starts as many runs as each lane has room for; with `conversation`, only of that name."""
+        nodes = self.store.nodes.all()
+        if (me := nodes.pop(node, None)) is None:
+            return []
+        room = {lane: places for lane, places in room.items() if places > 0}
+        able = {need for need in me.needs if lane_of(need) in room}
+        willing = set(able)
+        if me.defers:
+            willing -= {
+                need for other in nodes.values() if not other.defers for need in other.needs
+            }
+
+        seconds = now.timestamp()
+        found = list(self._turns(me, nodes.values(), able, willing, room, seconds, conversation))
+        if conversation is None:
+            for need in willing.intersection(self._isolated_needs()):
+                clause = f"r.need = ? AND r.conversation IS NULL AND {_READY} ORDER BY r.id LIMIT ?"
+                found += self._lock(clause, need, seconds, room[lane_of(need)])
+
+        chosen = []
+        for run in sorted(found, key=lambda run: run.id):
+            if room[lane := lane_of(run.need)] > 0:
+                room[lane] -= 1
+                run.state, run.node, run.started, run.due = "running", node, now, None
+                run.attempt += 1
+                chosen.append(run)
+        if ids := [run.id for run in chosen]:
+            self.db.execute(
+                f"""UPDATE runs SET state = 'running', node = ?, started = ?, attempt = attempt + 1,
+                                    due = NULL WHERE id IN ({marks(ids)})""",
+                node,
+                seconds,
+                *ids,
+            )
+        jobs = self.store.jobs.by_seq({run.job_seq for run in chosen if run.job_seq})
+        return [(run, jobs.get(run.job_seq or 0)) for run in chosen]
+
+    def _turns(
+        self,
+        me: Profile,
+        others: Collection[Profile],
+        able: set[str],
+        willing: set[str],
+        room: Mapping[str, int],
+        seconds: float,
+        name: str | None,
+    ) -> Iterator[Run]:
+        """The next turn of each idle conversation."""
+        keys, wanted = me.conversations, room.get("ask", 0)
+        for key in keys:
+            yield from self._next_turn(key, able, seconds)
+        for key in self._conversations_in_turn(f"{name}@" if name else "") if wanted else ():
+            if key in keys:
+                continue
+            hosts = [other for other in others if key in other.conversations]
+            needs = willing.difference(*(host.needs for host in hosts))
+            for run in self._next_turn(key, needs, seconds):
+                yield run
+                self._last_conversation, wanted = key, wanted - 1
+            if not wanted:
+                return
+
+    def _next_turn(self, key: str, needs: set[str], seconds: float) -> list[Run]:
+        busy = "SELECT 1 FROM runs WHERE conversation = ? AND state = 'running'"
+        if not needs or self.db.value(busy, key):
+            return []
+        # A person's message goes first, even if it is for another node to answer.
+        head = self._lock(
+            f"""r.conversation = ? AND (r.priority = 0 OR r.need IN ({marks(needs)})) AND {_READY}
+                ORDER BY r.priority, r.id LIMIT 1""",
+            key,
+            *needs,
+            seconds,
+        )
+        return [run for run in head if run.need in needs]
+
+    def _lock(self, clause: str, *values: object) -> list[Run]:
+        locking = self.db.skip_locked.replace("UPDATE", "UPDATE OF r")
+        rows = self.db.rows(f"SELECT {RUN} FROM {RUNS} WHERE {clause} {locking}", *values)
+        return [to_run(row) for row in rows]
+
+    def _conversations_in_turn(self, prefix: str) -> Iterator[str]:
+        start = self._last_conversation if self._last_conversation.startswith(prefix) else prefix
+        key: str | None = start
+        while key is not None and (key := self._conversation_after(key)) and key.startswith(prefix):
+            yield key
+        key = prefix
+        while key is not None and (key := self._conversation_after(key)) and key <= start:
+            yield key
+
+    def _conversation_after(self, key: str) -> str | None:
+        sql = "SELECT min(conversation) FROM runs WHERE state = 'queued' AND conversation > ?"
+        following: str | None = self.db.value(sql, key)
+        return following
+
+    def _isolated_needs(self) -> Iterator[str]:
+        """Hops from one need to the next in the index, however many runs have each."""
+        need: str | None = ""
+        while need is not None and (need := self._needs_after(need)):
+            yield need
+
+    def _needs_after(self, need: str) -> str | None:
+        following: str | None = self.db.value(
+            "SELECT min(need) FROM runs "
+            "WHERE state = 'queued' AND conversation IS NULL AND need > ?",
+            need,
+        )
+        return following

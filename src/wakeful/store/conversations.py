@@ -1,0 +1,117 @@
+"""Conversations, and the transcript of each turn."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from wakeful.core.jobs import split_conversation
+from wakeful.core.runs import Run
+from wakeful.store.rows import Part, to_instant
+
+
+class Conversation(Struct):
+    key: str
+    summary: str | None = None
+    """What the turns up to `start` came to."""
+    start: int = 0
+    cleared: datetime | None = None
+    spoke: datetime | None = None
+    """When the person last wrote in it."""
+
+
+class SavedTurn(Struct):
+    id: int
+    run: int
+    attempt: int
+    conversation: str | None
+    attended: bool
+    at: datetime
+    prompt: str
+    answer: str | None
+    """None while the turn runs, and if it never finished."""
+    transcript: str
+    """JSON that belongs to the agent which took the turn."""
+
+
+class Conversations(Part):
+    def get(self, key: str) -> Conversation:
+        sql = "SELECT summary, start, cleared, spoke FROM conversations WHERE key = ?"
+        for summary, start, cleared, spoke in self.db.rows(sql, key):
+            return Conversation(key, summary, start, to_instant(cleared), to_instant(spoke))
+        return Conversation(key)
+
+    def keys(self, workdir: str | None = None) -> list[str]:
+        """The conversation in which the person spoke last comes first."""
+        clause, values = ("WHERE workdir = ?", [workdir]) if workdir else ("", [])
+        sql = f"SELECT key FROM conversations {clause} ORDER BY spoke DESC, key"
+        return [key for (key,) in self.db.rows(sql, *values)]
+
+    def last_spoken(self, workdir: str) -> str | None:
+        return next(iter(self.keys(workdir)), None)
+
+    def note_speech(self, key: str, now: datetime) -> None:
+        self._create(key)
+        self.db.execute("UPDATE conversations SET spoke = ? WHERE key = ?", now.timestamp(), key)
+        self.store.firing.rearm_idle(split_conversation(key)[1], now)
+
+    def clear(self, key: str, now: datetime) -> None:
+        """Starts the history afresh. The conversation's jobs carry on in it."""
+        self._create(key)
+        self.db.execute(
+            """UPDATE conversations SET summary = NULL, cleared = ?, start = coalesce(
+                 (SELECT max(id) FROM turns WHERE conversation = ?), start) WHERE key = ?""",
+            *(now.timestamp(), key, key),
+        )
+
+    def compact(self, key: str, summary: str, through: int) -> None:
+        self.db.execute(
+            "UPDATE conversations SET summary = ?, start = ? WHERE key = ? AND start < ?",
+            *(summary, through, key, through),
+        )
+
+    def save_turn(
+        self, run: Run, prompt: str, answer: str | None, transcript: str, now: datetime
+    ) -> bool:
+        """Saves a turn as it stands. Returns False for an attempt that has lost its run."""
+        if not self.store.runs.is_held(run):
+            return False
+        if run.conversation:
+            self._create(run.conversation)
+        return (
+            self.db.execute(
+                """INSERT INTO turns
+                 (run, attempt, conversation, attended, at, prompt, answer, transcript)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run, attempt)
+               DO UPDATE SET answer = excluded.answer, transcript = excluded.transcript""",
+                *(run.id, run.attempt, run.conversation, int(run.job is None), now.timestamp()),
+                *(prompt, answer, transcript),
+            )
+            > 0
+        )
+
+    def turns(self, key: str, *, after: int = 0, limit: int) -> list[SavedTurn]:
+        """The latest turns after the one numbered `after`, oldest first."""
+        return self._where(
+            "conversation = ? AND id > ? ORDER BY id DESC LIMIT ?", key, after, limit
+        )
+
+    def turns_of_run(self, run: int) -> list[SavedTurn]:
+        return self._where("run = ? ORDER BY attempt DESC", run)
+
+    def _create(self, key: str) -> None:
+        self.db.execute(
+            "INSERT INTO conversations (key, workdir) VALUES (?, ?) ON CONFLICT DO NOTHING",
+            key,
+            split_conversation(key)[1],
+        )
+
+    def _where(self, newest_first: str, *values: object) -> list[SavedTurn]:
+        rows = self.db.rows(
+            "SELECT id, run, attempt, conversation, attended, at, prompt, answer, transcript "
+            f"FROM turns WHERE {newest_first}",
+            *values,
+        )
+        return [
+            SavedTurn(id, run, attempt, key, bool(attended), datetime.fromtimestamp(at, UTC), *text)
+            for id, run, attempt, key, attended, at, *text in reversed(rows)
+        ]

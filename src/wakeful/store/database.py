@@ -1,0 +1,214 @@
+"""What the store needs from a database. Each driver fills in the little that differs."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wakeful.errors import StoreError
+
+Row = tuple[Any, ...]
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+class _Transaction(threading.local):
+    connection: Any = None
+    changed = False
+
+
+class Database(ABC):
+    """Statements use `?`. Inside `write()` they join that thread's transaction."""
+
+    name: str
+    """Where the store is, fit to show."""
+    files: tuple[Path, ...] = ()
+    """What the sandbox must hide."""
+    shared = False
+    """Whether nodes on other machines can reach it."""
+    serial: str
+    for_update = ""
+    skip_locked = ""
+    errors: type[Exception]
+
+    def __init__(self) -> None:
+        self._idle: list[Any] = []
+        self._current = _Transaction()
+        self._subscribers: tuple[Callable[[], None], ...] = ()
+        self._subscribing = threading.Lock()
+        self._stop_listening: Callable[[], None] | None = None
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        connection = self._current.connection
+        borrowed = connection is None
+        try:
+            if borrowed:
+                connection = self._borrow()
+            found: list[Row] = self._execute(connection, sql, values).fetchall()
+        except self.errors as error:
+            if borrowed and connection is not None:
+                connection.close()
+            raise self._explain(error) from error
+        if borrowed:
+            self._idle.append(connection)
+        return found
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, if there is one."""
+        found = self.rows(sql, *values)
+        return found[0][0] if found else None
+
+    def execute(self, sql: str, *values: object) -> int:
+        """Runs a statement inside `write()`, and returns how many rows it changed."""
+        count: int = self._execute(self._current.connection, sql, values).rowcount
+        self._current.changed |= count > 0
+        return count
+
+    def insert(self, sql: str, *values: object) -> int | None:
+        """Runs `INSERT … RETURNING` a key inside `write()`. None means that it met a conflict."""
+        key: int | None = self.value(sql, *values)
+        self._current.changed |= key is not None
+        return key
+
+    def many(self, sql: str, rows: Sequence[Row]) -> None:
+        if rows:
+            self._execute_many(self._current.connection, sql, rows)
+            self._current.changed = True
+
+    @contextmanager
+    def write(self, *, concurrent: bool = False) -> Iterator[None]:
+        """One durable transaction. One inside another is part of the outer one.
+
+        It runs alone, unless it is `concurrent`: then a database that can may run it beside
+        others of its kind, and it must lock the rows that it reads.
+        """
+        current = self._current
+        if current.connection is not None:
+            yield
+            return
+        try:
+            connection = self._borrow()
+            try:
+                with self._transaction(connection, concurrent):
+                    current.connection, current.changed = connection, False
+                    yield
+            except self.errors:
+                connection.close()
+                connection = None
+                raise
+            finally:
+                current.connection = None
+                if connection is not None:
+                    self._idle.append(connection)
+        except self.errors as error:
+            raise self._explain(error) from error
+        if current.changed:
+            self._announce()
+            self._tell_subscribers()
+
+    @contextmanager
+    def watch(self, on_change: Callable[[], None]) -> Iterator[None]:
+        """Calls back, on any thread, after each write by any process."""
+        with self._subscribing:
+            self._stop_listening = self._stop_listening or self._listen(self._tell_subscribers)
+            self._subscribers += (on_change,)
+        try:
+            yield
+        finally:
+            with self._subscribing:
+                self._subscribers = tuple(s for s in self._subscribers if s is not on_change)
+                if not self._subscribers and self._stop_listening is not None:
+                    self._stop_listening()
+                    self._stop_listening = None
+
+    def migrate(self) -> None:
+        scripts = sorted(MIGRATIONS.glob("*.sql"))
+        if self._checked_version(len(scripts)) == len(scripts):
+            return
+        with self.write():
+            # Another process may have got there while this one waited for the lock.
+            version = self._checked_version(len(scripts))
+            self.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+            for number, script in enumerate(scripts[version:], version + 1):
+                for statement in _statements(script.read_text("utf-8")):
+                    self.execute(statement.replace("{serial}", self.serial))
+                self.execute("INSERT INTO migrations VALUES (?)", number)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _checked_version(self, newest: int) -> int:
+        tables = self._tables()
+        if tables and not {"migrations", "jobs", "runs"} <= set(tables):
+            raise StoreError(f"{self.name} holds another program's data, and was left as it is.")
+        version: int = self.value("SELECT max(version) FROM migrations") or 0 if tables else 0
+        if version > newest:
+            raise StoreError(
+                f"{self.name} was written by a newer release of wakeful (format {version}; this "
+                f"one reads up to {newest}), and was left as it is. Upgrade wakeful."
+            )
+        return version
+
+    def _borrow(self) -> Any:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._connect()
+
+    def _tell_subscribers(self) -> None:
+        for subscriber in self._subscribers:
+            subscriber()
+
+    @abstractmethod
+    def hold(self, node: str) -> None:
+        """Makes a node count as alive, until it is released or its process dies."""
+
+    @abstractmethod
+    def release(self, node: str) -> None: ...
+
+    @abstractmethod
+    def is_held(self, node: str) -> bool: ...
+
+    @abstractmethod
+    def check(self) -> None:
+        """Reads everything, and raises `StoreError` if any of it is damaged."""
+
+    @abstractmethod
+    def _connect(self) -> Any: ...
+
+    @abstractmethod
+    def _execute(self, connection: Any, sql: str, values: Row) -> Any: ...
+
+    @abstractmethod
+    def _execute_many(self, connection: Any, sql: str, rows: Sequence[Row]) -> None: ...
+
+    @abstractmethod
+    @contextmanager
+    def _transaction(self, connection: Any, concurrent: bool) -> Iterator[None]: ...
+
+    @abstractmethod
+    def _tables(self) -> list[str]: ...
+
+    @abstractmethod
+    def _explain(self, error: Exception) -> StoreError: ...
+
+    @abstractmethod
+    def _announce(self) -> None:
+        """Wakes the other processes that watch the store."""
+
+    @abstractmethod
+    def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
+        """Starts to hear other processes' announcements, and returns the way to stop."""
+
+
+def marks(values: Collection[object]) -> str:
+    """The placeholders for an `IN` list."""
+    return ",".join("?" * len(values))
+
+
+def _statements(script: str) -> list[str]:
+    bare = "\n".join(line.partition("--")[0] for line in script.splitlines())
+    return [statement for statement in bare.split(";") if statement.strip()]

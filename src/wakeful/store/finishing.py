@@ -1,0 +1,87 @@
+"""Ends attempts. A run's end, its messages and whatever follows it are one transaction."""
+
+from collections.abc import Sequence
+from copy import copy
+from datetime import datetime
+
+from wakeful.core.jobs import Job
+from wakeful.core.runs import Outcome, Run, check_move
+from wakeful.core.verdict import conclude
+from wakeful.store.database import Row, marks
+from wakeful.store.rows import READY, Part, to_seconds
+
+Ending = tuple[Run, Outcome]
+
+
+class Finishing(Part):
+    def finish(self, endings: Sequence[Ending], now: datetime) -> list[Run]:
+        """Returns the runs that were updated. An attempt that has lost its run is refused."""
+        if not endings:
+            return []
+        store, ids = self.store, [run.id for run, _ in endings]
+        jobs = store.jobs.by_seq({run.job_seq for run, _ in endings if run.job_seq}, lock=True)
+        owners = {
+            (id, attempt): stop
+            for id, state, attempt, stop in self.db.rows(
+                f"SELECT id, state, attempt, stop FROM runs WHERE id IN ({marks(ids)}) "
+                + self.db.for_update,
+                *ids,
+            )
+            if state == "running"
+        }
+        rows: list[Row] = []
+        moved: list[tuple[Job | None, Run]] = []
+        changed, seconds = [], now.timestamp()
+        for run, outcome in endings:
+            if (run.id, run.attempt) not in owners:
+                continue
+            run = copy(run)  # The caller tries again with its own if this transaction fails.
+            run.stop = owners.pop((run.id, run.attempt))
+            job = jobs.get(run.job_seq or 0)
+            verdict = conclude(job, run, outcome, now)
+            check_move("running", verdict.state)
+            run.state, run.due = verdict.state, verdict.due
+            due = finished = None
+            if run.ended:
+                run.finished, finished = now, seconds
+            elif job and run.state == "review":
+                due = to_seconds(store.reviews.ask(job, run, now))
+            elif job and job.state != "paused":
+                due = to_seconds(run.due, READY)
+            rows.append(
+                (
+                    *(run.state, run.result, run.error, run.reason, run.input),
+                    *(run.retried, run.crashes, due, finished, run.id),
+                )
+            )
+            moved.append((job, run))
+            if job and verdict.job_changed:
+                changed.append(job)
+            for draft in verdict.messages:
+                store.inbox.post(draft, now, job=job, run=run)
+        self.db.many(
+            """UPDATE runs SET state = ?, result = ?, error = ?, reason = ?, input = ?, retried = ?,
+                               crashes = ?, due = ?, finished = ? WHERE id = ?""",
+            rows,
+        )
+        store.jobs.save(changed)
+        for job, run in moved:
+            if job and run.state == "queued":
+                store.runs.route(job, [run])
+        self.follow([(job, run) for job, run in moved if job and run.finished], now)
+        return [run for _, run in moved]
+
+    def follow(self, ended: Sequence[tuple[Job, Run]], now: datetime) -> None:
+        """Queues what comes after runs that have ended, and retires jobs that are complete."""
+        store = self.store
+        succeeded: dict[str, list[Run]] = {}
+        for job, run in ended:
+            if job.spec.routine and (sequel := store.sequels.get(job.spec.routine)):
+                sequel(store, job, run, now)
+            elif run.state == "done" and (job.next is None or job.schedule.recurring):
+                succeeded.setdefault(f"after:{job.id}", []).append(run)
+        if succeeded:
+            for downstream in store.jobs.waiting_for(succeeded):
+                for run in succeeded[downstream.waits_for or ""]:
+                    store.firing.trigger(downstream, f"after:{run.id}", run.result, now)
+        store.jobs.retire({job.seq for job, _ in ended if job.next is None})

@@ -1,0 +1,108 @@
+"""Turns due times and events into runs. A job moves on in the transaction that records its run."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from wakeful.core import slots
+from wakeful.core.jobs import Job
+from wakeful.core.messages import Draft
+from wakeful.store.database import Row
+from wakeful.store.rows import NEVER, Part, to_instant
+from wakeful.store.runs import INSERT, slot_row
+from wakeful.timing import Idle, format_duration
+
+BATCH = 500
+"""Enough to share a commit's cost, and few enough that the first runs start without delay."""
+
+CLOCK_STEP = timedelta(days=1)
+"""A clock that goes back further than this was wrong, and so are the times worked out from it."""
+
+Fired = list[tuple[Job, slots.Slot]]
+
+
+class Firing(Part):
+    def next_due(self) -> datetime | None:
+        return to_instant(self.db.value("SELECT min(next_at) FROM jobs WHERE state = 'active'"))
+
+    def fire_due(self, now: datetime) -> Fired:
+        due = f"state = 'active' AND next_at <= ? ORDER BY next_at, seq LIMIT {BATCH}"
+        return self.fire(
+            self.store.jobs.where(f"{due} {self.db.skip_locked}", now.timestamp()), now
+        )
+
+    def fire(self, jobs: Sequence[Job], now: datetime) -> Fired:
+        """Fires jobs that are due."""
+        if not jobs:
+            return []
+        in_the_way = self.store.runs.in_the_way([job.seq for job in jobs])
+        fired: Fired = []
+        rows: list[Row] = []
+        unqueued, seconds = [], now.timestamp()
+        for job in jobs:
+            firing = slots.fire_due(job, in_the_way.get(job.seq, ()), now)
+            self._make_way(job, firing, now)
+            for slot in firing.slots:
+                fired.append((job, slot))
+                rows.append(slot_row(job, slot, seconds))
+            if job.next is None and (job.schedule.recurring or slot.state != "queued"):
+                unqueued.append(job.seq)
+        self.db.many(INSERT, rows)
+        self.store.jobs.save(jobs)
+        self.store.jobs.retire(unqueued)
+        return fired
+
+    def trigger(self, job: Job, key: str, data: str | None, now: datetime) -> int:
+        """Fires a job for an event, once for each key. Returns the id of that key's run."""
+        runs = self.store.runs
+        if earlier := runs.keyed(job, key):
+            return earlier.id
+        if job.state != "active":
+            firing = slots.Firing([slots.Slot(now, "skipped", f"the job was {job.state}")])
+        elif not job.waits_for or not job.schedule.allows(now):
+            firing = slots.Firing([slots.Slot(now, "skipped", "outside the job's schedule")])
+        else:
+            firing = slots.admit(job, runs.in_the_way([job.seq]).get(job.seq, ()), now, now)
+        self._make_way(job, firing, now)
+        slots.count_fires(job, firing)
+        self.store.jobs.save([job])
+        id = runs.record(job, firing.slots[0], now, key=key, data=data)
+        assert id is not None
+        return id
+
+    def rearm_idle(self, workdir: str, now: datetime) -> None:
+        """A person spoke, so the silence that idle jobs wait for starts again."""
+        jobs = self.store.jobs.waiting_for([f"idle:{workdir}"])
+        for job in jobs:
+            assert isinstance(job.schedule.rule, Idle)
+            due = now + timedelta(seconds=job.schedule.rule.seconds)
+            job.next = due if job.schedule.allows(due) else None
+        self.store.jobs.save(jobs)
+
+    def note_clock(self, now: datetime) -> None:
+        """Remembers the latest time seen, and mends the jobs if the clock has gone far back."""
+        seen = to_instant(float(self.store.mark("clock") or 0)) or now
+        if now >= seen or seen - now > CLOCK_STEP:
+            self.store.set_mark("clock", str(now.timestamp()))
+        if seen - now <= CLOCK_STEP:
+            return
+        for job in self.store.jobs.each(["active", "paused"]):
+            if job.next and job.schedule.recurring:
+                job.next = job.schedule.next_after(now)
+                self.store.jobs.save([job])
+        self.db.execute(
+            f"UPDATE runs SET due = 0 WHERE state = 'queued' AND due > 0 AND due < {NEVER}"
+        )
+        self.db.execute("UPDATE deliveries SET due = NULL WHERE state = 'pending'")
+        text = (
+            f"The clock went back by {format_duration(seen - now)}. The next times of recurring "
+            "jobs were worked out again; check the clock, and any one-off jobs added meanwhile."
+        )
+        self.store.inbox.post(Draft("alert", text), now)
+
+    def _make_way(self, job: Job, firing: slots.Firing, now: datetime) -> None:
+        if firing.replaces:
+            for run in self.store.runs.open(job):
+                if (run.state, run.phase) != ("review", "execute"):
+                    self.store.runs.stop(run, "replaced by a newer run", now)
+        for alert in firing.alerts:
+            self.store.inbox.post(alert, now, job=job)

@@ -1,0 +1,81 @@
+"""Everything that wakeful has told people, whether or not a channel carried it."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from wakeful.core.jobs import Job, conversation_key
+from wakeful.core.messages import LAST, MAIN, Draft, Message
+from wakeful.core.runs import Run
+from wakeful.store.database import marks
+from wakeful.store.rows import MESSAGE, Part, to_message
+
+
+class Inbox(Part):
+    def post(
+        self,
+        draft: Draft,
+        now: datetime,
+        *,
+        job: Job | None = None,
+        run: Run | None = None,
+        avoid: str | None = None,
+    ) -> None:
+        """Stores a message, with a delivery for each of its job's channels."""
+        conversation, channels = self._addressees(job)
+        id = self.db.insert(
+            "INSERT INTO messages (at, kind, text, name, run, conversation) "
+            "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+            *(now.timestamp(), draft.kind, draft.text, job and job.name, run and run.id),
+            conversation,
+        )
+        if draft.send and channels:
+            self.db.many(
+                "INSERT INTO deliveries (message, channel, state, can_wait) "
+                "VALUES (?, ?, 'pending', ?)",
+                [(id, channel, int(draft.can_wait)) for channel in channels if channel != avoid],
+            )
+
+    def latest(
+        self, *, limit: int, before: int | None = None, unseen: bool = False
+    ) -> list[Message]:
+        """Newest first."""
+        clause = "m.id < ?" + (" AND m.seen = 0" if unseen else "")
+        return self._where(f"{clause} ORDER BY m.id DESC LIMIT ?", before or 1 << 62, limit)
+
+    def after(self, id: int, *, limit: int = 200) -> list[Message]:
+        """Oldest first, for following the inbox."""
+        return self._where("m.id > ? ORDER BY m.id LIMIT ?", id, limit)
+
+    def of_run(self, run: int) -> list[Message]:
+        return self._where("m.run = ? ORDER BY m.id", run)
+
+    def sent_to(self, conversation: str, since: datetime | None, *, limit: int) -> list[Message]:
+        """The latest messages of the jobs that report to a conversation, newest first."""
+        found = self._where("m.conversation = ? ORDER BY m.id DESC LIMIT ?", conversation, limit)
+        return [message for message in found if since is None or message.at >= since]
+
+    def mark_seen(self, ids: Collection[int]) -> None:
+        if ids:
+            self.db.execute(f"UPDATE messages SET seen = 1 WHERE id IN ({marks(ids)})", *ids)
+
+    def mark_seen_through(self, id: int) -> int:
+        return self.db.execute("UPDATE messages SET seen = 1 WHERE seen = 0 AND id <= ?", id)
+
+    def _addressees(self, job: Job | None) -> tuple[str | None, Collection[str]]:
+        """The conversation that sees a job's messages, and the channels that carry them."""
+        defaults = self.store.default_channels()
+        if job is None:
+            return None, [name for name in defaults if name not in (MAIN, LAST)]
+        spec = job.spec
+        names = dict.fromkeys(spec.to or defaults)
+        conversation = spec.origin or job.conversation
+        if LAST in names:
+            conversation = self.store.conversations.last_spoken(spec.workdir)
+            names.update(dict.fromkeys(defaults))
+        if MAIN in names or (LAST in names and not conversation):
+            conversation = conversation_key(MAIN, spec.workdir)
+        return conversation, [name for name in names if name not in (MAIN, LAST)]
+
+    def _where(self, clause: str, *values: object) -> list[Message]:
+        rows = self.db.rows(f"SELECT {MESSAGE} FROM messages m WHERE {clause}", *values)
+        return [to_message(row) for row in rows]

@@ -1,0 +1,155 @@
+"""Stores and finds jobs."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from wakeful.core.jobs import Job, JobState, Memory
+from wakeful.store.database import marks
+from wakeful.store.rows import JOB, NEVER, Part, to_job, to_json, to_seconds
+
+PAGE = 1000
+SEARCHED_CHARS = 200
+_RETIRED = "(CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END)"
+"""Zero for a live job. It is spelled as in the index on names."""
+
+
+class Jobs(Part):
+    def insert(self, job: Job, fingerprint: int) -> bool:
+        """Returns False, and adds nothing, if a live job has the name."""
+        seq = self.db.insert(
+            """INSERT INTO jobs (id, name, state, spec, schedule, next_at, created, fired, node,
+                                 waits_for, fingerprint, text)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING seq""",
+            job.id,
+            job.name,
+            job.state,
+            to_json(job.spec),
+            to_json(job.schedule),
+            to_seconds(job.next, NEVER),
+            job.created.timestamp(),
+            job.fired,
+            job.node,
+            job.waits_for,
+            fingerprint,
+            job.spec.text[:SEARCHED_CHARS],
+        )
+        job.seq = seq or 0
+        return seq is not None
+
+    def redefine(self, job: Job, fingerprint: int) -> None:
+        self.db.execute(
+            "UPDATE jobs SET name = ?, spec = ?, schedule = ?, node = ?, fingerprint = ?, "
+            "text = ? WHERE seq = ?",
+            job.name,
+            to_json(job.spec),
+            to_json(job.schedule),
+            job.node,
+            fingerprint,
+            job.spec.text[:SEARCHED_CHARS],
+            job.seq,
+        )
+        self.save([job])
+
+    def save(self, jobs: Sequence[Job]) -> None:
+        """Writes what changes as jobs live: everything but their definitions."""
+        blank = Memory()
+        self.db.many(
+            "UPDATE jobs SET state = ?, next_at = ?, fired = ?, memory = ?, waits_for = ? "
+            "WHERE seq = ?",
+            [
+                (
+                    job.state,
+                    to_seconds(job.next, NEVER),
+                    job.fired,
+                    None if job.memory == blank else to_json(job.memory),
+                    job.waits_for,
+                    job.seq,
+                )
+                for job in jobs
+            ],
+        )
+
+    def retire(self, seqs: Collection[int]) -> None:
+        """Marks as done those of these jobs that have nothing left to fire or to finish."""
+        if seqs:
+            self.db.execute(
+                f"""UPDATE jobs SET state = 'done'
+                    WHERE seq IN ({marks(seqs)}) AND {_RETIRED} = 0
+                      AND next_at + 0 >= {NEVER} AND waits_for IS NULL AND NOT EXISTS
+                        (SELECT 1 FROM runs r WHERE r.job = jobs.seq AND r.finished IS NULL)""",
+                *seqs,
+            )
+
+    def where(self, clause: str, *values: object) -> list[Job]:
+        """For the store's other parts."""
+        rows = self.db.rows(f"SELECT {JOB} FROM jobs j WHERE {clause}", *values)
+        return [to_job(row) for row in rows]
+
+    def by_seq(self, seqs: Collection[int], *, lock: bool = False) -> dict[int, Job]:
+        if not seqs:
+            return {}
+        locking = self.db.for_update if lock else ""
+        jobs = self.where(f"seq IN ({marks(seqs)}) ORDER BY seq {locking}", *seqs)
+        return {job.seq: job for job in jobs}
+
+    def live(self, name: str) -> Job | None:
+        return _first(self.where(f"name = ? AND {_RETIRED} = 0", name))
+
+    def named(self, name: str) -> Job | None:
+        """The live job of that name, or else the latest finished one."""
+        latest = f"name = ? ORDER BY {_RETIRED} DESC LIMIT 1"
+        return self.live(name) or _first(self.where(latest, name))
+
+    def with_prefix(self, prefix: str) -> list[Job]:
+        """Enough of the jobs whose ids start so to tell one from several."""
+        return self.where("id >= ? AND id < ? ORDER BY id LIMIT 5", prefix, prefix + "z")
+
+    def twin(self, fingerprint: int) -> Job | None:
+        latest = f"fingerprint = ? AND {_RETIRED} = 0 ORDER BY seq DESC LIMIT 1"
+        return _first(self.where(latest, fingerprint))
+
+    def fingerprint(self, job: Job) -> int:
+        return int(self.db.value("SELECT fingerprint FROM jobs WHERE seq = ?", job.seq))
+
+    def waiting_for(self, events: Collection[str]) -> list[Job]:
+        clause = f"waits_for IN ({marks(events)}) AND state || '' = 'active' ORDER BY seq"
+        return self.where(f"{clause} {self.db.for_update}", *events)
+
+    def of_node(self, node: str) -> list[Job]:
+        return self.where(f"node = ? AND {_RETIRED} = 0", node)
+
+    def page(
+        self, states: Sequence[JobState], *, search: str | None, limit: int, offset: int
+    ) -> list[Job]:
+        """Live jobs come soonest first. With finished ones among them, the newest come first."""
+        clause, values = _matching(states, search)
+        order = "state, next_at, seq"
+        if not set(states) <= {"active", "paused"}:
+            # Walking back from the newest beats sorting every finished job.
+            clause, order = clause.replace("state IN", "state || '' IN"), "seq DESC"
+        return self.where(f"{clause} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit, offset)
+
+    def each(self, states: Sequence[JobState]) -> Iterator[Job]:
+        """Every job in these states, oldest first, a page in memory at a time."""
+        clause = f"state || '' IN ({marks(states)}) AND seq > ? ORDER BY seq LIMIT {PAGE}"
+        after = 0
+        while page := self.where(clause, *states, after):
+            yield from page
+            after = page[-1].seq
+
+    def count(self, states: Sequence[JobState], *, search: str | None, at_most: int) -> int:
+        clause, values = _matching(states, search)
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM jobs WHERE {clause} LIMIT ?) AS found"
+        return int(self.db.value(sql, *values, at_most))
+
+
+def _matching(states: Sequence[JobState], search: str | None) -> tuple[str, list[object]]:
+    clause, values = f"state IN ({marks(states)})", list[object](states)
+    if search:
+        literal = search.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
+        clause += " AND lower(name || ' ' || id || ' ' || text) LIKE ? ESCAPE '!'"
+        values.append(f"%{literal}%")
+    return clause, values
+
+
+def _first(jobs: list[Job]) -> Job | None:
+    return jobs[0] if jobs else None

@@ -1,0 +1,59 @@
+"""One row for each request to a model: reserved before it is made, settled afterwards."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from wakeful.core.runs import Run
+from wakeful.store.rows import Part
+
+_TOTALS = "count(*), coalesce(sum(tokens), 0), coalesce(sum(usd), 0), count(*) - count(usd)"
+
+
+class Spending(Struct, frozen=True):
+    requests: int = 0
+    tokens: int = 0
+    known_usd: float = 0.0
+    unpriced: int = 0
+    """Requests to models whose price is not known."""
+
+    @property
+    def usd(self) -> float | None:
+        return None if self.unpriced else self.known_usd
+
+
+class Ledger(Part):
+    def total(self, of: Literal["day", "job", "run"], key: str | int) -> Spending:
+        (row,) = self.db.rows(f"SELECT {_TOTALS} FROM ledger WHERE {of} = ?", key)
+        return _spending(*row)
+
+    def grouped(self, by: Literal["day", "name"], since: str) -> dict[str | None, Spending]:
+        """Spending from the day `since` on. People's own turns have no name."""
+        sql = f"SELECT {by}, {_TOTALS} FROM ledger WHERE day >= ? GROUP BY {by} ORDER BY {by}"
+        return {key: _spending(*totals) for key, *totals in self.db.rows(sql, since)}
+
+    def reserve(self, run: Run, day: str, model: str, tokens: int, usd: float | None) -> int:
+        id = self.db.insert(
+            "INSERT INTO ledger (day, job, name, run, model, tokens, usd) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            *(day, run.job_seq, run.name, run.id, model, tokens, usd),
+        )
+        self._tally(run)
+        assert id is not None
+        return id
+
+    def settle(self, run: Run, entry: int, tokens: int, usd: float | None) -> None:
+        sql = "UPDATE ledger SET tokens = ?, usd = ?, settled = 1 WHERE id = ?"
+        self.db.execute(sql, tokens, usd, entry)
+        self._tally(run)
+
+    def _tally(self, run: Run) -> None:
+        spent = self.total("run", run.id)
+        run.tokens, run.usd = spent.tokens, spent.usd
+        self.db.execute(
+            "UPDATE runs SET tokens = ?, usd = ? WHERE id = ?", run.tokens, run.usd, run.id
+        )
+
+
+def _spending(requests: int, tokens: int, usd: float, unpriced: int) -> Spending:
+    return Spending(requests, int(tokens), float(usd), unpriced)

@@ -1,0 +1,68 @@
+"""The processes that run the engine, and what becomes of their work when they go."""
+
+from datetime import datetime
+
+import msgspec
+
+from wakeful.core.runs import Outcome
+from wakeful.store.rows import Part, to_json
+
+
+class Profile(msgspec.Struct, frozen=True, kw_only=True):
+    """What a node tells the others about itself."""
+
+    role: str
+    host: str
+    pid: int
+    started: datetime
+    fires: bool = False
+    """Whether it watches the clock. One that is there for a single turn or run does not."""
+    defers: bool = True
+    """Whether it leaves to a `serve` all that is not its own."""
+    needs: frozenset[str] = frozenset()
+    channels: frozenset[str] = frozenset()
+    conversations: tuple[str, ...] = ()
+
+
+_profile = msgspec.json.Decoder(Profile).decode
+
+
+class Nodes(Part):
+    def enrol(self, node: str, profile: Profile) -> None:
+        self.db.execute(
+            "INSERT INTO nodes VALUES (?, ?) "
+            "ON CONFLICT (id) DO UPDATE SET profile = excluded.profile",
+            node,
+            to_json(profile),
+        )
+
+    def all(self) -> dict[str, Profile]:
+        """Every node on record, with any that died and have not been noticed."""
+        return {
+            id: _profile(profile) for id, profile in self.db.rows("SELECT id, profile FROM nodes")
+        }
+
+    def alive(self) -> dict[str, Profile]:
+        return {id: profile for id, profile in self.all().items() if self.db.is_held(id)}
+
+    def dead(self) -> list[str]:
+        return [id for (id,) in self.db.rows("SELECT id FROM nodes") if not self.db.is_held(id)]
+
+    def retire(self, node: str, why: str, now: datetime) -> None:
+        """Settles everything that a node leaves behind."""
+        store = self.store
+        self.db.execute("DELETE FROM nodes WHERE id = ?", node)
+        for job in store.jobs.of_node(node):
+            job.state, job.next, job.waits_for = "cancelled", None, None
+            store.jobs.save([job])
+            for run in store.runs.open(job):
+                store.runs.stop(run, "the job was not durable, and its node has gone", now)
+        outcome = Outcome(state="interrupted", error=why)
+        store.finishing.finish([(run, outcome) for run in store.runs.running(node)], now)
+        pinned = "r.finished IS NULL AND r.state || '' <> 'running' AND r.need LIKE ?"
+        for run in store.runs.where(pinned, f"%|node:{node}"):
+            if run.job_seq:
+                store.runs.route(store.jobs.by_seq([run.job_seq])[run.job_seq], [run])
+            else:
+                store.runs.move(run, "interrupted", now, reason=why)
+        store.outbox.recover(node)

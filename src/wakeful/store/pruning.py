@@ -1,0 +1,99 @@
+"""Removes history, a little in each transaction, so that no job can fill the disk."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from wakeful.core.jobs import Job
+from wakeful.store.database import marks
+from wakeful.store.rows import Part
+
+BATCH = 500
+
+
+class Pruning(Part):
+    def by_count(self, keep: int) -> bool:
+        """Trims the jobs that have run since last time. Returns whether there is more to do."""
+        seen = int(self.store.mark("pruned") or 0)
+        fresh = self.db.rows(
+            f"SELECT id, job FROM runs WHERE id > ? ORDER BY id LIMIT {BATCH}", seen
+        )
+        for job in {job for _, job in fresh if job}:
+            # A routine reads its steps back, so they stay as long as their job does.
+            excess = self.db.rows(
+                f"""SELECT id FROM runs WHERE job = ? AND finished IS NOT NULL AND step IS NULL
+                      AND id <= (SELECT id FROM runs WHERE job = ?
+                                 ORDER BY id DESC LIMIT 1 OFFSET ?)
+                    ORDER BY id LIMIT {2 * BATCH}""",
+                *(job, job, keep),
+            )
+            self._forget([id for (id,) in excess])
+        if fresh:
+            self.store.set_mark("pruned", str(fresh[-1][0]))
+        return len(fresh) == BATCH
+
+    def by_age(self, cutoff: datetime) -> bool:
+        """Removes what ended before the cutoff. Returns whether there is more to do."""
+        seconds, seen = cutoff.timestamp(), int(self.store.mark("aged") or 0)
+        oldest = self.db.rows(
+            f"""SELECT r.id, r.job, coalesce(r.finished, r.slot) < ?, r.finished IS NOT NULL AND
+                  (j.seq IS NULL OR j.state NOT IN ('active', 'paused') OR (r.step IS NULL AND
+                   EXISTS (SELECT 1 FROM runs n WHERE n.job = r.job AND n.id > r.id)))
+                FROM runs r LEFT JOIN jobs j ON j.seq = r.job WHERE r.id > ?
+                ORDER BY r.id LIMIT {BATCH}""",
+            seconds,
+            seen,
+        )
+        old = [(id, job) for id, job, is_old, spare in oldest if is_old and spare]
+        self._forget([id for id, _ in old])
+        if jobs := {job for _, job in old if job}:
+            self.db.execute(
+                f"""DELETE FROM jobs
+                    WHERE seq IN ({marks(jobs)}) AND state || '' IN ('done', 'cancelled')
+                      AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.job = jobs.seq)""",
+                *jobs,
+            )
+        more = len(oldest) == BATCH and any(is_old for _, _, is_old, _ in oldest)
+        self.store.set_mark("aged", str(oldest[-1][0] if more else 0))
+        if not more:
+            self._forget_messages("run IS NULL AND at < ?", seconds)
+            self.db.execute("DELETE FROM ledger WHERE day < ?", cutoff.date().isoformat())
+            self.db.execute(
+                """DELETE FROM turns WHERE id IN (
+                     SELECT t.id FROM conversations c JOIN turns t ON t.conversation = c.key
+                     WHERE t.id <= c.start AND t.at < ?)""",
+                seconds,
+            )
+        return more
+
+    def delete(self, job: Job) -> None:
+        """Removes a finished job and its history. What it spent stays in the ledger."""
+        while ids := self.db.rows(f"SELECT id FROM runs WHERE job = ? LIMIT {BATCH}", job.seq):
+            self._forget([id for (id,) in ids])
+        self.db.execute("DELETE FROM jobs WHERE seq = ?", job.seq)
+
+    def _forget(self, runs: Collection[int]) -> None:
+        if not runs:
+            return
+        among = f"IN ({marks(runs)})"
+        self._forget_messages(f"run {among}", *runs)
+        self.db.execute(f"DELETE FROM reviews WHERE run {among}", *runs)
+        # What a person said is part of their conversation until it has been summarised.
+        self.db.execute(f"DELETE FROM turns WHERE run {among} AND attended = 0", *runs)
+        self.db.execute(f"DELETE FROM runs WHERE id {among}", *runs)
+
+    def _forget_messages(self, clause: str, *values: object) -> None:
+        """A message that has yet to go out stays, and is from then on aged by its own time."""
+        chosen = f"SELECT id FROM messages WHERE {clause}"
+        self.db.execute(
+            "DELETE FROM deliveries "
+            f"WHERE state || '' IN ('sent', 'failed') AND message IN ({chosen})",
+            *values,
+        )
+        self.db.execute(
+            f"""DELETE FROM messages WHERE {clause}
+                  AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.message = messages.id)""",
+            *values,
+        )
+        self.db.execute(
+            f"UPDATE messages SET run = NULL WHERE run IS NOT NULL AND {clause}", *values
+        )

@@ -1,0 +1,127 @@
+"""Plans and results that wait for a person, and what was decided."""
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from wakeful.core.grants import describe_grants
+from wakeful.core.jobs import Job
+from wakeful.core.messages import Draft
+from wakeful.core.runs import Review, Run
+from wakeful.store.rows import Part, to_instant, to_json
+
+PLAN_LIFETIME = timedelta(days=7)
+
+
+class Reviews(Part):
+    def ask(self, job: Job, run: Run, now: datetime) -> datetime | None:
+        """Puts the run's result before a person, and returns when the question lapses.
+
+        Versions count up for each job, so that none can be taken for another run's.
+        """
+        version = 1 + (
+            self.db.value("SELECT max(version) FROM reviews WHERE job = ?", job.seq) or 0
+        )
+        planning = run.phase == "plan"
+        grants = job.spec.allow if planning else ()
+        review = Review(run.id, version, run.phase, run.result or "", grants, now)
+        self.db.execute(
+            "INSERT INTO reviews (job, version, run, phase, text, grants, asked) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(job.seq, version, run.id, run.phase, review.text, to_json(grants), now.timestamp()),
+        )
+        self.store.inbox.post(Draft("review", announcement(job, review)), now, job=job, run=run)
+        return now + PLAN_LIFETIME if planning else None
+
+    def pending(self, job: Job | None = None, *, limit: int = 1000) -> list[Review]:
+        """Plans come before results: they hold work up."""
+        clause, values = ("AND job + 0 = ?", [job.seq]) if job else ("", [])
+        order = "ORDER BY phase DESC, run"
+        return self._where(f"decision IS NULL {clause} {order} LIMIT ?", *values, limit)
+
+    def of_run(self, run: int) -> list[Review]:
+        return self._where("run = ? ORDER BY version", run)
+
+    def decide(self, job: Job, review: Review, now: datetime) -> Run:
+        """Records the decision that `review` holds, and moves its run."""
+        runs, run = self.store.runs, self.store.runs.get(review.run)
+        assert run is not None
+        self._record(review, now)
+        what = review.subject
+        by = f" by {review.by}" if review.by else ""
+        because = f": {review.reason}" if review.reason else ""
+        if review.decision == "rework":
+            runs.move(run, "queued", now, reason=f"{what} sent back{by}{because}")
+        elif review.decision == "approved":
+            run.phase = "execute"
+            runs.move(
+                run, "queued" if what == "plan" else "done", now, reason=f"{what} approved{by}"
+            )
+        else:
+            runs.move(run, "cancelled", now, reason=f"{what} rejected{by}{because}")
+        if run.ended:
+            self.store.finishing.follow([(job, run)], now)
+        return run
+
+    def withdraw(self, run: Run, reason: str, now: datetime) -> None:
+        for review in self._where("run = ? AND decision IS NULL", run.id):
+            review.decision, review.reason = "withdrawn", reason
+            self._record(review, now)
+
+    def next_expiry(self) -> datetime | None:
+        sql = "SELECT min(due) FROM runs WHERE state = 'review' AND due > 0"
+        return to_instant(self.db.value(sql))
+
+    def expire(self, now: datetime) -> None:
+        overdue = "r.state = 'review' AND r.due > 0 AND r.due <= ?"
+        for run in self.store.runs.where(overdue, now.timestamp()):
+            (job,) = self.store.jobs.by_seq([run.job_seq or 0]).values()
+            review = self.of_run(run.id)[-1]
+            review.decision = "expired"
+            review.reason = f"nobody answered in {PLAN_LIFETIME.days} days"
+            self.decide(job, review, now)
+            text = f"The plan of {job.name} expired: {review.reason}. Nothing was executed."
+            self.store.inbox.post(Draft("alert", text), now, job=job, run=run)
+
+    def _record(self, review: Review, now: datetime) -> None:
+        review.decided = now
+        self.db.execute(
+            "UPDATE reviews SET decision = ?, reason = ?, who = ?, place = ?, decided = ? "
+            "WHERE run = ? AND version = ?",
+            *(review.decision, review.reason, review.by, review.where, now.timestamp()),
+            *(review.run, review.version),
+        )
+
+    def _where(self, clause: str, *values: object) -> list[Review]:
+        return [
+            Review(
+                *(run, version, phase, text),
+                tuple(msgspec.json.decode(grants)),
+                datetime.fromtimestamp(asked, UTC),
+                *(decision, reason, who, place),
+                to_instant(decided),
+            )
+            for run, version, phase, text, grants, asked, decision, reason, who, place, decided in (
+                self.db.rows(
+                    "SELECT run, version, phase, text, grants, asked, decision, reason, who, "
+                    f"place, decided FROM reviews WHERE {clause}",
+                    *values,
+                )
+            )
+        ]
+
+
+def announcement(job: Job, review: Review) -> str:
+    version = ("--version", str(review.version))
+    planning = review.phase == "plan"
+    lines = [
+        f"{job.name} has a {review.subject} for you (version {review.version}):",
+        "",
+        review.text,
+        "",
+        *([f"Approved, it may {describe_grants(review.grants)}."] if planning else []),
+        f"Approve: {job.command('approve', *version)}",
+        f"Reject: {job.command('reject', *version)}",
+        f"Send back: {job.command('rework', 'REASON', *version)}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,231 @@
+"""Records runs, finds them, and makes the moves that people ask for."""
+
+import os
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from wakeful.core.jobs import Action, Job
+from wakeful.core.needs import lane_of, message_need, need_of
+from wakeful.core.runs import Run, RunState, check_move
+from wakeful.core.slots import OpenRuns, Slot
+from wakeful.store.database import Row, marks
+from wakeful.store.rows import READY, RUN, RUNS, Part, to_run, to_seconds
+
+INSERT = """
+    INSERT INTO runs (job, key, state, phase, slot, need, conversation, input, due, finished,
+                      reason, count, last_slot)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (job, key) DO NOTHING"""
+
+IN_THE_WAY = "{0}.finished IS NULL AND NOT ({0}.state = 'review' AND {0}.phase = 'execute')"
+"""A result that only waits to be confirmed holds nothing up."""
+
+
+def slot_row(
+    job: Job, slot: Slot, now: float, key: str | None = None, data: str | None = None
+) -> Row:
+    """The values for `INSERT`. Unless an event brings its own, the key is the slot's instant."""
+    at, queued = slot.at.timestamp(), slot.state == "queued"
+    return (
+        job.seq,
+        key or f"{at:.6f}",
+        slot.state,
+        "plan" if job.spec.review else "execute",
+        at,
+        need_of(job),
+        job.conversation,
+        data,
+        READY if queued else None,
+        None if queued else now,
+        slot.reason,
+        slot.count,
+        to_seconds(slot.last),
+    )
+
+
+class Runs(Part):
+    def where(self, clause: str, *values: object) -> list[Run]:
+        """For the store's other parts."""
+        rows = self.db.rows(f"SELECT {RUN} FROM {RUNS} WHERE {clause}", *values)
+        return [to_run(row) for row in rows]
+
+    def get(self, id: int) -> Run | None:
+        return next(iter(self.where("r.id = ?", id)), None)
+
+    def keyed(self, job: Job, key: str) -> Run | None:
+        return next(iter(self.where("r.job = ? AND r.key = ?", job.seq, key)), None)
+
+    def recent(
+        self,
+        job: Job | None,
+        *,
+        limit: int,
+        before: int | None = None,
+        states: Sequence[RunState] = (),
+    ) -> list[Run]:
+        """Runs of one job, or of all, newest first. People's messages are left out."""
+        clause, values = ("r.job = ?", [job.seq]) if job else ("r.job + 0 IS NOT NULL", [])
+        if before is not None:
+            clause, values = f"{clause} AND r.id < ?", [*values, before]
+        if states:
+            clause += f" AND r.state || '' IN ({marks(states)})"
+        return self.where(f"{clause} ORDER BY r.id DESC LIMIT ?", *values, *states, limit)
+
+    def open(self, job: Job) -> list[Run]:
+        return self.where("r.job = ? AND r.finished IS NULL ORDER BY r.id", job.seq)
+
+    def running(self, node: str | None = None) -> list[Run]:
+        if node:
+            return self.where("r.state = 'running' AND r.node = ?", node)
+        return self.where("r.state = 'running' AND r.node IS NOT NULL")
+
+    def is_held(self, run: Run) -> bool:
+        """Whether this attempt is still the one that may write."""
+        sql = "SELECT 1 FROM runs WHERE id = ? AND attempt = ? AND state = 'running'"
+        return bool(self.db.value(sql, run.id, run.attempt))
+
+    def turn_in(self, conversation: str) -> Run | None:
+        """The turn that the conversation is busy with."""
+        found = self.where("r.conversation = ? AND r.state = 'running'", conversation)
+        return next(iter(found), None)
+
+    def in_the_way(self, seqs: Collection[int]) -> dict[int, OpenRuns]:
+        found: dict[int, list[tuple[int, RunState]]] = {}
+        for job, id, state in self.db.rows(
+            f"""SELECT r.job, r.id, r.state FROM runs r
+                WHERE r.job IN ({marks(seqs)}) AND {IN_THE_WAY.format("r")} ORDER BY r.job, r.id""",
+            *seqs,
+        ):
+            found.setdefault(job, []).append((id, state))
+        return dict(found)
+
+    def record(
+        self,
+        job: Job,
+        slot: Slot,
+        now: datetime,
+        *,
+        key: str | None = None,
+        data: str | None = None,
+    ) -> int | None:
+        """Returns the new run's id, or None if the job already has a run with that key."""
+        row = slot_row(job, slot, now.timestamp(), key, data)
+        return self.db.insert(f"{INSERT} RETURNING id", *row)
+
+    def queue_by_hand(self, job: Job, now: datetime) -> int:
+        id = self.record(job, Slot(now, reason="run by hand"), now, key=os.urandom(8).hex())
+        assert id is not None
+        return id
+
+    def queue_step(
+        self,
+        job: Job,
+        step: str,
+        now: datetime,
+        *,
+        data: str | None = None,
+        conversation: str | None = None,
+        lane: Action | None = None,
+    ) -> int | None:
+        """Queues a routine's own run, once for each `step`."""
+        return self.db.insert(
+            """INSERT INTO runs (job, key, state, phase, slot, need, conversation, step, input, due)
+               VALUES (?, ?, 'queued', 'execute', ?, ?, ?, ?, ?, ?)
+               ON CONFLICT (job, key) DO NOTHING RETURNING id""",
+            job.seq,
+            f"step:{step}",
+            now.timestamp(),
+            need_of(job, lane=lane),
+            conversation,
+            step,
+            data,
+            None if job.state == "paused" else READY,
+        )
+
+    def queue_message(self, conversation: str, text: str, node: str, now: datetime) -> int:
+        id = self.db.insert(
+            """INSERT INTO runs (state, phase, slot, need, conversation, priority, input, due)
+               VALUES ('queued', 'execute', ?, ?, ?, 0, ?, ?) RETURNING id""",
+            now.timestamp(),
+            message_need(node),
+            conversation,
+            text,
+            READY,
+        )
+        assert id is not None
+        return id
+
+    def route(self, job: Job, runs: Sequence[Run], *, node: str | None = None) -> None:
+        """Works out again where runs that have yet to start go: as the job says, or to one node."""
+        for run in runs:
+            if run.state == "running":
+                continue
+            lane: Action | None = None
+            if run.step:
+                lane = "ask" if lane_of(run.need) == "ask" else "run"
+            self.db.execute(
+                "UPDATE runs SET need = ?, conversation = ? WHERE id = ?",
+                need_of(job, lane=lane, node=node),
+                run.conversation if run.step else job.conversation,
+                run.id,
+            )
+
+    def hold(self, job: Job) -> None:
+        self.db.execute(
+            "UPDATE runs SET due = NULL WHERE job = ? AND finished IS NULL AND state = 'queued'",
+            job.seq,
+        )
+
+    def release(self, job: Job) -> None:
+        self.db.execute(
+            "UPDATE runs SET due = ? WHERE job = ? AND finished IS NULL AND due IS NULL "
+            "AND state = 'queued'",
+            READY,
+            job.seq,
+        )
+
+    def stop(self, run: Run, reason: str, now: datetime) -> None:
+        """Cancels a run. A running one is its node's to end, so that nothing overlaps it."""
+        if run.state == "running":
+            self.db.execute(
+                "UPDATE runs SET stop = ? WHERE id = ? AND stop IS NULL", reason, run.id
+            )
+            return
+        if run.state == "review":
+            self.store.reviews.withdraw(run, reason, now)
+        self.move(run, "cancelled", now, reason=reason)
+
+    def restart(self, job: Job, run: Run, reason: str, now: datetime) -> None:
+        """Takes a run that no node holds back to its first phase."""
+        run.phase = "plan" if job.spec.review else "execute"
+        if run.state == "review":
+            self.store.reviews.withdraw(run, reason, now)
+            self.move(run, "queued", now, reason=reason)
+        else:
+            self.db.execute("UPDATE runs SET phase = ? WHERE id = ?", run.phase, run.id)
+
+    def move(self, run: Run, state: RunState, now: datetime, *, reason: str | None) -> None:
+        """Moves a run that no node holds."""
+        check_move(run.state, state)
+        run.state, run.reason = state, reason
+        run.finished = now if run.ended else None
+        self.db.execute(
+            "UPDATE runs SET state = ?, phase = ?, reason = ?, finished = ?, due = ? WHERE id = ?",
+            state,
+            run.phase,
+            reason,
+            to_seconds(run.finished),
+            None if run.ended else READY,
+            run.id,
+        )
+
+    def explain_wait(self, need: str, reason: str, before: datetime) -> list[Run]:
+        """Notes why queued runs wait, and returns the oldest few that had no such note."""
+        clause = (
+            "r.finished IS NULL AND r.state || '' = 'queued' AND r.need || '' = ? AND r.slot <= ? "
+            "AND r.due IS NOT NULL AND coalesce(r.reason, '') <> ?"
+        )
+        values = (need, before.timestamp(), reason)
+        unexplained = self.where(f"{clause} ORDER BY r.job LIMIT 5", *values)
+        if unexplained:
+            self.db.execute(f"UPDATE runs AS r SET reason = ? WHERE {clause}", reason, *values)
+        return unexplained

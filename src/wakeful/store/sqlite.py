@@ -1,0 +1,121 @@
+"""The SQLite driver: one file, shared by the processes of one machine."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from wakeful.errors import StoreError
+from wakeful.store.database import Database, Row
+from wakeful.store.peers import Peers
+
+BUSY_SECONDS = 30
+CHECKED_BYTES = 4 * 1024 * 1024
+"""A store up to this size is read through before the first write: it takes milliseconds."""
+
+
+class SQLite(Database):
+    serial = "INTEGER PRIMARY KEY AUTOINCREMENT"
+    errors = sqlite3.Error
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path = path.expanduser().resolve()
+        self.name = str(path)
+        self.files = tuple(Path(f"{path}{suffix}") for suffix in ("", "-wal", "-shm", "-peers"))
+        self._peers = Peers(self.files[-1])
+        self._writing = threading.Lock()
+        self._vetted = False
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                # SQLite gives its side files the mode of this one.
+                path.touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot open the store {path}: {error.strerror}.") from None
+
+    def hold(self, node: str) -> None:
+        self._peers.hold(node)
+
+    def release(self, node: str) -> None:
+        self._peers.release(node)
+
+    def is_held(self, node: str) -> bool:
+        return self._peers.is_held(node)
+
+    def check(self) -> None:
+        if (finding := self.value("PRAGMA quick_check(1)")) != "ok":
+            raise self._damaged(finding.splitlines()[-1])
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            connection.execute("PRAGMA synchronous = FULL")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _execute(self, connection: sqlite3.Connection, sql: str, values: Row) -> sqlite3.Cursor:
+        return connection.execute(sql, values)
+
+    def _execute_many(self, connection: sqlite3.Connection, sql: str, rows: Sequence[Row]) -> None:
+        connection.executemany(sql, rows)
+
+    @contextmanager
+    def _transaction(self, connection: sqlite3.Connection, concurrent: bool) -> Iterator[None]:
+        # Threads queue here, because SQLite's own wait for a lock is a series of sleeps.
+        with self._writing:
+            if not self._vetted:
+                self._vet(connection)
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield
+
+    def _vet(self, connection: sqlite3.Connection) -> None:
+        if self.path.stat().st_size <= CHECKED_BYTES:
+            self.check()
+        deadline = time.monotonic() + BUSY_SECONDS
+        while not self._vetted:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                self._vetted = True
+            except sqlite3.OperationalError as error:
+                # Two processes that make a store at once: this statement does not wait by itself.
+                if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _tables(self) -> list[str]:
+        return [
+            name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
+        ]
+
+    def _explain(self, error: Exception) -> StoreError:
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return self._damaged(str(error))
+        advice = {
+            "FULL": " Free some space on that disk.",
+            "IOERR": " Check that the disk has space and works.",
+            "BUSY": " Another process holds it, and may be frozen.",
+            "READONLY": " Check who owns it and its folder.",
+            "CANTOPEN": " Check that it is a file, and who owns it and its folder.",
+        }.get(code.removeprefix("SQLITE_").partition("_")[0], "")
+        return StoreError(f"Cannot use the store {self.name}: {error}. Nothing was saved.{advice}")
+
+    def _damaged(self, finding: str) -> StoreError:
+        return StoreError(
+            f"The store {self.name} is damaged ({finding}), and was left as it is. "
+            "Restore it from a backup, or move it away to start afresh."
+        )
+
+    def _announce(self) -> None:
+        self._peers.announce()
+
+    def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
+        return self._peers.listen(on_change)

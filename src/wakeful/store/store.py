@@ -1,0 +1,75 @@
+"""The store's parts, around one database."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from wakeful.core.jobs import Job
+from wakeful.core.runs import Run
+from wakeful.store.claiming import Claiming
+from wakeful.store.conversations import Conversations
+from wakeful.store.database import Database
+from wakeful.store.finishing import Finishing
+from wakeful.store.firing import Firing
+from wakeful.store.inbox import Inbox
+from wakeful.store.jobs import Jobs
+from wakeful.store.ledger import Ledger
+from wakeful.store.nodes import Nodes
+from wakeful.store.outbox import Outbox
+from wakeful.store.pruning import Pruning
+from wakeful.store.reviews import Reviews
+from wakeful.store.runs import Runs
+from wakeful.store.sqlite import SQLite
+
+Sequel = Callable[["Store", Job, Run, datetime], None]
+"""Called inside the transaction that ends a run of a routine, to queue what follows it."""
+
+
+class Store:
+    """Methods that change anything must be called inside `with store.write():`."""
+
+    def __init__(
+        self,
+        location: str,
+        *,
+        default_channels: Callable[[], tuple[str, ...]] = tuple,
+        sequels: Mapping[str, Sequel] = {},
+    ) -> None:
+        self.db = db = connect(location)
+        db.migrate()
+        self.write = db.write
+        self.default_channels = default_channels
+        self.sequels = sequels
+
+        self.jobs = Jobs(self)
+        self.runs = Runs(self)
+        self.firing = Firing(self)
+        self.claiming = Claiming(self)
+        self.finishing = Finishing(self)
+        self.reviews = Reviews(self)
+        self.inbox = Inbox(self)
+        self.outbox = Outbox(self)
+        self.conversations = Conversations(self)
+        self.ledger = Ledger(self)
+        self.nodes = Nodes(self)
+        self.pruning = Pruning(self)
+
+    def mark(self, name: str) -> str | None:
+        value: str | None = self.db.value("SELECT value FROM marks WHERE name = ?", name)
+        return value
+
+    def set_mark(self, name: str, value: str) -> bool:
+        """Returns whether that changed it, so that a thing can be done once for each value."""
+        return (
+            self.db.execute(
+                """INSERT INTO marks VALUES (?, ?) ON CONFLICT (name)
+               DO UPDATE SET value = excluded.value WHERE marks.value <> excluded.value""",
+                name,
+                value,
+            )
+            > 0
+        )
+
+
+def connect(location: str) -> Database:
+    return SQLite(Path(location))
