@@ -158,6 +158,12 @@ def test_webhook_gets_the_text_unchanged(hook):
     assert (hook.titles, hook.texts) == (["日报"], [MARKUP])
 
 
+def test_matrix_parts_are_measured_in_bytes():
+    parts = split("matrix://me:password@127.0.0.1/#room", "", "长" * 30_000)
+    assert len(parts) == 5
+    assert max(len(part.encode()) for part in parts) <= 20_000
+
+
 def test_any_other_chat_gets_no_whole_mention(hook):
     send(f"mmost://127.0.0.1:{hook.port}/{TOKEN}", "@all", "@channel @bob")
     text = hook.requests[0].json["text"]

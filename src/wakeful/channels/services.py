@@ -1,7 +1,7 @@
 """What differs between services: limits, pace, escaping, request and reply."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -181,6 +181,13 @@ def _other(plugin: Any) -> Service:
     return Service(str(plugin.service_name), _host(plugin), layout, pace)
 
 
+def _matrix(plugin: Any) -> Service:
+    """An event is at most 64 KiB, and may hold the text twice, encrypted."""
+    service = _other(plugin)
+    limit = min(service.layout.limit, 20_000)
+    return replace(service, layout=replace(service.layout, limit=limit, size=json_bytes))
+
+
 def _host(plugin: Any) -> str:
     """Many addresses have a token where a host would be."""
     if "host" not in plugin.template_tokens or not (plugin.port or "." in (plugin.host or "")):
@@ -196,6 +203,7 @@ _BY_PLUGIN = {
     "NotifyDingTalk": _dingtalk,
     "NotifyWeComBot": _wecom,
     "NotifyNtfy": _ntfy,
+    "NotifyMatrix": _matrix,
     "NotifyEmail": _mail,
     "NotifyJSON": _webhook,
     "NotifyForm": _webhook,
