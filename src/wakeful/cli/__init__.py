@@ -1,0 +1,87 @@
+"""The command line. It is built on argparse, because start-up time is most of a command's cost."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from io import TextIOWrapper
+from typing import TYPE_CHECKING
+
+from wakeful.cli.command import FAILED, INTERRUPTED, OK, PIPE_CLOSED, REFUSED, Ask, Call
+from wakeful.cli.commands import load
+from wakeful.cli.output import say, say_json, warn
+from wakeful.cli.routing import HELP, VERSION, overview, route
+from wakeful.errors import Refused, WakefulError
+
+if TYPE_CHECKING:
+    from wakeful.api import Wakeful
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, and returns its exit status."""
+    if "_ARGCOMPLETE" in os.environ:
+        from wakeful.cli.commands.completing import complete
+
+        complete()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+    try:
+        with closing(Call(None, _ask_at_terminal if at_terminal else None)) as call:
+            return _perform(call, sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+
+
+def invoke(
+    wake: "Wakeful", argv: Sequence[str], *, ask: Ask, conversation: str | None = None
+) -> int:
+    """Runs a command on a chat's `Wakeful`. It blocks, so call it from a worker thread.
+
+    `ask` puts a yes-or-no question to the person. A job that is added reports to the
+    `conversation` of that name. The command writes to `sys.stdout` and `sys.stderr`.
+    """
+    return _perform(Call(wake, ask, conversation), argv)
+
+
+def _perform(call: Call, argv: Sequence[str]) -> int:
+    as_json = "--json" in argv
+    try:
+        name, arguments = route(argv, chat=not call.lent)
+        if name in HELP:
+            say(overview())
+            return OK
+        if name in VERSION:
+            _say_version(as_json)
+            return OK
+        command, parser = load(name)
+        try:
+            call.args = parser.parse_intermixed_args(arguments)
+        except SystemExit:  # It has printed the help.
+            sys.stdout.flush()
+            return OK
+        return command.action(call) or OK
+    except WakefulError as error:
+        warn(str(error))
+        if as_json:
+            say_json({"error": str(error)})
+        return REFUSED if isinstance(error, Refused) else FAILED
+
+
+def _say_version(as_json: bool) -> None:
+    from importlib.metadata import version
+
+    if as_json:
+        say_json({"version": version("wakeful")})
+    else:
+        say(f"wakeful {version('wakeful')}")
+
+
+def _ask_at_terminal(question: str) -> bool:
+    warn(f"{question} [y/N] ", end="")
+    return sys.stdin.readline().strip().lower() in ("y", "yes", "是", "好")

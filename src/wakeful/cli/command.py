@@ -1,0 +1,128 @@
+"""What a command is made of: its arguments, its help, and the call that it is given."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from wakeful.cli.output import say, say_json, terminal_width, warn
+from wakeful.errors import Refused, WakefulError
+
+if TYPE_CHECKING:
+    from wakeful.api import Wakeful
+
+OK, FAILED, REFUSED, TIMED_OUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 124, 130, 141
+
+Ask = Callable[[str], bool]
+
+
+class Declined(WakefulError):
+    """The person said no."""
+
+
+class Call:
+    """One use of a command, from a shell or from a conversation."""
+
+    args: Namespace
+
+    def __init__(
+        self, wake: "Wakeful | None", ask: Ask | None, conversation: str | None = None
+    ) -> None:
+        self.lent = wake
+        """The `Wakeful` of the chat in which the command was typed."""
+        self.ask = ask
+        """Puts a yes-or-no question. None when nobody is there to answer."""
+        self.conversation = conversation
+
+    @cached_property
+    def wake(self) -> "Wakeful":
+        """Opened on first use, so that a command with no need of the store creates none."""
+        from wakeful.api import Wakeful
+
+        return self.lent or Wakeful()
+
+    def close(self) -> None:
+        if "wake" in vars(self) and not self.lent:
+            self.wake.close()
+
+    def answer(self, view: object, text: str) -> None:
+        """The command's one answer, in the form that was asked for."""
+        if self.args.json:
+            say_json(view)
+        elif text:
+            say(text)
+
+    def tell(self, text: str, *, end: str = "\n") -> None:
+        """Words for a person, which keep out of the way of JSON."""
+        (warn if self.args.json else say)(text, end=end)
+
+    def confirm(self, question: str) -> None:
+        """Returns only on a yes."""
+        if self.args.yes:
+            return
+        if self.ask is None:
+            raise Refused("This asks first, and there is no terminal to ask in. Add --yes.")
+        if not self.ask(question):
+            raise Declined("Nothing was changed.")
+
+
+class Argument(NamedTuple):
+    flags: tuple[str, ...]
+    help: str
+    group: str | None
+    settings: dict[str, Any]
+
+
+def argument(*flags: str, help: str, group: str | None = None, **settings: Any) -> Argument:
+    """Takes what argparse's `add_argument` does, and the heading to stand under in the help."""
+    return Argument(flags, help, group, settings)
+
+
+def switch(*flags: str, help: str) -> Argument:
+    return argument(*flags, help=help, action="store_true")
+
+
+JOB = argument("job", metavar="JOB", help="a job's name, its id, or the start of its id")
+ANY_JOB = JOB._replace(settings=JOB.settings | {"nargs": "?"})
+YES = switch("-y", "--yes", help="do not ask first")
+JSON = switch("--json", help="print one JSON value")
+
+Action = Callable[[Call], int | None]
+
+
+class Command(NamedTuple):
+    action: Action
+    """Returns the exit status. None is success."""
+    arguments: tuple[Argument, ...]
+    examples: tuple[str, ...]
+    usage: str | None
+
+    def parser(self, name: str, summary: str) -> ArgumentParser:
+        details = "\n".join(line.strip() for line in (self.action.__doc__ or "").splitlines())
+        parser = _Parser(
+            prog=f"wakeful {name}",
+            usage=self.usage and f"%(prog)s {self.usage}",
+            description=f"{summary}.\n\n{details}",
+            epilog="\n  wakeful ".join(["examples:", *self.examples]),
+            formatter_class=partial(
+                RawDescriptionHelpFormatter, max_help_position=28, width=terminal_width() or 80
+            ),
+            allow_abbrev=False,
+        )
+        headings = dict.fromkeys(each.group for each in self.arguments if each.group)
+        groups = {heading: parser.add_argument_group(heading) for heading in headings}
+        for flags, help, group, settings in (*self.arguments, JSON):
+            (groups[group] if group else parser).add_argument(*flags, help=help, **settings)
+        return parser
+
+
+def command(
+    *arguments: Argument, examples: tuple[str, ...], usage: str | None = None
+) -> Callable[[Action], Command]:
+    """Makes a command of a function. Its docstring goes into the help."""
+    return lambda action: Command(action, arguments, examples, usage)
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refused(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")

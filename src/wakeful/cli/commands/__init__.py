@@ -1,0 +1,37 @@
+"""The table of commands. A command's module is loaded only when that command is called."""
+
+from argparse import ArgumentParser
+from importlib import import_module
+
+from wakeful.cli.command import Command
+
+COMMANDS = {
+    # name: ("module.function", summary)
+    "chat": ("talking.chat", "Talk with the agent, and fire jobs meanwhile"),
+    "serve": ("serving.serve", "Fire jobs until stopped"),
+    "add": ("defining.add", "Add a job"),
+    "edit": ("defining.edit", "Change a job"),
+    "list": ("reading.list_jobs", "List jobs"),
+    "show": ("reading.show", "Show all about one job"),
+    "runs": ("reading.runs", "List runs, newest first"),
+    "inbox": ("reading.inbox", "Read results, notices and alerts"),
+    "run": ("running.run", "Run a job now, and watch it"),
+    "wait": ("waiting.wait", "Wait until a job's run ends or needs review"),
+    "pause": ("lifecycle.pause", "Stop jobs firing until they are resumed"),
+    "resume": ("lifecycle.resume", "Let paused jobs fire again"),
+    "cancel": ("lifecycle.cancel", "End jobs, and stop their runs"),
+    "archive": ("lifecycle.archive", "Put finished jobs away, and keep their history"),
+    "delete": ("lifecycle.delete", "Remove finished jobs with their history"),
+    "approve": ("reviewing.approve", "Let a plan execute, or confirm a result"),
+    "reject": ("reviewing.reject", "Turn down a plan or a result"),
+    "rework": ("reviewing.rework", "Send a plan or a result back, with a reason"),
+    "when": ("when.when", "Explain a schedule, and list its next times"),
+    "completion": ("completing.completion", "Print the script for Tab completion"),
+}
+
+
+def load(name: str) -> tuple[Command, ArgumentParser]:
+    place, summary = COMMANDS[name]
+    module, _, function = place.rpartition(".")
+    command: Command = getattr(import_module(f"{__name__}.{module}"), function)
+    return command, command.parser(name, summary)

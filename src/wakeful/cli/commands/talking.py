@@ -1,0 +1,24 @@
+"""`chat`, which is also what `wakeful` does with no command."""
+
+from wakeful.cli.command import Call, argument, command
+from wakeful.core.messages import MAIN
+from wakeful.errors import Refused
+from wakeful.operations.options import normalise
+
+
+@command(
+    argument("text", nargs="*", metavar="TEXT", help="say this, take one turn, and exit"),
+    argument("--conversation", metavar="NAME", help="which of this folder's (default: main)"),
+    examples=("chat", '"every weekday at 18:00, write my daily report"', "--conversation ops"),
+    usage="[TEXT] [--conversation NAME]",
+)
+def chat(call: Call) -> int:
+    if call.lent:
+        raise Refused("This is a chat already.")
+    if call.args.json:
+        raise Refused("A chat has no JSON form. Use `add now --ask …`, then `wait --json`.")
+    name = normalise({"conversation": call.args.conversation})["conversation"] or MAIN
+
+    from wakeful.cli.chat import run_chat
+
+    return run_chat(" ".join(call.args.text) if call.args.text else None, name)
