@@ -21,7 +21,9 @@ MAX_LOOKS = 50
 SOONEST_LOOK = timedelta(minutes=1)
 LATEST_LOOK = timedelta(days=30)
 
-EventKind = Literal["started", "text", "tool", "tool_result", "output", "status", "ended"]
+EventKind = Literal[
+    "started", "text", "tool", "tool_result", "output", "status", "receipt", "ended"
+]
 
 
 class Event(NamedTuple):

@@ -40,7 +40,8 @@ class Outbox(Part):
         """Records how a send stands. Returns False for an attempt that has lost its delivery."""
         return (
             self.db.execute(
-                """UPDATE deliveries SET state = ?, parts_sent = ?, uncertain = ?, error = ?, due = ?
+                """UPDATE deliveries
+               SET state = ?, parts_sent = ?, uncertain = ?, error = ?, due = ?
                WHERE id = ? AND state = 'sending' AND attempts = ?""",
                 *(delivery.state, delivery.parts_sent, int(delivery.uncertain), delivery.error),
                 *(to_seconds(delivery.due), delivery.id, delivery.attempts),
