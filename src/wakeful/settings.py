@@ -56,6 +56,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     keep_days: Count = 90
     keep_runs: Count = 1000
 
+    def daily_limit_reached(self, tokens: int, usd: float) -> str | None:
+        """The setting that a day with this much spent has reached, if any."""
+        if tokens >= self.daily_tokens:
+            return f"daily_tokens = {self.daily_tokens:,}"
+        return f"daily_usd = {self.daily_usd:g}" if usd >= self.daily_usd else None
+
     @property
     def secrets(self) -> list[str]:
         return [self.api_key or "", *self.channels.values()]

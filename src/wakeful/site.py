@@ -3,8 +3,10 @@
 import logging
 import os
 from collections.abc import Mapping
+from datetime import date
 from functools import cached_property
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from wakeful import channels
 from wakeful.clock import Clock
@@ -53,6 +55,9 @@ class Site:
     @property
     def tz(self) -> str:
         return self.settings.tz or self._local_zone
+
+    def today(self) -> date:
+        return self.clock.now().astimezone(ZoneInfo(self.tz)).date()
 
     @property
     def channels(self) -> dict[str, str]:

@@ -10,10 +10,8 @@ from wakeful.core.needs import describe_need, need_of
 from wakeful.operations.base import Base
 from wakeful.timing import format_instant, format_relative
 
-NOTHING_RUNNING = (
-    "Nothing is running to fire it. "
-    "Start `wakeful serve`, or `wakeful service install` to keep one running."
-)
+START_A_NODE = "Start `wakeful serve`, or `wakeful service install` to keep one running."
+NOTHING_RUNNING = f"Nothing is running to fire it. {START_A_NODE}"
 
 
 class Receipts(Base):

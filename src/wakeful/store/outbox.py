@@ -68,13 +68,12 @@ class Outbox(Part):
             channel,
         )
 
-    def abandon(self, channel: str, error: str) -> int:
-        return self.db.execute(
-            "UPDATE deliveries SET state = 'failed', error = ? "
-            "WHERE state = 'pending' AND channel = ?",
-            error,
-            channel,
-        )
+    def abandon(self, channel: str) -> None:
+        """Drops what a removed channel did not get. The messages stay in the inbox."""
+        for state in ("pending", "failed"):
+            self.db.execute(
+                f"DELETE FROM deliveries WHERE state = '{state}' AND channel = ?", channel
+            )
 
     def of_run(self, run: int) -> list[Delivery]:
         return self._where("m.run = ? ORDER BY d.id", run)

@@ -1,0 +1,180 @@
+"""An agenda of the coming days over all jobs, with what to look out for and what it may cost."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from wakeful.core.jobs import Job, split_conversation
+from wakeful.errors import Refused
+from wakeful.operations.base import Base
+from wakeful.timing import Schedule, day_off, due_between, format_duration, is_workday
+
+MAX_DAYS = 366
+LISTED_A_DAY = 8
+"""A job that fires more often than this is summarised."""
+HISTORY = 20
+SHORTEST_TURN = timedelta(minutes=1)
+"""How long a turn is taken to last, unless its job's history says longer."""
+
+_CHUNK = timedelta(days=6)
+"""Short enough that a job that fires every minute is counted exactly."""
+
+
+class Outlook(Struct):
+    """One job over the whole span."""
+
+    job: Job
+    count: int
+    at_least: bool
+    slots: list[datetime]
+    """Empty if the job is summarised."""
+    tokens: int | None = 0
+    """None if the job calls a model and has no history yet."""
+    usd: float | None = 0.0
+    duration: timedelta = SHORTEST_TURN
+
+
+class Day(Struct):
+    date: date
+    fires: list[tuple[datetime, Job]] = []
+    flags: list[str] = []
+
+
+class Forecast(Struct):
+    tz: str
+    days: list[Day]
+    outlooks: list[Outlook]
+    on_events: list[Job]
+    """Jobs that no clock fires."""
+    flags: list[str]
+
+    @property
+    def tokens(self) -> int:
+        return sum(outlook.tokens or 0 for outlook in self.outlooks)
+
+    @property
+    def usd(self) -> float:
+        return sum(outlook.usd or 0 for outlook in self.outlooks)
+
+
+class Forecasting(Base):
+    def forecast(self, days: int = 7) -> Forecast:
+        """From now until the same time that many days on."""
+        if not 1 <= days <= MAX_DAYS:
+            raise Refused(f"A forecast covers from 1 to {MAX_DAYS} days.")
+        now, zone = self.clock.now(), ZoneInfo(self.site.tz)
+        end = now + timedelta(days=days)
+        first, last = now.astimezone(zone).date(), end.astimezone(zone).date()
+        dates = (first + timedelta(n) for n in range((last - first).days + 1))
+        agenda = {day: Day(day) for day in dates}
+        forecast = Forecast(self.site.tz, list(agenda.values()), [], [], [])
+        known: dict[object, tuple[int, bool, list[datetime]]] = {}
+        for job in self.store.jobs.each(["active"]):
+            if job.waits_for:
+                forecast.on_events.append(job)
+            elif job.next and job.next <= end:
+                left = job.schedule.times and job.schedule.times - job.fired
+                if (key := (job.schedule, job.next, left)) not in known:
+                    known[key] = _slots(job.schedule, job.next, left, now, end)
+                if known[key][0]:
+                    forecast.outlooks.append(self._priced(Outlook(job, *known[key])))
+
+        for outlook in forecast.outlooks:
+            for slot in outlook.slots:
+                agenda[slot.astimezone(zone).date()].fires.append((slot, outlook.job))
+        jobs = [outlook.job for outlook in forecast.outlooks]
+        calendars = {self.settings.calendar, *(job.schedule.calendar for job in jobs)}
+        zones = {zone.key, *(job.tz for job in jobs)}
+        for entry in forecast.days:
+            entry.fires.sort(key=lambda fire: fire[0])
+            entry.flags += _holidays(entry.date, sorted(filter(None, calendars)))
+            entry.flags += _clock_changes(entry.date, zone, zones)
+        for slot, flag in _collisions(forecast.outlooks, zone):
+            (agenda[slot.astimezone(zone).date()].flags if slot else forecast.flags).append(flag)
+        forecast.flags += self._budget_flags(forecast, days)
+        return forecast
+
+    def _priced(self, outlook: Outlook) -> Outlook:
+        """A slot that was gated counts too: it is what makes a monitor cheap."""
+        if not outlook.job.spec.ask:
+            return outlook
+        recent = self.store.runs.recent(outlook.job, limit=HISTORY)
+        if not (past := [run for run in recent if run.attempt and run.ended]):
+            outlook.tokens = outlook.usd = None
+            return outlook
+        outlook.tokens = round(sum(run.tokens for run in past) * outlook.count / len(past))
+        prices = [run.usd for run in past if run.usd is not None]
+        outlook.usd = sum(prices) * outlook.count / len(past) if len(prices) == len(past) else None
+        spans = (run.finished - run.started for run in past if run.started and run.finished)
+        outlook.duration = max(SHORTEST_TURN, sum(spans, timedelta()) / len(past))
+        return outlook
+
+    def _budget_flags(self, forecast: Forecast, days: int) -> Iterator[str]:
+        settings = self.settings
+        if forecast.tokens > settings.daily_tokens * days:
+            yield f"This is more than daily_tokens ({settings.daily_tokens:,}) allows."
+        if forecast.usd > settings.daily_usd * days:
+            yield f"This is more than daily_usd (${settings.daily_usd:g}) allows."
+
+
+def _slots(
+    schedule: Schedule, first: datetime, left: int | None, now: datetime, end: datetime
+) -> tuple[int, bool, list[datetime]]:
+    """How many slots there are, whether counting stopped short, and the slots if they are few."""
+    if not schedule.recurring:
+        return 1, False, [max(first, now)]
+    slot = first if first >= now else schedule.next_after(now)
+    listed = LISTED_A_DAY * (end - now).days
+    slots: list[datetime] = []
+    while slot and slot <= end and len(slots) != left and len(slots) <= listed:
+        slots.append(slot)
+        slot = schedule.next_after(slot)
+    if len(slots) <= listed:
+        return len(slots), False, slots
+    count, capped = len(slots), False
+    while slot and slot <= end:
+        stretch = due_between(schedule, slot, min(slot + _CHUNK, end), keep=1)
+        count, capped = count + stretch.count, capped or stretch.capped
+        slot = schedule.next_after(stretch.latest[-1])
+    return (left, False, []) if left and left <= count else (count, capped, [])
+
+
+def _holidays(day: date, calendars: list[str]) -> Iterator[str]:
+    for calendar in calendars:
+        if name := day_off(calendar, day):
+            yield f"{name}, a day off in {calendar}"
+        elif day.weekday() >= 5 and is_workday(calendar, day):
+            yield f"a working day in {calendar}"
+
+
+def _clock_changes(day: date, own: ZoneInfo, names: set[str]) -> Iterator[str]:
+    start, end = (datetime.combine(day + timedelta(n), time(), own) for n in (0, 1))
+    for zone in map(ZoneInfo, sorted(names)):
+        before, after = (edge.astimezone(zone).utcoffset() or timedelta() for edge in (start, end))
+        if before != after:
+            way = "forward" if after > before else "back"
+            yield f"the clocks go {way} {format_duration(abs(after - before))} in {zone.key}"
+
+
+def _collisions(outlooks: list[Outlook], zone: ZoneInfo) -> Iterator[tuple[datetime | None, str]]:
+    """Turns that will have to wait for each other, because they share a conversation."""
+    sharing = defaultdict[str, list[Outlook]](list)
+    for outlook in outlooks:
+        if key := outlook.job.conversation:
+            sharing[key].append(outlook)
+    for key, group in sharing.items():
+        place = f'the conversation "{split_conversation(key)[0]}"'
+        if len(group) < 2:
+            continue
+        for outlook in group:
+            if not outlook.slots:
+                yield None, f"{outlook.job.name} runs often in {place}, so other jobs may wait."
+        turns = sorted(((slot, o) for o in group for slot in o.slots), key=lambda turn: turn[0])
+        for (start, one), (slot, other) in pairwise(turns):
+            if one is not other and slot < start + one.duration:
+                at = f"{slot.astimezone(zone):%H:%M}"
+                yield slot, f"at {at} {other.job.name} collides with {one.job.name} in {place}"
