@@ -1,0 +1,87 @@
+"""A command that a turn left running, and the turn that tells its conversation how it went."""
+
+import asyncio
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from wakeful.core.grants import holds
+from wakeful.core.jobs import Job
+from wakeful.core.messages import Draft, as_data, clip
+from wakeful.core.runs import Outcome, Run
+from wakeful.errors import WakefulError
+from wakeful.store import Store
+
+if TYPE_CHECKING:
+    from wakeful.engine.work import Work
+
+TAIL_CHARS = 4000
+COMMAND_CHARS = 500
+
+
+async def perform(work: "Work") -> Outcome:
+    assert work.job is not None
+    if not work.run.step:
+        outcome = await _run_command(work, work.job)
+        outcome.blameless = True  # The report tells of a failure, so no alert needs to.
+        return outcome
+    # The output is not to be trusted with whatever else the command was allowed.
+    work.grants = ("write",) if holds(work.job.spec.allow, "write") else ()
+    return Outcome(state="done", result=await work.ask(work.run.input or ""))
+
+
+def follow(store: Store, job: Job, run: Run, now: datetime) -> None:
+    if run.state == "cancelled" or job.state == "cancelled":
+        return
+    if not run.step:
+        store.runs.queue_step(
+            job,
+            f"report:{run.id}",
+            now,
+            data=_report(job, run),
+            conversation=job.spec.origin,
+            lane="ask",
+        )
+        return
+    if run.state == "done":
+        draft = Draft("result", run.result or run.input or "", send=False)
+    else:
+        text = f"The agent could not report on {job.name}: {run.error}\n\n{run.input}"
+        draft = Draft("alert", text, send=False)
+    # With no `to`, the message is addressed to the conversation that started the command.
+    store.inbox.post(draft, now, job=replace(job, spec=replace(job.spec, to=())), run=run)
+
+
+async def _run_command(work: "Work", job: Job) -> Outcome:
+    tail = ""
+
+    def on_output(text: str) -> None:
+        nonlocal tail
+        tail = (tail + text)[-2 * TAIL_CHARS :]
+        work.emit("output", text)
+
+    try:
+        finished, lacked = await work.access.run(job.spec.text, on_output=on_output)
+    except WakefulError as error:
+        return Outcome(state="failed", error=str(error))
+    except asyncio.CancelledError:
+        if work.halted is None:
+            raise
+        return replace(work.halted, result=tail.rstrip() or None)
+    output = finished.output.rstrip() or None
+    if not finished.status:
+        return Outcome(state="done", result=output)
+    hint = f" It seems to need the grant {lacked}." if lacked else ""
+    ending = f"It ended with exit status {finished.status}.{hint}"
+    return Outcome(state="failed", result=output, error=ending)
+
+
+def _report(job: Job, run: Run) -> str:
+    endings = {"done": "It ended with exit status 0.", "failed": run.error}
+    status = endings.get(run.state) or f"It was {run.state}: {run.error or run.reason}."
+    parts = [f"[Background] {job.id}: `{clip(job.spec.text, COMMAND_CHARS)}`\n{status}"]
+    if output := run.result:
+        source = "the end of its output" if len(output) > TAIL_CHARS else "its output"
+        parts.append(as_data(source, output[-TAIL_CHARS:]))
+    return "\n\n".join(parts)

@@ -1,0 +1,60 @@
+"""Starts a turn's command as a job, so that the turn can end before the command does."""
+
+from asyncio import to_thread
+
+from wakeful.core.grants import Grants
+from wakeful.core.jobs import Job
+from wakeful.core.messages import MAIN
+from wakeful.engine.turn import Turn
+from wakeful.errors import Refused
+from wakeful.operations import Operations
+from wakeful.tools.caller import Caller
+from wakeful.tools.calls import Answer
+from wakeful.views import job_view
+
+ROUTINE = "background"
+
+
+async def start_background(wake: Operations, turn: Turn, command: str, grants: Grants) -> Answer:
+    """`grants` must be ones that the turn holds, or that its person has just given."""
+    if not turn.attended:
+        raise Refused("Only a turn that a person started can run a command in the background.")
+    if not command.strip():
+        raise Refused('Give the command: bash(command="make test", background=true)')
+    caller = Caller.of_turn(turn)
+
+    def start() -> tuple[Job, str]:
+        draft = wake.draft(
+            "now",
+            author="model",
+            confirmed=True,
+            run=command,
+            allow=grants,
+            workdir=caller.workdir,
+            origin=caller.origin,
+            routine=ROUTINE,
+            quiet=True,
+            to=MAIN,  # Naming no channel would mean the default ones.
+        )
+        job = wake.save(draft)
+        return job, wake.firing_prospects(job)
+
+    job, prospects = await to_thread(start)
+    receipt = f"In the background as {job.id}: {job.spec.text}\n{prospects}"
+    caller.show(receipt)
+    advice = (
+        "A [Background] message will bring its status and output when it ends, so end your turn. "
+        f'If you cannot go on without them: wait_job(job="{job.id}")'
+    )
+    return Answer(f"{receipt}\n{advice}", job=job_view(job))
+
+
+def withdraw_report(wake: Operations, caller: Caller, job: Job) -> None:
+    """A conversation that has been given a command's result needs no turn to hear it again."""
+    if job.spec.routine != ROUTINE:
+        return
+    with wake.batch():
+        for run in wake.store.runs.open(job):
+            if run.step and run.state == "queued" and run.conversation == caller.origin:
+                wake.store.runs.stop(run, "wait_job returned the result", wake.clock.now())
+        wake.store.jobs.retire([job.seq])

@@ -1,0 +1,87 @@
+"""What a call takes and gives. Small models write "null" for nothing, and quote everything."""
+
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, GetCoreSchemaHandler, ValidationError, validate_call
+from pydantic.json_schema import SkipJsonSchema
+
+from wakeful.errors import Refused
+from wakeful.views import View
+
+
+class Answer(str):
+    """Text for a model to read, with the same facts as `data` for a program."""
+
+    data: View
+
+    def __new__(cls, text: str, **data: Any) -> Self:
+        answer = super().__new__(cls, text)
+        answer.data = data
+        return answer
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: object, handler: GetCoreSchemaHandler) -> Any:
+        return handler(str)
+
+
+Tool = Callable[..., Awaitable[Answer]]
+
+
+def tool(example: str) -> Callable[[Tool], Tool]:
+    """Checks a tool's arguments whoever calls it, and ends each refusal with the example."""
+
+    def decorate(function: Tool) -> Tool:
+        checked = validate_call(function)
+
+        @wraps(function)
+        async def call(*values: Any, **named: Any) -> Answer:
+            try:
+                return await checked(*values, **named)
+            except ValidationError as error:
+                faults = " ".join(f"{fault['loc'][0]}: {fault['msg']}." for fault in error.errors())
+                raise Refused(f"{faults}\nA correct call: {example}") from None
+            except Refused as error:
+                raise type(error)(f"{error}\nA correct call: {example}") from None
+
+        return call
+
+    return decorate
+
+
+def _flag(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return None if value.strip().lower() in ("", "null", "none", "undefined") else value.strip()
+
+
+def _given(value: Any) -> Any:
+    """Outside a flag, "false" also stands for an argument that was not meant."""
+    return None if _flag(value) is None or str(value).strip().lower() == "false" else value
+
+
+def _text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _names(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError):
+            value = json.loads(value)
+    names = value if isinstance(value, list | tuple) else [value]
+    return [name for name in names if _given(name) is not None] or None
+
+
+Nothing = SkipJsonSchema[None]
+"""Left out of the schema, which every request pays for."""
+
+Needed = Annotated[str, BeforeValidator(_text)]
+Text = Annotated[str | Nothing, BeforeValidator(lambda value: _text(_given(value)))]
+Flag = Annotated[bool | Nothing, BeforeValidator(_flag)]
+Count = Annotated[int | Nothing, BeforeValidator(_given)]
+Number = Annotated[float | Nothing, BeforeValidator(_given)]
+Names = Annotated[list[str] | Nothing, BeforeValidator(_names)]
+ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())

@@ -1,0 +1,99 @@
+"""The `list_jobs` tool."""
+
+from asyncio import to_thread
+from datetime import datetime
+
+from wakeful.core.jobs import LIVE, Job, JobState
+from wakeful.core.messages import as_data
+from wakeful.core.runs import Review, Run
+from wakeful.operations import Operations
+from wakeful.timing import format_instant
+from wakeful.tools.caller import Caller
+from wakeful.tools.calls import Answer, Text, Tool, tool
+from wakeful.views import View, job_view, review_view, run_view
+
+MAX_REVIEWS = 10
+MAX_LIVE = 30
+MAX_FINISHED = 8
+COUNTED = 10_000
+GIST_CHARS = 160
+FINISHED: tuple[JobState, ...] = ("done", "cancelled")
+
+Entry = tuple[str, View]
+
+
+def list_tool(wake: Operations, caller: Caller) -> Tool:
+    @tool("list_jobs()")
+    async def list_jobs(search: Text = None) -> Answer:
+        """What needs the person: pending reviews, then jobs with their last outcome and error.
+
+        Args:
+            search: Only jobs whose name or text holds this.
+        """
+        return await to_thread(_overview, wake, search)
+
+    return list_jobs
+
+
+def _overview(wake: Operations, search: str | None) -> Answer:
+    pending = wake.reviews()
+    reviews = [_review_entry(wake, review) for review in pending[:MAX_REVIEWS]]
+    total = wake.store.jobs.count(LIVE, search=search, at_most=COUNTED)
+    live, finished = (
+        [_job_entry(wake, job) for job in wake.jobs(states=states, search=search, limit=limit)]
+        for states, limit in ((LIVE, MAX_LIVE), (FINISHED, MAX_FINISHED))
+    )
+    sections = [
+        _section("Waiting for the person (wait_job shows it in full)", reviews, len(pending)),
+        _section("Jobs (search narrows them)", live, total)
+        or f"No active or paused job{' matches' if search else ''}.",
+        _section("Lately finished", finished, len(finished)),
+    ]
+    text = "\n\n".join(filter(None, sections))
+    return Answer(
+        as_data("the job store", text) if reviews or live or finished else text,
+        reviews=[view for _, view in reviews],
+        jobs=[view for _, view in live],
+        finished=[view for _, view in finished],
+        total=total,
+    )
+
+
+def _section(title: str, entries: list[Entry], total: int) -> str:
+    more = [f"… and {total - len(entries)} more"] if total > len(entries) else []
+    return "\n".join([f"{title}:", *(line for line, _ in entries), *more]) if entries else ""
+
+
+def _review_entry(wake: Operations, review: Review) -> Entry:
+    job = wake.job(wake.get_run(review.run).job or "")
+    line = f"- {job.name}: {review.subject}, version {review.version}: {_gist(review.text)}"
+    return line, {"job": job.id, "name": job.name, **review_view(review, job.tz)}
+
+
+def _job_entry(wake: Operations, job: Job) -> Entry:
+    spec, now = job.spec, wake.clock.now()
+    facts = [job.state, job.description]
+    if job.state == "active" and job.next:
+        facts.append(f"next {format_instant(job.next, job.tz, now=now)}")
+    if spec.allow:
+        facts.append(f"granted {_gist(', '.join(spec.allow))}")
+    if spec.proposed:
+        facts.append(f"asked for and not granted {_gist(', '.join(spec.proposed))}")
+    lines = [f"- {job.name} ({job.id}): {'; '.join(facts)}", f"  {spec.action}: {_gist(spec.text)}"]
+    if run := wake.last_run(job):
+        lines.append(f"  last run: {_outcome(run, job, now)}")
+    # A skipped or open run must not hide that the job is failing.
+    if job.memory.error and not (run and run.error):
+        lines.append(f"  last error: {_gist(job.memory.error)}")
+    return "\n".join(lines), job_view(job) | {"last_run": run and run_view(run, job.tz)}
+
+
+def _outcome(run: Run, job: Job, now: datetime) -> str:
+    said = run.error or run.reason or run.result
+    at = format_instant(run.finished or run.slot, job.tz, now=now)
+    return f"{run.state}, {at}" + (f": {_gist(said)}" if said else "")
+
+
+def _gist(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= GIST_CHARS else f"{line[:GIST_CHARS]}…"

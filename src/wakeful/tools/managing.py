@@ -1,0 +1,138 @@
+"""The `manage_job` tool."""
+
+from asyncio import to_thread
+from typing import Annotated, Any, Literal
+
+from wakeful.core.grants import describe_grants
+from wakeful.core.jobs import Job
+from wakeful.errors import Refused
+from wakeful.operations import Operations
+from wakeful.operations.lifecycle import PAST, Change
+from wakeful.tools.caller import Caller
+from wakeful.tools.calls import ANY_CASE, Answer, Count, Flag, Names, Needed, Text, Tool, tool
+from wakeful.tools.consent import particulars
+from wakeful.tools.editing import confirm, declined, edit_job, if_unchanged
+from wakeful.views import job_view
+
+Action = Literal["pause", "resume", "run", "cancel", "archive", "delete", "edit"]
+
+CLEARABLE = ("allow", "to", "only_if", "if_changed", "until", "times")
+MAX_LISTED = 50
+
+
+def manage_tool(wake: Operations, caller: Caller) -> Tool:
+    @tool('manage_job(action="edit", job="daily-report", when="every day at 19:00")')
+    async def manage_job(
+        action: Annotated[Action, ANY_CASE],
+        job: Needed,
+        when: Text = None,
+        ask: Text = None,
+        say: Text = None,
+        run: Text = None,
+        name: Text = None,
+        allow: Names = None,
+        to: Names = None,
+        quiet: Flag = None,
+        review: Flag = None,
+        only_if: Text = None,
+        if_changed: Text = None,
+        tz: Text = None,
+        until: Text = None,
+        times: Count = None,
+        clear: Names = None,
+    ) -> Answer:
+        """Change a job. For edit, give only what changes, as in schedule.
+
+        Args:
+            action: run fires it once now, and keeps its schedule. cancel ends it. Only a
+                finished job can be archived or deleted.
+            job: A name or an id, or "all": the person is then asked first.
+            allow: Grants to add.
+            clear: Options to remove: allow, to, only_if, if_changed, until, times.
+        """
+        if job.strip().lower() == "all":
+            if action == "run" or action == "edit":
+                raise Refused(f"{action} takes one job at a time.")
+            return await _change_all(wake, caller, action)
+        found = await to_thread(wake.job, job)
+        if action != "edit":
+            return await _change(wake, caller, action, found)
+        options = {
+            **{"when": when, "ask": ask, "say": say, "run": run, "name": name, "tz": tz},
+            **{"until": until, "times": times or None, "only_if": only_if},
+            **{"if_changed": if_changed, "allow": allow, "to": to, "quiet": quiet},
+            "review": review,
+        }
+        return await edit_job(wake, caller, found, _changes(options, clear or []))
+
+    return manage_job
+
+
+def _changes(options: dict[str, Any], clear: list[str]) -> dict[str, Any]:
+    if not set(clear) <= set(CLEARABLE):
+        raise Refused(f"clear takes only: {', '.join(CLEARABLE)}.")
+    given = {key: value for key, value in options.items() if value is not None}
+    if both := given.keys() & clear:
+        raise Refused(f"Either set or clear {min(both)} in one call, not both.")
+    if not given and not clear:
+        raise Refused("Give something to change.")
+    return dict.fromkeys(clear) | given
+
+
+async def _change(
+    wake: Operations, caller: Caller, action: Change | Literal["run"], job: Job
+) -> Answer:
+    # The yes to a job's grants was for its schedule, which a pause or its end has stopped.
+    wakes_it = (action, job.state) in (("resume", "paused"), ("run", "paused"), ("run", "done"))
+    if wakes_it and job.spec.privileged:
+        question = f"{job.name} is {job.state}. {action.capitalize()} it?"
+        if not await caller.agrees(question, await to_thread(particulars, wake, job)):
+            return declined(job, job.command(action))
+    if action == "resume":
+        job = await to_thread(if_unchanged, wake, job, lambda: wake.resume(job))
+        return await confirm(wake, caller, job, "Resumed")
+    advice = ""
+    if action == "run":
+        await to_thread(if_unchanged, wake, job, lambda: wake.run(job))
+        receipt = f"Queued a run of {job.name}. {await to_thread(wake.firing_prospects, job)}"
+        advice = f'\nFor its result: wait_job(job="{job.id}")'
+    else:
+        job = await to_thread(getattr(wake, action), job)
+        receipt = f"{PAST[action].capitalize()} {job.name}."
+    caller.show(receipt)
+    return Answer(receipt + advice, job=job_view(job), changed=True)
+
+
+async def _change_all(wake: Operations, caller: Caller, change: Change) -> Answer:
+    jobs = await to_thread(wake.targets, change)
+    if not jobs:
+        return Answer(f"There is no job to {change}.", changed=0, unchanged=0)
+    jobs.sort(key=lambda job: not job.spec.privileged)
+    if not await caller.agrees(f"{change.capitalize()} {_count(jobs)}?", _listed(jobs)):
+        command = f"wakeful {change} --all"
+        text = (
+            f"Nothing changed: to {change} {_count(jobs)} needs the person's yes, and they gave "
+            f"none. They can: {command}\n{_listed(jobs)}"
+        )
+        return Answer(text, changed=0, unchanged=len(jobs), command=command)
+    changed = await to_thread(wake.change, change, jobs)
+    receipt = f"{PAST[change].capitalize()} {_count(changed)}."
+    if left := len(jobs) - len(changed):
+        receipt += f" {left} could no longer be {PAST[change]}."
+    caller.show(receipt)
+    return Answer(receipt, changed=len(changed), unchanged=left)
+
+
+def _count(jobs: list[Job]) -> str:
+    return f"{len(jobs)} job{'' if len(jobs) == 1 else 's'}"
+
+
+def _listed(jobs: list[Job]) -> str:
+    lines = [
+        f"{job.name} ({job.state}): {job.description}"
+        + (f". It may {describe_grants(job.spec.allow)}" if job.spec.allow else "")
+        for job in jobs[:MAX_LISTED]
+    ]
+    if len(jobs) > MAX_LISTED:
+        lines.append(f"… and {len(jobs) - MAX_LISTED} more")
+    return "\n".join(lines)

@@ -1,0 +1,180 @@
+"""The `schedule` tool."""
+
+from asyncio import Lock, to_thread
+from datetime import datetime
+from inspect import cleandoc
+from typing import Any
+
+from msgspec.structs import replace
+
+from wakeful import shell
+from wakeful.core.jobs import OWN_AGENT, Job
+from wakeful.errors import Refused
+from wakeful.operations import Operations
+from wakeful.operations.defining import SAME_MOMENT, _same_times, fingerprint
+from wakeful.tools.caller import Caller
+from wakeful.tools.calls import Answer, Count, Flag, Names, Needed, Text, Tool, tool
+from wakeful.tools.consent import grants_needed, particulars
+from wakeful.tools.editing import confirm, edit_job
+
+NO_SANDBOX = (
+    "There is no sandbox here, so an ask job can run only commands that `allow` names exactly, "
+    'such as allow=["command:date", "command:git status --short"].'
+)
+
+
+def schedule_tool(wake: Operations, caller: Caller) -> Tool:
+    desk = _Desk(wake, caller)
+
+    @tool('schedule(when="in 20 minutes", say="Stand up and stretch")')
+    async def schedule(
+        when: Needed,
+        ask: Text = None,
+        say: Text = None,
+        run: Text = None,
+        name: Text = None,
+        recurring: Flag = None,
+        durable: Flag = None,
+        allow: Names = None,
+        to: Names = None,
+        quiet: Flag = None,
+        review: Flag = None,
+        only_if: Text = None,
+        if_changed: Text = None,
+        tz: Text = None,
+        until: Text = None,
+        times: Count = None,
+        isolated: Flag = None,
+    ) -> Answer:
+        """Make a job for later or on repeat. Nothing is scheduled unless you call this.
+
+        Do quick work yourself instead. Give exactly one of ask, say and run.
+
+        Args:
+            when: "in 10 minutes", "tomorrow at 9:00", "every 2h", "weekdays at 18:00",
+                "每天18点", cron, or "now" to start a separate task (then use wait_job).
+            ask: A prompt for an agent. It must stand alone: the goal, what to deliver, and how
+                to tell that it is done. Leave the timing out.
+            say: Fixed text, such as a reminder. It needs no model, so prefer it to ask.
+            run: A shell command. Its output is the result.
+            name: A short name.
+            recurring: false fires a repeating schedule only once.
+            durable: false ends the job when this program exits.
+            allow: Grants to ask the person for: write, net, "command:EXACT LINE", "mcp:NAME",
+                host. With none, the job can only read the workdir, offline.
+            to: Names of channels for the result, never addresses.
+            quiet: true reports only failures and what the agent chooses to notify.
+            review: true shows the person a plan first: use it before sending, moving or
+                deleting. false when a bad result can be ignored. Default: true for ask "now".
+            only_if: A command. The job is skipped unless it succeeds.
+            if_changed: A command. The job is skipped unless its output has changed.
+            tz: IANA zone, if not the person's.
+            until: When to stop repeating.
+            times: How many times to fire.
+            isolated: true starts each run afresh, outside this conversation.
+        """
+        options = {
+            **{"when": when, "ask": ask, "say": say, "run": run, "name": name},
+            **{"recurring": recurring, "durable": durable, "tz": tz, "until": until},
+            **{"times": times or None, "only_if": only_if, "if_changed": if_changed},
+            **{"allow": allow, "to": to, "quiet": quiet, "review": review},
+        }
+        given = {key: value for key, value in options.items() if value is not None}
+        return await desk.schedule(given, bool(isolated))
+
+    if shell.sandbox_fault():
+        text = cleandoc(schedule.__doc__ or "")
+        schedule.__doc__ = text.replace("\n\nArgs:", f"\n{NO_SANDBOX}\n\nArgs:")
+    return schedule
+
+
+class _Desk:
+    """Takes one caller's requests one at a time, so that a repeat finds the first one's job."""
+
+    def __init__(self, wake: Operations, caller: Caller) -> None:
+        self.wake, self.caller = wake, caller
+        self._busy = Lock()
+        self._lately: dict[str, tuple[datetime, Job]] = {}
+        """The store knows neither a job that has already ended, nor a no, for a repeat."""
+
+    async def schedule(self, options: dict[str, Any], isolated: bool) -> Answer:
+        request = repr((options, isolated))
+        async with self._busy:
+            if job := await to_thread(self._repeated, request):
+                return await self._confirm(job, new=False)
+            answer = await self._make(options, isolated)
+            job = await to_thread(self.wake.job, answer.data["job"]["id"])
+            self._lately[request] = self.wake.clock.now(), job
+            return answer
+
+    def _repeated(self, request: str) -> Job | None:
+        since = self.wake.clock.now() - SAME_MOMENT
+        self._lately = {key: made for key, made in self._lately.items() if made[0] >= since}
+        if request not in self._lately:
+            return None
+        made = self._lately[request][1]
+        job = self.wake.store.jobs.by_seq([made.seq]).get(made.seq)
+        return job if job and job.spec == made.spec and job.state != "cancelled" else None
+
+    async def _make(self, options: dict[str, Any], isolated: bool) -> Answer:
+        wake, caller = self.wake, self.caller
+        grants = await to_thread(grants_needed, options)
+        options = options | {"allow": grants}
+        draft = await to_thread(self._draft, options, isolated, confirmed=True)
+        if twin := await to_thread(self._twin, draft):
+            return await self._confirm(twin, new=False)
+        if grants and (bare := await to_thread(self._twin, _without_grants(draft))):
+            return await edit_job(wake, caller, bare, {"allow": grants})
+        if draft.name and await to_thread(wake.store.jobs.live, draft.name):
+            raise Refused(
+                f'A different job is named "{draft.name}". Choose another name, or change that '
+                'job with manage_job(action="edit").'
+            )
+        if grants:
+            details = await to_thread(particulars, wake, draft)
+            agreed = await caller.agrees("Give this new job these permissions?", details)
+            if not agreed:
+                options["review"] = options.get("review") or None
+            # A "now" job that waited for an answer is not late.
+            if not agreed or draft.schedule.immediate:
+                draft = await to_thread(self._draft, options, isolated, confirmed=agreed)
+        job = await to_thread(wake.save, draft)
+        return await self._confirm(job, new=job.id == draft.id)
+
+    def _draft(self, options: dict[str, Any], isolated: bool, *, confirmed: bool) -> Job:
+        caller = self.caller
+        draft = self.wake.draft(
+            author="model",
+            confirmed=confirmed,
+            workdir=caller.workdir,
+            origin=caller.origin,
+            **options,
+        )
+        if not (isolated or draft.schedule.immediate):
+            draft.spec = replace(draft.spec, conversation=caller.conversation)
+        return draft
+
+    def _twin(self, draft: Job) -> Job | None:
+        twin = self.wake.store.jobs.twin(fingerprint(draft))
+        return twin if twin and draft.name in ("", twin.name) and _same_times(twin, draft) else None
+
+    async def _confirm(self, job: Job, *, new: bool) -> Answer:
+        verb = "Added" if new else "Already added"
+        return await confirm(self.wake, self.caller, job, verb, changed=new, advice=_advice(job))
+
+
+def _without_grants(draft: Job) -> Job:
+    return replace(draft, spec=replace(draft.spec, allow=()))
+
+
+def _advice(job: Job) -> str:
+    spec, lines = job.spec, []
+    if spec.proposed:
+        lines.append("The person has not said yes to its grants. Tell them; do not ask again.")
+    elif spec.ask and spec.agent != OWN_AGENT and not spec.allow and shell.sandbox_fault():
+        lines.append(f"{NO_SANDBOX} If it needs any, repeat this call with them.")
+    if job.schedule.immediate:
+        lines.append(f'For its result: wait_job(job="{job.id}")')
+    else:
+        lines.append("Do not do its work now, and do not wait for it.")
+    return "\n".join(lines)

@@ -1,0 +1,116 @@
+"""The `wait_job` tool."""
+
+import asyncio
+from asyncio import to_thread
+from contextlib import suppress
+from datetime import timedelta
+
+from wakeful.clock import MAX_NAP
+from wakeful.core.jobs import Job
+from wakeful.core.messages import as_data, clip
+from wakeful.core.runs import Run
+from wakeful.errors import Refused
+from wakeful.operations import Operations
+from wakeful.operations.receipts import NOTHING_RUNNING
+from wakeful.operations.waiting import DEFAULT_WAIT, Standing
+from wakeful.timing import format_instant
+from wakeful.tools.background import withdraw_report
+from wakeful.tools.caller import Caller
+from wakeful.tools.calls import Answer, Needed, Number, Tool, tool
+from wakeful.tools.resolving import terms
+from wakeful.views import review_view, standing_view
+
+MAX_WAIT = 300.0
+MAX_SHOWN_CHARS = 12_000
+
+
+def wait_tool(wake: Operations, caller: Caller) -> Tool:
+    @tool('wait_job(job="disk-check", seconds=60)')
+    async def wait_job(job: Needed, seconds: Number = None) -> Answer:
+        """Wait for a job that is running now, and get its result, its error or its plan.
+
+        Only for immediate work: a job for later reports by itself.
+
+        Args:
+            job: A name or an id.
+            seconds: 60 by default, 300 at most.
+        """
+        if seconds is not None and not seconds >= 0:
+            raise Refused(f"seconds must be from 0 to {MAX_WAIT:.0f}.")
+        limit = DEFAULT_WAIT if seconds is None else min(seconds, MAX_WAIT)
+        found = await to_thread(wake.job, job)
+        if caller.node and caller.node.role == "once":
+            await to_thread(wake.hand_over, found, caller.node.id)
+        standing = await _wait(wake, caller, found, limit)
+        if standing.settled:
+            await to_thread(withdraw_report, wake, caller, standing.job)
+        return await to_thread(_answer, wake, standing)
+
+    return wait_job
+
+
+async def _wait(wake: Operations, caller: Caller, job: Job, seconds: float) -> Standing:
+    loop, changed = asyncio.get_running_loop(), asyncio.Event()
+
+    def hear_change() -> None:
+        with suppress(RuntimeError):  # The loop has just closed.
+            loop.call_soon_threadsafe(changed.set)
+
+    deadline = wake.clock.now() + timedelta(seconds=seconds)
+    timer = loop.create_task(wake.clock.sleep(seconds))
+    timer.add_done_callback(lambda _: changed.set())
+    run = None
+    try:
+        with wake.store.db.watch(hear_change):
+            while True:
+                changed.clear()
+                last_look = timer.done() or not seconds
+                left = (deadline - wake.clock.now()).total_seconds()
+                standing = await to_thread(_look, wake, caller, job, left, run)
+                if standing.settled or standing.note or last_look:
+                    return standing
+                run = standing.run
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), MAX_NAP)
+    finally:
+        timer.cancel()
+
+
+def _look(wake: Operations, caller: Caller, job: Job, left: float, run: Run | None) -> Standing:
+    standing = wake.standing(job, left, following=run, caller=caller.run)
+    job, run = standing.job, standing.run
+    if standing.settled or standing.note or (run and run.state == "running"):
+        return standing
+    handed_over = run and caller.node and run.need.endswith(caller.node.id)
+    if caller.run and job.conversation and job.conversation == caller.origin:
+        standing.note = "It runs in this conversation, so it cannot start before this turn ends."
+    elif not handed_over and wake.firing_prospects(job) == NOTHING_RUNNING:
+        standing.note = NOTHING_RUNNING
+    return standing
+
+
+def _answer(wake: Operations, standing: Standing) -> Answer:
+    job, run, view = standing.job, standing.run, standing_view(standing)
+    if not (run and standing.settled):
+        state = f"{job.name} is {run.state if run else 'yet to start'}."
+        text = f"{state} {standing.note}" if standing.note else f"timeout: {state} It carries on."
+        return Answer(text, **view)
+    if run.state == "review":
+        review = wake.store.reviews.of_run(run.id)[-1]
+        text = (
+            f"review: {job.name} waits for the person. {terms(review)}\n"
+            f"{_quoted(review.subject, review.text)}\n"
+            f'To put it to them: resolve_job(job="{job.name}", decision="approve")'
+        )
+        return Answer(text, **view, review=review_view(review, job.tz))
+    at = format_instant(run.finished or run.slot, job.tz, now=wake.clock.now())
+    lines = [f"{run.state}: {job.name}, {at}" + (f" ({run.reason})" if run.reason else "")]
+    if run.error:
+        lines.append(_quoted("error", run.error))
+    if run.result:
+        lines.append(_quoted("result", run.result))
+    return Answer("\n".join(lines), **view)
+
+
+def _quoted(what: str, text: str) -> str:
+    return as_data(f"the job's {what}", clip(text, MAX_SHOWN_CHARS))
