@@ -52,15 +52,18 @@ def tool(example: str) -> Callable[[Tool], Tool]:
     return decorate
 
 
+def given(**arguments: Any) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if value is not None}
+
+
 def _flag(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    return None if value.strip().lower() in ("", "null", "none", "undefined") else value.strip()
+    word = str(value).strip().lower()
+    return None if word in ("", "null", "none", "undefined", "[]") else word
 
 
-def _given(value: Any) -> Any:
-    """Outside a flag, "false" also stands for an argument that was not meant."""
-    return None if _flag(value) is None or str(value).strip().lower() == "false" else value
+def _meant(value: Any) -> Any:
+    """Outside a flag, "true" and "false" are filler too."""
+    return None if _flag(value) in (None, "true", "false") else value
 
 
 def _text(value: Any) -> Any:
@@ -72,16 +75,16 @@ def _names(value: Any) -> Any:
         with suppress(ValueError):
             value = json.loads(value)
     names = value if isinstance(value, list | tuple) else [value]
-    return [name for name in names if _given(name) is not None] or None
+    return [_text(name) for name in names if _meant(name) is not None] or None
 
 
 Nothing = SkipJsonSchema[None]
 """Left out of the schema, which every request pays for."""
 
 Needed = Annotated[str, BeforeValidator(_text)]
-Text = Annotated[str | Nothing, BeforeValidator(lambda value: _text(_given(value)))]
+Text = Annotated[str | Nothing, BeforeValidator(lambda value: _text(_meant(value)))]
 Flag = Annotated[bool | Nothing, BeforeValidator(_flag)]
-Count = Annotated[int | Nothing, BeforeValidator(_given)]
-Number = Annotated[float | Nothing, BeforeValidator(_given)]
+Count = Annotated[int | Nothing, BeforeValidator(_meant)]
+Number = Annotated[float | Nothing, BeforeValidator(_meant)]
 Names = Annotated[list[str] | Nothing, BeforeValidator(_names)]
 ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())

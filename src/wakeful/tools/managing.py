@@ -9,7 +9,18 @@ from wakeful.errors import Refused
 from wakeful.operations import Operations
 from wakeful.operations.lifecycle import PAST, Change
 from wakeful.tools.caller import Caller
-from wakeful.tools.calls import ANY_CASE, Answer, Count, Flag, Names, Needed, Text, Tool, tool
+from wakeful.tools.calls import (
+    ANY_CASE,
+    Answer,
+    Count,
+    Flag,
+    Names,
+    Needed,
+    Text,
+    Tool,
+    given,
+    tool,
+)
 from wakeful.tools.consent import particulars
 from wakeful.tools.editing import confirm, declined, edit_job, if_unchanged
 from wakeful.views import job_view
@@ -57,12 +68,22 @@ def manage_tool(wake: Operations, caller: Caller) -> Tool:
         found = await to_thread(wake.job, job)
         if action != "edit":
             return await _change(wake, caller, action, found)
-        options = {
-            **{"when": when, "ask": ask, "say": say, "run": run, "name": name, "tz": tz},
-            **{"until": until, "times": times or None, "only_if": only_if},
-            **{"if_changed": if_changed, "allow": allow, "to": to, "quiet": quiet},
-            "review": review,
-        }
+        options = given(
+            when=when,
+            ask=ask,
+            say=say,
+            run=run,
+            name=name,
+            allow=allow,
+            to=to,
+            quiet=quiet,
+            review=review,
+            only_if=only_if,
+            if_changed=if_changed,
+            tz=tz,
+            until=until,
+            times=times or None,
+        )
         return await edit_job(wake, caller, found, _changes(options, clear or []))
 
     return manage_job
@@ -71,12 +92,11 @@ def manage_tool(wake: Operations, caller: Caller) -> Tool:
 def _changes(options: dict[str, Any], clear: list[str]) -> dict[str, Any]:
     if not set(clear) <= set(CLEARABLE):
         raise Refused(f"clear takes only: {', '.join(CLEARABLE)}.")
-    given = {key: value for key, value in options.items() if value is not None}
-    if both := given.keys() & clear:
+    if both := options.keys() & clear:
         raise Refused(f"Either set or clear {min(both)} in one call, not both.")
-    if not given and not clear:
+    if not options and not clear:
         raise Refused("Give something to change.")
-    return dict.fromkeys(clear) | given
+    return dict.fromkeys(clear) | options
 
 
 async def _change(
@@ -93,7 +113,7 @@ async def _change(
         return await confirm(wake, caller, job, "Resumed")
     advice = ""
     if action == "run":
-        await to_thread(if_unchanged, wake, job, lambda: wake.run(job))
+        await to_thread(if_unchanged, wake, job, lambda: _run_once(wake, job))
         receipt = f"Queued a run of {job.name}. {await to_thread(wake.firing_prospects, job)}"
         advice = f'\nFor its result: wait_job(job="{job.id}")'
     else:
@@ -101,6 +121,12 @@ async def _change(
         receipt = f"{PAST[action].capitalize()} {job.name}."
     caller.show(receipt)
     return Answer(receipt + advice, job=job_view(job), changed=True)
+
+
+def _run_once(wake: Operations, job: Job) -> None:
+    """A repeated call must not double the work."""
+    if not any(run.reason == "run by hand" for run in wake.store.runs.open(job)):
+        wake.run(job)
 
 
 async def _change_all(wake: Operations, caller: Caller, change: Change) -> Answer:

@@ -1,5 +1,6 @@
 """The `schedule` tool."""
 
+import shlex
 from asyncio import Lock, to_thread
 from datetime import datetime
 from inspect import cleandoc
@@ -13,7 +14,7 @@ from wakeful.errors import Refused
 from wakeful.operations import Operations
 from wakeful.operations.defining import SAME_MOMENT, _same_times, fingerprint
 from wakeful.tools.caller import Caller
-from wakeful.tools.calls import Answer, Count, Flag, Names, Needed, Text, Tool, tool
+from wakeful.tools.calls import Answer, Count, Flag, Names, Needed, Text, Tool, given, tool
 from wakeful.tools.consent import grants_needed, particulars
 from wakeful.tools.editing import confirm, edit_job
 
@@ -73,14 +74,25 @@ def schedule_tool(wake: Operations, caller: Caller) -> Tool:
             times: How many times to fire.
             isolated: true starts each run afresh, outside this conversation.
         """
-        options = {
-            **{"when": when, "ask": ask, "say": say, "run": run, "name": name},
-            **{"recurring": recurring, "durable": durable, "tz": tz, "until": until},
-            **{"times": times or None, "only_if": only_if, "if_changed": if_changed},
-            **{"allow": allow, "to": to, "quiet": quiet, "review": review},
-        }
-        given = {key: value for key, value in options.items() if value is not None}
-        return await desk.schedule(given, bool(isolated))
+        options = given(
+            when=when,
+            ask=ask,
+            say=say,
+            run=run,
+            name=name,
+            recurring=recurring,
+            durable=durable,
+            allow=allow,
+            to=to,
+            quiet=quiet,
+            review=review,
+            only_if=only_if,
+            if_changed=if_changed,
+            tz=tz,
+            until=until,
+            times=times or None,
+        )
+        return await desk.schedule(options, bool(isolated))
 
     if shell.sandbox_fault():
         text = cleandoc(schedule.__doc__ or "")
@@ -94,25 +106,28 @@ class _Desk:
     def __init__(self, wake: Operations, caller: Caller) -> None:
         self.wake, self.caller = wake, caller
         self._busy = Lock()
-        self._lately: dict[str, tuple[datetime, Job]] = {}
-        """The store knows neither a job that has already ended, nor a no, for a repeat."""
+        self._lately: dict[str, tuple[datetime, Job | Answer]] = {}
+        """What each recent request came to. The store cannot recognise a repeat after a no, or
+        after the job has ended."""
 
     async def schedule(self, options: dict[str, Any], isolated: bool) -> Answer:
-        request = repr((options, isolated))
+        request, clock = repr((options, isolated)), self.wake.clock
         async with self._busy:
-            if job := await to_thread(self._repeated, request):
+            since = clock.now() - SAME_MOMENT
+            self._lately = {key: was for key, was in self._lately.items() if was[0] >= since}
+            _, earlier = self._lately.get(request, (since, None))
+            if isinstance(earlier, Answer):
+                return earlier
+            if earlier and (job := await to_thread(self._still_standing, earlier)):
                 return await self._confirm(job, new=False)
             answer = await self._make(options, isolated)
-            job = await to_thread(self.wake.job, answer.data["job"]["id"])
-            self._lately[request] = self.wake.clock.now(), job
+            made: Job | Answer = answer
+            if "command" not in answer.data:
+                made = await to_thread(self.wake.job, answer.data["job"]["id"])
+            self._lately[request] = clock.now(), made
             return answer
 
-    def _repeated(self, request: str) -> Job | None:
-        since = self.wake.clock.now() - SAME_MOMENT
-        self._lately = {key: made for key, made in self._lately.items() if made[0] >= since}
-        if request not in self._lately:
-            return None
-        made = self._lately[request][1]
+    def _still_standing(self, made: Job) -> Job | None:
         job = self.wake.store.jobs.by_seq([made.seq]).get(made.seq)
         return job if job and job.spec == made.spec and job.state != "cancelled" else None
 
@@ -133,6 +148,8 @@ class _Desk:
         if grants:
             details = await to_thread(particulars, wake, draft)
             agreed = await caller.agrees("Give this new job these permissions?", details)
+            if not agreed and draft.spec.model_wrote and shell.sandbox_fault():
+                return _not_made(draft)
             if not agreed:
                 options["review"] = options.get("review") or None
             # A "now" job that waited for an answer is not late.
@@ -161,6 +178,15 @@ class _Desk:
     async def _confirm(self, job: Job, *, new: bool) -> Answer:
         verb = "Added" if new else "Already added"
         return await confirm(self.wake, self.caller, job, verb, changed=new, advice=_advice(job))
+
+
+def _not_made(draft: Job) -> Answer:
+    command = f"{shlex.join(['wakeful', 'add', draft.when])} …"
+    text = (
+        "No job was made: with no sandbox here, its command needs the person's yes, and they gave "
+        f"none. They can add it themselves: {command}"
+    )
+    return Answer(text, job=None, changed=False, command=command)
 
 
 def _without_grants(draft: Job) -> Job:
