@@ -1,0 +1,141 @@
+"""One turn's requests to its model: each one counted, budgeted, streamed and tried again."""
+
+import asyncio
+import itertools
+import json
+from collections.abc import Sequence
+from datetime import timedelta
+
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.exceptions import ModelAPIError, ModelEmptyResponseError, UnexpectedModelBehavior
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+    ToolCallPart,
+)
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
+
+from wakeful.agent import client, faults
+from wakeful.agent.providers import endpoint
+from wakeful.engine import budget
+from wakeful.engine.actions import Failed
+from wakeful.engine.work import Work
+from wakeful.timing import format_duration
+
+MAX_OUTPUT = 8192
+"""The most that every provider accepts."""
+WAITS = (2, 4, 8, 16, 32, 60, 60, 60)
+"""Seconds before each further try."""
+WAITS_TO_CONNECT = WAITS[:2]
+"""A person would rather hear at once that the server is not running."""
+LONGEST_WAIT = timedelta(minutes=15)
+
+
+def estimate(messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition] = ()) -> int:
+    """Tokens, on the high side: three bytes are one Chinese character, or most of a word."""
+    texts = [f"{tool.description}{json.dumps(tool.parameters_json_schema)}" for tool in tools]
+    for part in (part for message in messages for part in message.parts):
+        is_call = isinstance(part, ToolCallPart)
+        texts.append(str(getattr(part, "args" if is_call else "content", "")))
+    return sum(len(text.encode(errors="replace")) // 3 + 10 for text in texts)
+
+
+class Connection:
+    """Make it in a thread. A subagent shares its parent's, and so its limits."""
+
+    def __init__(self, work: Work) -> None:
+        self._work, self._settings = work, work.node.site.settings
+        self._endpoint = endpoint(self._settings, (work.job and work.job.spec.model) or None)
+        self._http = client.http_client(self._endpoint)
+        self._model = client.build_model(self._endpoint, self._http)
+        self._price(0, 0)  # Loads the price list while this is still off the loop.
+        self.requests = 0
+        self.cap = 0
+        """The output cap of the latest request."""
+
+    async def aclose(self) -> None:
+        await asyncio.shield(self._http.aclose())
+
+    async def reply(
+        self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], *, aloud: bool
+    ) -> ModelResponse:
+        """Only the request is tried again, so no tool runs twice."""
+        if self.requests >= (limit := self._settings.max_requests):
+            raise Failed(f"It reached its limit of {limit} requests in one turn (max_requests).")
+        self.requests += 1
+        tries = itertools.count()
+        while True:
+            try:
+                return await self._paid_request(messages, tools, aloud)
+            except ModelAPIError as error:
+                await self._wait_out(error, next(tries))
+            except UnexpectedModelBehavior as error:
+                label = self._endpoint.label
+                raise Failed(f"{label} sent no usable answer: {error.message}") from None
+
+    async def _wait_out(self, error: ModelAPIError, tried: int) -> None:
+        if not faults.may_pass(error):
+            raise faults.failure(error, self._endpoint) from None
+        work = self._work
+        what = work.node.site.mask(faults.describe(error, self._endpoint))
+        waits = WAITS_TO_CONNECT if work.person and faults.never_connected(error) else WAITS
+        if tried >= len(waits):
+            raise Failed(f"{what} That was the last of {tried + 1} tries.") from None
+        if (seconds := max(waits[tried], error.retry_after or 0)) > LONGEST_WAIT.total_seconds():
+            longest = format_duration(LONGEST_WAIT)
+            raise Failed(f"{what} It asks for a wait of over {longest}.") from None
+        wait = format_duration(timedelta(seconds=round(seconds)))
+        work.emit("status", f"{what} Trying again in {wait}.")
+        await work.node.clock.sleep(seconds)
+
+    async def _paid_request(
+        self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], aloud: bool
+    ) -> ModelResponse:
+        work = self._work
+        wanted = max(budget.LEAST_OUTPUT, min(MAX_OUTPUT, self._settings.context_tokens // 4))
+        reservation = await budget.reserve(
+            work, self._endpoint.model, estimate(messages, tools), wanted, self._price
+        )
+        self.cap = reservation.max_output
+        try:
+            response = await self._stream(messages, tools, aloud)
+        except ModelAPIError as error:
+            if faults.was_free(error):
+                await budget.settle(work, reservation, 0, 0.0)
+            raise
+        usage = response.usage
+        if measured := usage.input_tokens and not usage.unmeasured_requests:
+            usd = client.price(self._endpoint, usage, work.node.clock.now())
+            await budget.settle(work, reservation, usage.total_tokens, usd)
+        if response.finish_reason == "error" or not (response.finish_reason or measured):
+            raise ModelEmptyResponseError(self._endpoint.name, "it stopped before the end")
+        return response
+
+    async def _stream(
+        self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], aloud: bool
+    ) -> ModelResponse:
+        async with model_request_stream(
+            self._model,
+            messages,
+            model_settings={"max_tokens": self.cap},
+            model_request_parameters=ModelRequestParameters(function_tools=list(tools)),
+            instrument=False,
+        ) as stream:
+            async for event in stream:
+                match event:
+                    case (
+                        PartStartEvent(part=TextPart(content=text))
+                        | PartDeltaEvent(delta=TextPartDelta(content_delta=text))
+                    ) if aloud and text:
+                        self._work.emit("text", text)
+        return stream.get()
+
+    def _price(self, input_tokens: int, output_tokens: int) -> float | None:
+        usage = RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens)
+        return client.price(self._endpoint, usage, self._work.node.clock.now())

@@ -1,0 +1,65 @@
+"""What a provider's error means: whether it passes, whether it was billed, and what to do."""
+
+import re
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
+
+from wakeful.agent.providers import Endpoint
+from wakeful.core.messages import clip
+from wakeful.engine.actions import Failed
+
+_PASSING = (
+    errors.ModelRateLimitError,
+    errors.ModelUnavailableError,
+    errors.ModelServerError,
+    errors.ModelConnectionError,
+    errors.ModelEmptyResponseError,
+)
+_TOO_LONG = re.compile(r"context.(size|length|window)|range of input length", re.I)
+"""How llama.cpp and Qwen word an overflow, which the client does not recognise."""
+
+
+class Overflow(Failed):
+    """The request did not fit in the model's context."""
+
+
+def may_pass(error: ModelAPIError) -> bool:
+    if isinstance(error, errors.ModelQuotaExceededError | errors.ModelRequestRejectedError):
+        return False
+    return isinstance(error, _PASSING) or error.in_stream
+
+
+def never_connected(error: ModelAPIError) -> bool:
+    return isinstance(error, errors.ModelConnectionError) and error.phase == "connect"
+
+
+def was_free(error: ModelAPIError) -> bool:
+    return never_connected(error) or (isinstance(error, ModelHTTPError) and not error.in_stream)
+
+
+def describe(error: ModelAPIError, endpoint: Endpoint) -> str:
+    if never_connected(error):
+        return f"{endpoint.label} cannot be reached at {endpoint.url}."
+    body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
+    said = (body.get("message", body) if isinstance(body, dict) else body) or error.message
+    words = " ".join(clip(str(said), 400).split()).rstrip(".")
+    if isinstance(error, ModelHTTPError) and not error.in_stream:
+        return f"{endpoint.label} answered {error.status_code}: {words}."
+    return f"{endpoint.label} broke off its answer: {words}."
+
+
+def failure(error: ModelAPIError, endpoint: Endpoint) -> Failed:
+    """For an error that waiting will not cure."""
+    what = describe(error, endpoint)
+    if isinstance(error, errors.ModelContextWindowExceededError) or (
+        isinstance(error, errors.ModelRequestRejectedError) and _TOO_LONG.search(what)
+    ):
+        return Overflow(f"{what} Send less, or set context_tokens to what the model can hold.")
+    if isinstance(error, errors.ModelAuthenticationError):
+        return Failed(f"{what} Check the key in {endpoint.key_source}.")
+    if isinstance(error, errors.ModelNotFoundError):
+        return Failed(f'{what} Check that {endpoint.url} has the model "{endpoint.name}".')
+    if isinstance(error, errors.ModelQuotaExceededError):
+        return Failed(f"{what} Check the account's balance and spending limits.")
+    return Failed(what)

@@ -1,0 +1,174 @@
+"""A conversation's earlier turns, as few messages as will do, however long it has run."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    SystemPromptPart,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from wakeful.agent.connection import Connection, estimate
+from wakeful.agent.transcript import Step, steps
+from wakeful.core.messages import Message, as_data, clip
+from wakeful.engine.actions import Failed
+from wakeful.engine.work import Work
+from wakeful.store.conversations import Conversation, SavedTurn
+from wakeful.timing import format_instant
+
+MAX_TURNS = 60
+"""No more are ever loaded. The older ones are summarised before there would be."""
+TURNS_KEPT = 10
+OLD_PROMPT_CHARS = 300
+OLD_ANSWER_CHARS = 8000
+SUMMARY_CHARS = 4000
+MESSAGES_READ = 50
+MESSAGES_PER_JOB = 2
+
+NO_ANSWER = "(This turn ended without an answer.)"
+NO_RESULT = "The turn ended before this call returned. It may or may not have taken effect."
+SUMMARISE = (
+    "Summarise this conversation for the assistant who will carry it on, in its own language and "
+    "under 400 words. Keep the person's wishes, decisions, names, paths, numbers and open matters."
+)
+
+
+class _Past(NamedTuple):
+    turn: SavedTurn
+    messages: list[ModelMessage]
+
+
+class History:
+    def __init__(
+        self,
+        work: Work,
+        conversation: Conversation | None = None,
+        turns: Sequence[SavedTurn] = (),
+        sent: Sequence[Message] = (),
+    ) -> None:
+        self._work, self._sent = work, sent
+        self._key = conversation.key if conversation else ""
+        self._summary = conversation.summary if conversation else None
+        self._past = [_Past(turn, _replayed(turn)) for turn in turns]
+
+    @classmethod
+    async def load(cls, work: Work) -> Self:
+        store = work.node.store
+
+        def read(key: str) -> Self:
+            conversation = store.conversations.get(key)
+            turns = store.conversations.turns(key, after=conversation.start, limit=MAX_TURNS)
+            sent = store.inbox.sent_to(key, conversation.cleared, limit=MESSAGES_READ)
+            return cls(work, conversation, turns, sent)
+
+        key = work.run.conversation
+        return await work.node.call(read, key) if key else cls(work)
+
+    @property
+    def messages(self) -> list[ModelMessage]:
+        turns = [message for past in self._past for message in past.messages]
+        if not self._summary:
+            return turns
+        return [user_message(as_data("a summary of the earlier turns", self._summary)), *turns]
+
+    @property
+    def full(self) -> bool:
+        return len(self._past) >= MAX_TURNS
+
+    def sent_by_jobs(self, room: int) -> str:
+        """The jobs' latest messages, in `room` characters. A chatty job crowds out no other."""
+        answered = {past.turn.run for past in self._past}
+        chosen: list[Message] = []
+        lines: list[str] = []
+        for message in self._sent:
+            crowded = sum(each.name == message.name for each in chosen) >= MESSAGES_PER_JOB
+            if crowded or room < 200 or (message.kind == "result" and message.run in answered):
+                continue
+            at = format_instant(message.at, self._work.tz, now=self._work.run.slot)
+            lines.append(f"[{message.name}, {at}] {clip(message.text, room * 2 // 3)}")
+            chosen.append(message)
+            room -= len(lines[-1])
+        source = "what your jobs last sent the person"
+        return as_data(source, "\n\n".join(reversed(lines))) if lines else ""
+
+    async def compact(self, model: Connection, *, keep: int, limit: int) -> None:
+        """Folds into the summary all but the latest turns that fit in `keep` tokens."""
+        sizes = itertools.accumulate(estimate(past.messages) for past in self._past[::-1])
+        cut = len(self._past) - min(TURNS_KEPT, sum(size <= keep for size in sizes))
+        if not (old := self._past[:cut]):
+            return
+        node = self._work.node
+        self._work.emit("status", "Summarising the earlier conversation.")
+        # A character is a token at worst, and the summary needs room too.
+        text = self._in_words(old, limit * 2 // 3)
+        request = ModelRequest(
+            [SystemPromptPart(SUMMARISE), UserPromptPart(as_data("the conversation", text))]
+        )
+        try:
+            summary = ((await model.reply([request], (), aloud=False)).text or "").strip()
+        except Failed as error:
+            summary = ""
+            self._work.emit("status", f"No summary was made. {node.site.mask(str(error))}")
+        # An excerpt serves for this turn alone. The turns stay, and the next one tries again.
+        room = min(SUMMARY_CHARS, limit // 4)
+        self._summary = clip(node.site.mask(summary or text), room)
+        self._past = self._past[cut:]
+        if summary:
+            through = old[-1].turn.id
+            await node.write(node.store.conversations.compact, self._key, self._summary, through)
+
+    def _in_words(self, old: list[_Past], room: int) -> str:
+        share = max(100, room // (2 * len(old)))
+        lines = [f"Summary so far: {self._summary}"] if self._summary else []
+        for turn, _ in old:
+            answer = clip(turn.answer or NO_ANSWER, share)
+            lines.append(f"User: {clip(turn.prompt, share)}\nAssistant: {answer}")
+        return clip("\n\n".join(lines), room)
+
+
+def user_message(*texts: str) -> ModelRequest:
+    return ModelRequest([UserPromptPart("\n\n".join(text for text in texts if text))])
+
+
+def _replayed(turn: SavedTurn) -> list[ModelMessage]:
+    """A person's turn comes back whole, and a scheduled one as its answer."""
+    own = [step for step in steps(turn.transcript) if not step.delegated] if turn.attended else []
+    if not own:
+        answer = clip(turn.answer or NO_ANSWER, OLD_ANSWER_CHARS)
+        prompt = clip(turn.prompt, OLD_PROMPT_CHARS)
+        return [user_message(prompt), ModelResponse([TextPart(answer)])]
+    opening = (step.text for step in own if step.role in ("user", "context"))
+    messages = [user_message(*opening), *_exchanges(own)]
+    if not turn.answer:
+        messages.append(ModelResponse([TextPart(NO_ANSWER)]))
+    return messages
+
+
+def _exchanges(own: list[Step]) -> Iterator[ModelMessage]:
+    """Providers refuse a history in which a call has no result, so every call gets one."""
+    calls: list[Step] = []
+    for by_model, group in itertools.groupby(own, lambda step: step.role in ("assistant", "call")):
+        found = list(group)
+        if by_model:
+            calls = [step for step in found if step.role == "call"]
+            texts = [TextPart(step.text) for step in found if step.role == "assistant"]
+            yield ModelResponse(
+                [*texts, *(ToolCallPart(c.tool or "", c.text, c.id) for c in calls)]
+            )
+        elif calls:
+            yield _results(calls, found)
+            calls = []
+    if calls:
+        yield _results(calls, [])
+
+
+def _results(calls: list[Step], results: list[Step]) -> ModelRequest:
+    texts = itertools.chain((step.text for step in results), itertools.repeat(NO_RESULT))
+    return ModelRequest([ToolReturnPart(call.tool or "", next(texts), call.id) for call in calls])

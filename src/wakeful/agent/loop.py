@@ -1,0 +1,167 @@
+"""One turn: ask the model, run the tools that it calls, and go round until it answers."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    SystemPromptPart,
+    ToolReturnPart,
+)
+
+from wakeful.agent.connection import Connection, estimate
+from wakeful.agent.faults import Overflow
+from wakeful.agent.hands import GRANT_OF, AskingHands, Hands
+from wakeful.agent.history import History, user_message
+from wakeful.agent.prompt import system_prompt, time_note
+from wakeful.agent.record import Record
+from wakeful.agent.toolbox import Toolbox
+from wakeful.agent.transcript import Step
+from wakeful.core.messages import as_data
+from wakeful.engine.actions import Failed
+from wakeful.engine.turn import Turn
+from wakeful.operations import Operations
+
+DROPPED = "[This output was dropped to save room.]"
+
+
+async def take_turn(wake: Operations, turn: Turn) -> str:
+    work = turn.work
+    record = await Record.open(turn)
+    history = History(work) if turn.bare else await History.load(work)
+    async with aclosing(await asyncio.to_thread(Connection, work)) as model:
+
+        async def delegate(prompt: str) -> str:
+            """Hand a self-contained task to a subagent with a fresh context, for its answer."""
+            helper = Loop(turn, model, record, History(work), delegated=True)
+            return as_data("a subagent", await helper.run(prompt, Hands(turn).tools()))
+
+        loop = Loop(turn, model, record, history)
+        answer = await loop.run(turn.message, _tools(wake, turn, delegate))
+    if not answer and _owes_an_answer(turn, acted=len(loop.messages) > 2):
+        raise Failed("The model's answer was empty.")
+    return answer
+
+
+@dataclass
+class Loop:
+    turn: Turn
+    model: Connection
+    record: Record
+    history: History
+    delegated: bool = False
+    messages: list[ModelMessage] = field(default_factory=list)
+    """Those of this turn alone."""
+
+    def __post_init__(self) -> None:
+        self._limit = self.turn.work.node.site.settings.context_tokens
+
+    async def run(self, message: str, functions: list[Callable[..., Any]]) -> str:
+        turn, work = self.turn, self.turn.work
+        now = "" if turn.bare else time_note(turn)
+        await self._save([Step("user", message), Step("context", now)])
+        system = await asyncio.to_thread(system_prompt, turn, delegated=self.delegated)
+        self._system = ModelRequest([SystemPromptPart(system)])
+        self._tools = await asyncio.to_thread(
+            Toolbox, work, functions, {} if turn.bare else GRANT_OF
+        )
+        sent = self.history.sent_by_jobs(self._limit // 3)
+        self.messages.append(user_message(work.node.site.mask(message), sent, now))
+
+        while not work.gave_up:
+            reply = await self._reply()
+            self.messages.append(reply)
+            text = (reply.text or "").strip()
+            said = [Step("assistant", text)] if text else []
+            if fault := self._unfinished(reply):
+                await self._save(said)
+                raise Failed(fault)
+            if not reply.tool_calls:
+                await self._save(said, answer=text)
+                return text
+
+            # The calls are on disk before they run, and each result before the next call.
+            calls = reply.tool_calls
+            made = [Step("call", c.args_as_json_str(), c.tool_name, c.tool_call_id) for c in calls]
+            await self._save(said + made)
+            results = []
+            for call in calls:
+                result = await self._tools.answer(call)
+                await self._save([Step("result", result, call.tool_name, call.tool_call_id)])
+                results.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
+            self.messages.append(ModelRequest(results))
+        return ""
+
+    async def _reply(self) -> ModelResponse:
+        await self._make_room()
+        while True:
+            try:
+                tools = self._tools.definitions
+                return await self.model.reply(self._request(), tools, aloud=not self.delegated)
+            except Overflow:
+                refused = self._size()
+                self._limit = min(self._limit, refused) // 2
+                await self._make_room()
+                if self._size() >= refused:
+                    raise
+
+    async def _make_room(self) -> None:
+        """Earlier turns give way first, then this turn's older tool output."""
+        if self._size() > self._limit or self.history.full:
+            spare = self._limit - (self._size() - estimate(self.history.messages))
+            await self.history.compact(self.model, keep=spare // 3, limit=self._limit)
+        for part in (part for message in self.messages[:-1] for part in message.parts):
+            long = isinstance(part, ToolReturnPart) and len(str(part.content)) > len(DROPPED)
+            if isinstance(part, ToolReturnPart) and long and self._size() > self._limit:
+                part.content = DROPPED
+
+    def _request(self) -> list[ModelMessage]:
+        return [self._system, *self.history.messages, *self.messages]
+
+    def _size(self) -> int:
+        return estimate(self._request(), self._tools.definitions)
+
+    def _unfinished(self, reply: ModelResponse) -> str | None:
+        if reply.finish_reason == "length":
+            return (
+                f"The model's answer was cut off at {self.model.cap:,} tokens. Ask for less at a "
+                "time, or raise max_tokens if the run's budget was nearly spent."
+            )
+        if reply.finish_reason == "content_filter":
+            return "The provider's content filter stopped the answer."
+        return None
+
+    async def _save(self, steps: list[Step], *, answer: str | None = None) -> None:
+        marked = [replace(s, delegated=self.delegated) for s in steps if s.text or s.tool]
+        await self.record.add(marked, answer=None if self.delegated else answer)
+
+
+def _tools(wake: Operations, turn: Turn, delegate: Callable[..., Any]) -> list[Callable[..., Any]]:
+    if turn.bare:
+        return []
+    if turn.job is None:
+        from wakeful.tools import Caller, scheduling_tools
+
+        scheduling = scheduling_tools(wake, caller=Caller.of_turn(turn))
+        return [*scheduling, *AskingHands(wake, turn).tools(), delegate, *turn.tools]
+    tools = [*Hands(turn).tools(), turn.note, turn.give_up]
+    if turn.phase == "execute":
+        tools.append(turn.notify)
+        if not turn.job.schedule.recurring and not turn.work.run.step:
+            tools.append(turn.check_again)
+    return [*tools, *turn.tools]
+
+
+def _owes_an_answer(turn: Turn, *, acted: bool) -> bool:
+    """Whether an empty answer would leave somebody waiting in silence."""
+    work = turn.work
+    if turn.job is None:
+        return not acted
+    spoke_otherwise = work.notices or work.again or work.gave_up or (turn.tools and acted)
+    return not (spoke_otherwise or turn.job.spec.quiet)
