@@ -57,11 +57,15 @@ def write_privately(path: Path, text: str) -> None:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 
 
+def plain_key(written: str) -> str:
+    return written.strip().lower().replace("-", "_")
+
+
 def check_keys(table: Mapping[str, Any], known: Collection[str], place: str) -> dict[str, Any]:
     """Accepts keys in any letter case and with hyphens, and refuses those that are unknown."""
     values: dict[str, Any] = {}
     for written, value in table.items():
-        key = written.strip().lower().replace("-", "_")
+        key = plain_key(written)
         if key not in known:
             raise Refused(f'{place}: "{written}" is not a known key.{suggest(key, known)}')
         if key in values:

@@ -1,6 +1,7 @@
 """The home folder, and the settings in its `config.toml`."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from wakeful.documents import check_keys, convert, read_toml, write_privately
+from wakeful.documents import check_keys, convert, plain_key, read_toml, write_privately
 from wakeful.errors import Refused
 from wakeful.timing import Hours, check_calendar, check_zone
 
@@ -64,7 +65,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def secrets(self) -> list[str]:
-        return [self.api_key or "", *self.channels.values()]
+        """The key, each channel's address, and the tokens in those: long words with a digit."""
+        addresses = list(self.channels.values())
+        words = re.findall(r"[\w-]{16,}", " ".join(addresses))
+        return [self.api_key or "", *addresses, *(w for w in words if re.search(r"\d", w))]
 
 
 _LISTS = ("to", "env", "readable", "labels")
@@ -109,8 +113,12 @@ class Home:
         self.create()
         exists = self.config.exists()
         document = tomlkit.parse(self.config.read_text("utf-8-sig") if exists else "")
-        target = document.setdefault(table, tomlkit.table()) if table else document
-        for key, value in changes.items():
+        written = {plain_key(key): key for key in document}
+        target = (
+            document.setdefault(written.get(table, table), tomlkit.table()) if table else document
+        )
+        for name, value in changes.items():
+            key = name if table else written.get(name, name)
             if value is None:
                 target.pop(key, None)
             else:
@@ -138,6 +146,9 @@ def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> S
         {key: value for key, value in values.items() if value != ""}, Settings, place
     )
     try:
+        for name, address in settings.channels.items():
+            if name in Settings.__struct_fields__ and "://" not in address:
+                raise Refused(f"{name} is under [channels]. Move it above the first [table].")
         if settings.quiet_hours:
             Hours.parse(settings.quiet_hours)
         return msgspec.structs.replace(

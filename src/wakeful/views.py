@@ -7,8 +7,12 @@ from zoneinfo import ZoneInfo
 from wakeful.core.jobs import Job, split_conversation
 from wakeful.core.messages import Message
 from wakeful.core.runs import Review, Run
+from wakeful.operations.explaining import Explanation
+from wakeful.operations.forecasting import Forecast
 from wakeful.operations.options import options_of
+from wakeful.operations.spending import Statement
 from wakeful.operations.waiting import Standing
+from wakeful.store.ledger import Spending
 
 View = dict[str, Any]
 
@@ -72,3 +76,59 @@ def review_view(review: Review, tz: str) -> View:
         "asked": iso(review.asked, tz),
         "decided": iso(review.decided, tz),
     }
+
+
+def explanation_view(explanation: Explanation) -> View:
+    job = explanation.job
+    return {"job": job.id, "name": job.name, "past": explanation.past, "next": explanation.next}
+
+
+def usage_view(statement: Statement) -> View:
+    def figures(spent: Spending) -> View:
+        return {key: getattr(spent, key) for key in ("requests", "tokens", "usd", "known_usd")}
+
+    return {
+        "today": figures(statement.today),
+        "daily_tokens": statement.daily_tokens,
+        "daily_usd": statement.daily_usd,
+        "by_job": [{"name": name, **figures(spent)} for name, spent in statement.by_job.items()],
+        "by_day": [{"day": day, **figures(spent)} for day, spent in statement.by_day.items()],
+    }
+
+
+def forecast_view(forecast: Forecast) -> View:
+    tz, outlooks = forecast.tz, forecast.outlooks
+    return {
+        "tz": tz,
+        "days": [
+            {
+                "date": day.date.isoformat(),
+                "flags": day.flags,
+                "fires": [{"at": iso(at, tz), "job": j.id, "name": j.name} for at, j in day.fires],
+            }
+            for day in forecast.days
+        ],
+        "jobs": [
+            {
+                "job": outlook.job.id,
+                "name": outlook.job.name,
+                "description": outlook.job.description,
+                "summarised": not outlook.slots,
+                **{key: getattr(outlook, key) for key in ("count", "at_least", "tokens", "usd")},
+            }
+            for outlook in outlooks
+        ],
+        "on_events": [job.name for job in forecast.on_events],
+        "flags": forecast.flags,
+        "tokens": None if any(o.tokens is None for o in outlooks) else forecast.tokens,
+        "usd": None if any(o.usd is None for o in outlooks) else forecast.usd,
+    }
+
+
+def cost_text(spent: Spending) -> str:
+    """A cost that is not known, or is very small, never reads as nothing."""
+    usd = spent.known_usd
+    known = "under $0.01" if 0 < usd < 0.01 else f"${usd:,.2f}"
+    if spent.unpriced:
+        return f"{known} and an unknown amount" if usd else "unknown"
+    return known

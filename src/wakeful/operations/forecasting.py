@@ -93,8 +93,8 @@ class Forecasting(Base):
             entry.fires.sort(key=lambda fire: fire[0])
             entry.flags += _holidays(entry.date, sorted(filter(None, calendars)))
             entry.flags += _clock_changes(entry.date, zone, zones)
-        for slot, flag in _collisions(forecast.outlooks, zone):
-            (agenda[slot.astimezone(zone).date()].flags if slot else forecast.flags).append(flag)
+        for at, flag in _collisions(forecast.outlooks, zone):
+            (agenda[at.astimezone(zone).date()].flags if at else forecast.flags).append(flag)
         forecast.flags += self._budget_flags(forecast, days)
         return forecast
 

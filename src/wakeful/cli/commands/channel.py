@@ -1,0 +1,63 @@
+"""`channel add`, `list`, `test` and `remove`."""
+
+from wakeful.cli.command import Call, argument, command, switch
+from wakeful.cli.output import table
+from wakeful.errors import Refused
+
+
+@command(
+    argument("action", nargs="?", choices=("add", "list", "test", "remove"), help="default: list"),
+    argument("name", nargs="?", metavar="NAME", help="the name that jobs use in --to"),
+    argument("url", nargs="?", metavar="URL", help="a webhook URL as given, or any Apprise URL"),
+    argument("--secret", help="the signing secret of a Feishu or DingTalk bot"),
+    switch("--default", help="also send here whatever names no channel"),
+    switch("--test", help="send a test message without asking"),
+    examples=(
+        "channel add phone ntfys://ntfy.sh/my-topic --default",
+        "channel add team https://open.feishu.cn/open-apis/bot/v2/hook/… --secret …",
+        "channel test phone",
+    ),
+    usage="(add NAME URL | list | test NAME | remove NAME) [options]",
+)
+def channel(call: Call) -> None:
+    action, name = call.args.action or "list", call.args.name
+    if action == "list":
+        _list(call)
+    elif not name or (action == "add" and not call.args.url):
+        raise Refused(f"Write: wakeful channel {action} NAME{' URL' if action == 'add' else ''}")
+    elif action == "add":
+        _add(call, name)
+    elif action == "test":
+        retried = call.wake.test_channel(name)
+        call.answer({"name": name, "sent": True}, f"{_tested(name)}{_retrying(retried)}")
+    else:
+        call.wake.remove_channel(name)
+        call.answer({"name": name, "removed": True}, f"Removed the channel {name}.")
+
+
+def _list(call: Call) -> None:
+    defaults, known = call.wake.site.default_channels(), call.wake.channels()
+    views = [{"name": name, "to": to, "default": name in defaults} for name, to in known.items()]
+    rows = [(name, to, "yes" if name in defaults else "") for name, to in known.items()]
+    empty = "There are no channels. Add one: wakeful channel add NAME URL"
+    call.answer(views, table(("NAME", "GOES TO", "DEFAULT"), rows) if rows else empty)
+
+
+def _add(call: Call, name: str) -> None:
+    wake, args = call.wake, call.args
+    retried = wake.add_channel(name, args.url, secret=args.secret, default=args.default)
+    default, to = name in wake.site.default_channels(), wake.channels()[name]
+    use = "It is a default channel." if default else f"Use it with --to {name}, or add --default."
+    call.tell(f"Added the channel {name}: {to}. {use}{_retrying(retried)}")
+    if sent := args.test or bool(call.ask and call.ask("Send a test message?")):
+        wake.test_channel(name)
+    view = {"name": name, "to": to, "default": default, "sent": sent}
+    call.answer(view, _tested(name) if sent else f"To try it: wakeful channel test {name}")
+
+
+def _tested(name: str) -> str:
+    return f"{name} accepted a test message."
+
+
+def _retrying(count: int) -> str:
+    return f" Messages that it had refused are queued again: {count}." if count else ""

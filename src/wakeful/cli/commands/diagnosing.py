@@ -1,0 +1,40 @@
+"""`why` and `doctor`."""
+
+from msgspec import to_builtins
+
+from wakeful.cli.command import FAILED, JOB, OK, Call, command, switch
+from wakeful.cli.output import indented
+from wakeful.errors import StoreError, WakefulError
+from wakeful.operations.checking import Finding
+from wakeful.views import explanation_view
+
+_SIGNS = {"ok": "ok   ", "note": "note ", "fault": "FAULT"}
+
+
+@command(JOB, examples=("why daily-report",))
+def why(call: Call) -> None:
+    explanation = call.wake.why(call.args.job)
+    job, past = explanation.job, "\n".join(explanation.past) or "It has not run yet."
+    heading = f"{job.name}: {job.description} ({job.tz})"
+    text = "\n".join([heading, "", indented(past), "", *explanation.next])
+    call.answer(explanation_view(explanation), text)
+
+
+@command(
+    switch("--send", help="also send a test message on each channel"),
+    examples=("doctor", "doctor --send"),
+)
+def doctor(call: Call) -> int:
+    """It calls no model. The exit status is 1 if there is a fault."""
+    try:
+        findings = call.wake.doctor(send=call.args.send)
+    except WakefulError as error:
+        subject = "store" if isinstance(error, StoreError) else "config"
+        findings = [Finding(subject, "fault", str(error), "Put that right, then run doctor again.")]
+    lines = []
+    for finding in findings:
+        lines.append(f"{_SIGNS[finding.level]} {finding.subject:<9} {finding.text}")
+        if finding.fix:
+            lines.append(indented(finding.fix, " " * 16))
+    call.answer(to_builtins(findings), "\n".join(lines))
+    return FAILED if any(finding.level == "fault" for finding in findings) else OK

@@ -1,0 +1,177 @@
+"""Keeps `wakeful serve` running: a systemd user unit on Linux, a launchd agent on macOS."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from wakeful.documents import write_privately
+from wakeful.errors import WakefulError
+from wakeful.settings import Home
+
+_NEEDED = (
+    r"PATH|TZ|LANG|LC_\w+|DISPLAY|WAYLAND_DISPLAY|SSL_CERT_\w+|REQUESTS_CA_BUNDLE|OLLAMA_HOST"
+    r"|(?i:(https?|all|no)_proxy)|WAKEFUL_\w+|\w+_API_KEY|\w+_BASE_URL"
+)
+"""A service starts with next to no environment, so these are copied from the installing shell."""
+
+
+class Service(ABC):
+    file: Path
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        # -P: the folder that the service starts in must not supply modules.
+        self.command = [sys.executable, "-P", "-m", "wakeful", "serve"]
+
+    @property
+    def installed(self) -> bool:
+        return self.file.exists()
+
+    @abstractmethod
+    def install(self) -> list[str]:
+        """Starts it now and at every boot or login. Returns what the person should know."""
+
+    @abstractmethod
+    def uninstall(self) -> None: ...
+
+    @abstractmethod
+    def running(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def logs(self) -> str:
+        """The command that shows its log."""
+
+    def _environment(self) -> dict[str, str]:
+        named = self.home.settings().env
+        copied = {k: v for k, v in os.environ.items() if k in named or re.fullmatch(_NEEDED, k)}
+        return copied | {"WAKEFUL_HOME": str(self.home.create())}
+
+    def _write(self, text: str) -> None:
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        write_privately(self.file, text)
+
+
+class Systemd(Service):
+    UNIT = "wakeful.service"
+    logs = "journalctl --user -u wakeful"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        self.file = config / "systemd" / "user" / self.UNIT
+        self.environment_file = home.path / "service.env"
+
+    def install(self) -> list[str]:
+        _require("systemctl", "--user", "show-environment")
+        variables = (f"{k}={_quoted(v, '$`')}\n" for k, v in self._environment().items())
+        write_privately(self.environment_file, "".join(variables))
+        self._write(self._unit())
+        _require("systemctl", "--user", "daemon-reload")
+        _require("systemctl", "--user", "enable", self.UNIT)
+        _require("systemctl", "--user", "restart", self.UNIT)
+        if _fault_of("loginctl", "--no-ask-password", "enable-linger"):
+            return ["It stops when you log out, until you run: sudo loginctl enable-linger $USER"]
+        return ["It keeps running when you log out, and starts at boot."]
+
+    def uninstall(self) -> None:
+        _require("systemctl", "--user", "disable", "--now", self.UNIT)
+        self.file.unlink(missing_ok=True)
+        self.environment_file.unlink(missing_ok=True)
+        _require("systemctl", "--user", "daemon-reload")
+
+    def running(self) -> bool:
+        return not _fault_of("systemctl", "--user", "is-active", "--quiet", self.UNIT)
+
+    def _unit(self) -> str:
+        lines = [
+            "[Unit]",
+            "Description=wakeful: fires scheduled jobs",
+            "StartLimitIntervalSec=0",
+            "",
+            "[Service]",
+            f"ExecStart={' '.join(map(_quoted, self.command))}",
+            f"EnvironmentFile={self.environment_file}",
+            "Restart=always",
+            "RestartSec=5",
+            "# The node ends its commands itself, and records how each ended.",
+            "KillMode=mixed",
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+        ]
+        return "\n".join(lines).replace("%", "%%") + "\n"
+
+
+class Launchd(Service):
+    LABEL = "wakeful.serve"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self.file = Path.home() / "Library" / "LaunchAgents" / f"{self.LABEL}.plist"
+        self._log = home.path / "serve.log"
+        self._domain = f"gui/{os.getuid()}"
+
+    @property
+    def logs(self) -> str:
+        return f"tail '{self._log}'"
+
+    def install(self) -> list[str]:
+        import plistlib
+
+        agent = {
+            "Label": self.LABEL,
+            # launchd does not rotate a log, so only warnings go there.
+            "ProgramArguments": [*self.command, "--quiet"],
+            "EnvironmentVariables": self._environment(),
+            "RunAtLoad": True,
+            "KeepAlive": True,
+            "StandardErrorPath": str(self._log),
+        }
+        self._write(plistlib.dumps(agent).decode())
+        self._stop()
+        _require("launchctl", "bootstrap", self._domain, str(self.file))
+        return ["It starts whenever you log in."]
+
+    def uninstall(self) -> None:
+        self._stop()
+        self.file.unlink(missing_ok=True)
+
+    def running(self) -> bool:
+        return not _fault_of("launchctl", "print", f"{self._domain}/{self.LABEL}")
+
+    def _stop(self) -> None:
+        if self.running():
+            _require("launchctl", "bootout", f"{self._domain}/{self.LABEL}")
+
+
+def system_service(home: Home) -> Service | None:
+    """None where there is no service manager that wakeful knows."""
+    if sys.platform == "darwin":
+        return Launchd(home)
+    return Systemd(home) if shutil.which("systemctl") else None
+
+
+def _quoted(text: str, also: str = "") -> str:
+    escaped = "".join(f"\\{each}" if each in f'\\"{also}' else each for each in text)
+    return f'"{escaped}"'
+
+
+def _fault_of(*command: str) -> str | None:
+    try:
+        done = subprocess.run(command, capture_output=True, errors="replace", timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else None
+
+
+def _require(*command: str) -> None:
+    if fault := _fault_of(*command):
+        raise WakefulError(
+            f"`{' '.join(command)}` failed: {fault}\n"
+            "Where there is no user service manager, have something else keep `wakeful serve` up."
+        )

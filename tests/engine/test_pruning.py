@@ -1,0 +1,44 @@
+from tests.channel_servers import Webhook
+
+
+def test_history_of_a_frequent_job_is_kept_to_a_count(home, open_wakeful, clock):
+    home.configure({"keep_runs": 20})
+    with open_wakeful() as wake:
+        rare = wake.add("in 1 second", say="once")
+        job = wake.add("every 5s", say="tick")
+        clock.advance(minutes=10)
+        clock.advance(seconds=61)
+        runs = wake.runs(job, limit=None)
+        assert 20 <= len(runs) <= 20 + 13
+        assert runs[0].slot.second == 0 and len(wake.runs(rare)) == 1
+        assert len(wake.inbox(limit=None)) == len(runs) + 1
+
+
+def test_old_history_goes_but_archived_jobs_and_a_live_jobs_last_run_stay(
+    home, open_wakeful, clock
+):
+    home.configure({"keep_days": 10})
+    with open_wakeful() as wake:
+        wake.add("now", say="gone", name="gone")
+        wake.add("now", say="kept", name="kept")
+        wake.add("every 100 days", say="seldom", name="seldom")
+        wake.run("seldom")
+        wake.add("every 24h", say="daily", name="daily")
+        clock.settle()
+        wake.archive("kept")
+        clock.advance(days=20, hours=7)
+        assert {job.name for job in wake.jobs(all=True)} == {"kept", "seldom", "daily"}
+        assert (len(wake.runs("daily")), len(wake.runs("seldom"))) == (10, 1)
+
+
+def test_message_that_has_yet_to_go_out_outlives_its_run(home, open_wakeful, clock):
+    with Webhook() as hook:
+        hook.go_down()
+        home.configure({"phone": hook.address}, table="channels")
+        with open_wakeful() as wake:
+            job = wake.add("now", say="important", to="phone")
+            clock.settle()
+            wake.delete(job)
+            hook.come_up()
+            clock.advance(minutes=1)
+        assert hook.texts == ["important"]

@@ -1,0 +1,94 @@
+"""The files that are installed, and the requests made of a stand-in service manager."""
+
+import os
+import plistlib
+import shutil
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from wakeful import WakefulError
+from wakeful.service import Launchd, Systemd
+from wakeful.settings import Home
+
+
+@pytest.fixture
+def manager(tmp_path, monkeypatch):
+    """Records each call. A program fails while a file `<name>.fails` exists."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name in ("systemctl", "loginctl", "launchctl"):
+        script = f'#!/bin/sh\necho {name} "$@" >> {folder}/calls\n! test -e "$0.fails"\n'
+        (folder / name).write_text(script)
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    monkeypatch.setenv("DEEPSEEK_API_KEY", 'key"with$odd\\signs')
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:1")
+    monkeypatch.setenv("UNRELATED", "stays behind")
+    return folder
+
+
+@pytest.fixture
+def odd_home(tmp_path):
+    return Home(tmp_path / "100% 我的 home")
+
+
+def test_systemd_unit_gets_path_proxies_and_keys_from_a_private_file(manager, odd_home):
+    unit = Systemd(odd_home)
+    assert "log out" in unit.install()[0]
+    assert stat.S_IMODE(unit.environment_file.stat().st_mode) == 0o600
+    assert "DEEPSEEK" not in unit.file.read_text()
+    show = f'set -a; . "{unit.environment_file}"; /usr/bin/env'
+    variables = subprocess.check_output(["/bin/sh", "-c", show], env={}, text=True).splitlines()
+    assert {
+        'DEEPSEEK_API_KEY=key"with$odd\\signs',
+        "https_proxy=http://127.0.0.1:1",
+        f"PATH={os.environ['PATH']}",
+        f"WAKEFUL_HOME={odd_home.path}",
+    } <= set(variables)
+    assert not any(line.startswith("UNRELATED") for line in variables)
+    assert (manager / "calls").read_text().splitlines()[-3:] == [
+        "systemctl --user enable wakeful.service",
+        "systemctl --user restart wakeful.service",
+        "loginctl --no-ask-password enable-linger",
+    ]
+    unit.uninstall()
+    assert not unit.file.exists() and not unit.environment_file.exists()
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
+def test_systemd_accepts_the_unit(manager, odd_home, tmp_path, monkeypatch):
+    unit = Systemd(odd_home)
+    unit.install()
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    verify = ["systemd-analyze", "--user", "verify", unit.file]
+    done = subprocess.run(verify, capture_output=True, text=True)
+    assert done.returncode == 0
+    assert [line for line in done.stderr.splitlines() if "wakeful" in line] == []
+
+
+def test_lingering_that_is_denied_is_reported_with_the_command(manager, odd_home):
+    (manager / "loginctl.fails").touch()
+    assert "sudo loginctl enable-linger" in Systemd(odd_home).install()[0]
+
+
+def test_nothing_is_written_where_there_is_no_user_manager(manager, odd_home):
+    (manager / "systemctl.fails").touch()
+    unit = Systemd(odd_home)
+    with pytest.raises(WakefulError, match="no user service manager"):
+        unit.install()
+    assert not unit.installed
+
+
+def test_launchd_agent_is_private_and_kept_alive(manager, odd_home):
+    agent = Launchd(odd_home)
+    agent.install()
+    written = plistlib.loads(agent.file.read_bytes())
+    assert stat.S_IMODE(agent.file.stat().st_mode) == 0o600
+    assert written["KeepAlive"] and written["ProgramArguments"][0] == sys.executable
+    assert written["EnvironmentVariables"]["DEEPSEEK_API_KEY"] == 'key"with$odd\\signs'
+    assert f"bootstrap gui/{os.getuid()} {agent.file}" in (manager / "calls").read_text()
