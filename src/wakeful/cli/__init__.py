@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from io import TextIOWrapper
+from io import StringIO, TextIOWrapper
 from typing import TYPE_CHECKING
 
 from wakeful.cli.command import FAILED, INTERRUPTED, OK, PIPE_CLOSED, REFUSED, Ask, Call
@@ -23,19 +23,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         from wakeful.cli.commands.completing import complete
 
         complete()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if isinstance(stream := getattr(sys, name), TextIOWrapper):
             stream.reconfigure(errors="replace")
+        elif stream is None:  # Closed by whoever started us.
+            setattr(sys, name, StringIO())
     at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
     try:
         with closing(Call(None, _ask_at_terminal if at_terminal else None)) as call:
             return _perform(call, sys.argv[1:] if argv is None else argv)
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
         # Python flushes once more as it exits, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        warn(f"wakeful: {error}")
+        return FAILED
 
 
 def invoke(
@@ -68,9 +71,12 @@ def _perform(call: Call, argv: Sequence[str]) -> int:
         return command.action(call) or OK
     except WakefulError as error:
         warn(str(error))
-        if as_json:
-            say_json({"error": str(error)})
-        return REFUSED if isinstance(error, Refused) else FAILED
+        problem, status = str(error), REFUSED if isinstance(error, Refused) else FAILED
+    except KeyboardInterrupt:
+        problem, status = "Interrupted.", INTERRUPTED
+    if as_json and not call.answered:
+        say_json({"error": problem})
+    return status
 
 
 def _say_version(as_json: bool) -> None:

@@ -24,6 +24,7 @@ class Call:
     """One use of a command, from a shell or from a conversation."""
 
     args: Namespace
+    answered = False
 
     def __init__(
         self, wake: "Wakeful | None", ask: Ask | None, conversation: str | None = None
@@ -47,6 +48,7 @@ class Call:
 
     def answer(self, view: object, text: str) -> None:
         """The command's one answer, in the form that was asked for."""
+        self.answered = True
         if self.args.json:
             say_json(view)
         elif text:

@@ -1,0 +1,100 @@
+"""`add` and `edit`."""
+
+import sys
+from typing import Any
+
+from wakeful import shell
+from wakeful.cli.command import JOB, Call, argument, command, switch
+from wakeful.cli.job_options import OPTIONS, given_options
+from wakeful.cli.output import warn
+from wakeful.core.jobs import Spec, split_conversation
+from wakeful.views import job_view
+
+
+@command(
+    argument("when", nargs="*", metavar="WHEN", help="a phrase in English or Chinese, or cron"),
+    switch("-y", "--yes", help="ask nothing, and grant only what --allow names"),
+    *OPTIONS,
+    usage="WHEN (--say TEXT | --run COMMAND | --ask PROMPT) [options]",
+    examples=(
+        'add in 20 minutes --say "Take the bread out"',
+        'add "0 3 * * *" --run ./backup.sh --name backup --retries 2',
+        'add weekdays at 18:00 --ask "Write my daily report from git log" --to phone',
+        "add 每个工作日早上9点 --say 站会 --calendar CN",
+        'add now --ask "Tidy the changelog" --allow write',
+    ),
+)
+def add(call: Call) -> None:
+    """Only --ask calls a model. To try a schedule first, use `wakeful when`."""
+    wake, when = call.wake, " ".join(call.args.when)
+    options = _from_conversation(call) | given_options(call.args)
+    if options.get("ask") and call.ask and not (call.args.yes or call.args.json):
+        # Drafted first, so that nobody answers questions about a job that is then refused.
+        spec = wake.draft(when, **options).spec
+        _offer_model(call, spec)
+        wake.draft(when, author="person", **options)
+        options["allow"] = [*spec.allow, *_ask_for_commands(call, spec)]
+    draft = wake.draft(when, author="person", **options)
+    job = wake.save(draft)
+    if existed := job.id != draft.id:
+        receipt = f"An identical job exists, so none was added.\n{wake.receipt(job, 'Kept')}"
+    else:
+        receipt = wake.receipt(job)
+    call.answer(job_view(job) | {"existed": existed, "receipt": receipt}, receipt)
+
+
+@command(
+    JOB,
+    argument("--when", nargs="+", default=[], metavar="WHEN", help="a new schedule"),
+    *OPTIONS,
+    usage="JOB [--when WHEN] [options]",
+    examples=(
+        "edit backup --when every day at 04:00",
+        "edit report --allow net --allow write",
+        "edit report --hours none --allow none",
+    ),
+)
+def edit(call: Call) -> None:
+    """Only the options that you give change. The value "none", or an empty one, clears an option.
+    --allow and --to replace the whole list."""
+    wake, when = call.wake, " ".join(call.args.when)
+    job = wake.edit(call.args.job, when, author="person", **given_options(call.args))
+    receipt = wake.receipt(job, "Changed")
+    call.answer(job_view(job) | {"receipt": receipt}, receipt)
+
+
+def _from_conversation(call: Call) -> dict[str, Any]:
+    """A job that is added in a chat reports to that chat, unless it names another."""
+    if not call.conversation or "conversation" in call.args:
+        return {}
+    open_here = list(call.wake.node.people) if call.wake.node else []
+    keys = (key for key in open_here if split_conversation(key)[0] == call.conversation)
+    return {"conversation": call.conversation, "origin": next(keys, None)}
+
+
+def _offer_model(call: Call, spec: Spec) -> None:
+    wake = call.wake
+    chosen = spec.model or spec.agent or wake.settings.model or wake.settings.agent
+    if not chosen and not call.lent:
+        from wakeful.cli.first_run import offer_model
+
+        offer_model(wake.site.home)
+
+
+def _ask_for_commands(call: Call, spec: Spec) -> list[str]:
+    """With no sandbox the agent has no shell, and that is better learned now than at the hour."""
+    assert call.ask is not None
+    has_shell = any(grant.partition(":")[0] in ("host", "command") for grant in spec.allow)
+    if has_shell or spec.agent or not (fault := shell.sandbox_fault()):
+        return []
+    warn(f"{fault}\nWithout a sandbox, this job can run only the commands that you allow.")
+    if not call.lent:
+        warn("Type each as it will be run, such as `git status`. An empty line ends the list.")
+        if commands := list(iter(_read_command, "")):
+            return [f"command:{line}" for line in commands]
+    return ["host"] if call.ask("Let it run any command, as you (host)?") else []
+
+
+def _read_command() -> str:
+    warn("command: ", end="")
+    return sys.stdin.readline().strip()

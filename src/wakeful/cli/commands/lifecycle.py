@@ -1,0 +1,64 @@
+"""`pause`, `resume`, `cancel`, `archive` and `delete`."""
+
+from wakeful.cli.command import JOB, YES, Call, Command, command, switch
+from wakeful.cli.describing import moment
+from wakeful.cli.output import table
+from wakeful.core.jobs import Job
+from wakeful.errors import Refused
+from wakeful.operations.lifecycle import APPLIES_TO, PAST, Change
+from wakeful.timing.display import counted
+from wakeful.views import job_view
+
+
+def _command(change: Change) -> Command:
+    @command(
+        JOB._replace(settings=JOB.settings | {"nargs": "*"}),
+        switch("-a", "--all", help=f"every job that is {' or '.join(APPLIES_TO[change])}"),
+        YES,
+        usage="(JOB ... | --all [--yes])",
+        examples=(f"{change} backup", f"{change} backup report", f"{change} --all --yes"),
+    )
+    def change_jobs(call: Call) -> None:
+        """With --all, it lists the jobs and asks first."""
+        if bool(call.args.job) == call.args.all:
+            raise Refused(f"Name the jobs to {change}, or give --all. One of the two.")
+        jobs, lines = (_change_all if call.args.all else _change_named)(call, change)
+        view = {"change": change, "count": len(jobs), "jobs": [job_view(job) for job in jobs]}
+        call.answer(view, "\n".join(lines))
+
+    return change_jobs
+
+
+def _change_named(call: Call, change: Change) -> tuple[list[Job], list[str]]:
+    """If one of them is refused, none changes."""
+    wake = call.wake
+    with wake.batch():
+        named = {job.id: job for job in map(wake.job, call.args.job)}
+        jobs: list[Job] = [getattr(wake, change)(job) for job in named.values()]
+    lines = []
+    for job in jobs:
+        lines.append(f"{PAST[change].capitalize()} {job.name}.")
+        if change == "resume" and job.next:
+            lines.append(f"Next: {moment(job.next, job.tz, wake.clock.now())}")
+            lines.append(wake.firing_prospects(job))
+    return jobs, lines
+
+
+def _change_all(call: Call, change: Change) -> tuple[list[Job], list[str]]:
+    if not (targets := call.wake.targets(change)):
+        return [], [f"No job is {' or '.join(APPLIES_TO[change])}, so there is none to {change}."]
+    rows = ((job.name, job.state, job.description) for job in targets)
+    call.tell(table(("NAME", "STATE", "WHEN"), rows))
+    call.confirm(f"{change.capitalize()} {counted(len(targets), 'job')}?")
+    jobs = call.wake.change(change, targets)
+    lines = [f"{PAST[change].capitalize()} {counted(len(jobs), 'job')}."]
+    if left := len(targets) - len(jobs):
+        lines.append(f"Left {counted(left, 'job')} that had changed meanwhile, or had a run open.")
+    return jobs, lines
+
+
+pause = _command("pause")
+resume = _command("resume")
+cancel = _command("cancel")
+archive = _command("archive")
+delete = _command("delete")

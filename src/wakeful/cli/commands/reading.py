@@ -1,0 +1,185 @@
+"""`list`, `show`, `runs` and `inbox`."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from wakeful.cli.command import ANY_JOB, JOB, Call, argument, command, switch
+from wakeful.cli.describing import headline, message_body, review_text, state_of, took
+from wakeful.cli.output import indented, inert, spelled_out, table
+from wakeful.core.jobs import Job, Spec
+from wakeful.core.runs import Run
+from wakeful.errors import Refused
+from wakeful.timing import format_duration, format_instant, format_relative
+from wakeful.views import View, job_view, message_view, review_view, run_view
+
+T = TypeVar("T")
+
+JOBS_PAGE = 50
+PAGE = 20
+
+LIMIT = argument(
+    "-n", "--limit", type=int, metavar="N", help="at most N (default: a page; with --json, all)"
+)
+
+
+@command(
+    switch("-a", "--all", help="finished jobs too, newest first"),
+    argument("--search", metavar="TEXT", help="only jobs that mention this"),
+    LIMIT,
+    examples=("list", "list --all --search report", "list --json"),
+)
+def list_jobs(call: Call) -> None:
+    """Active and paused jobs, soonest first."""
+    wake, args = call.wake, call.args
+    jobs, more = _page(
+        call, JOBS_PAGE, lambda limit: wake.jobs(all=args.all, search=args.search, limit=limit)
+    )
+    if args.json:
+        return call.answer([_job_with_last(job, wake.last_run(job)) for job in jobs], "")
+    now, tz = wake.clock.now(), wake.site.tz
+    rows = (_job_row(job, wake.last_run(job), tz, now) for job in jobs)
+    lines = [table(("NAME", "STATE", "WHEN", "NEXT", "LAST", "DOES"), rows)]
+    if not jobs:
+        lines = [_no_jobs(call)]
+    if more:
+        lines.append(f"These are the first {len(jobs)}. For more: --limit N, or --search TEXT.")
+    for review in wake.reviews()[:PAGE]:
+        job = wake.job(wake.get_run(review.run).job or "")
+        lines.append(f"{job.name} has a {review.subject} for you: {job.command('approve')}")
+    idle = not any(node.fires for node in wake.store.nodes.alive().values())
+    if idle and any(job.state == "active" for job in jobs):
+        lines.append("Nothing is running to fire these. Start `wakeful serve`.")
+    return call.answer(None, "\n".join(lines))
+
+
+@command(JOB, examples=("show backup", "show 3f9a --json"))
+def show(call: Call) -> None:
+    """Its schedule, options and grants, its last run, and whatever waits for your review."""
+    wake = call.wake
+    job = wake.job(call.args.job)
+    last, reviews = wake.last_run(job), wake.store.reviews.pending(job)
+    parts = [wake.receipt(job, "Job"), spelled_out(_fields(job))]
+    if last and last.state != "review":
+        outcome = indented(inert("\n".join(filter(None, (last.result, last.error)))))
+        when = format_instant(last.slot, job.tz, now=wake.clock.now())
+        parts.append(f"Last run, {when}. {headline(last)}\n{outcome}".rstrip())
+    parts += [review_text(job, review) for review in reviews]
+    pending = {"review": review_view(reviews[0], job.tz) if reviews else None}
+    call.answer(_job_with_last(job, last) | pending, "\n\n".join(parts))
+
+
+@command(ANY_JOB, LIMIT, examples=("runs", "runs backup --limit 100", "runs backup --json"))
+def runs(call: Call) -> None:
+    """Every due time has a record: it ran, or why it did not."""
+    wake = call.wake
+    job = None if call.args.job is None else wake.job(call.args.job)
+    found, more = _page(call, PAGE, lambda limit: wake.runs(job, limit=limit))
+    now, tz = wake.clock.now(), job.tz if job else wake.site.tz
+    if call.args.json:
+        return call.answer([run_view(run, tz) for run in found], "")
+    rows = (
+        (
+            *(str(run.id), run.name or "", format_instant(run.slot, tz, now=now)),
+            *(state_of(run), took(run), run.error or _outcome(run)),
+        )
+        for run in found
+    )
+    text = table(("RUN", "JOB", "SLOT", "STATE", "TOOK", "OUTCOME"), rows)
+    if more:
+        text += f"\nThese are the latest {len(found)}. For more: --limit N."
+    return call.answer(None, text if found else "No runs yet.")
+
+
+@command(
+    switch("--unseen", help="only what you have not seen"),
+    LIMIT,
+    examples=("inbox", "inbox --unseen --json"),
+)
+def inbox(call: Call) -> None:
+    """The latest message comes last. Those that are shown are marked as seen."""
+    wake, unseen = call.wake, call.args.unseen
+    messages, more = _page(call, PAGE, lambda limit: wake.inbox(limit=limit, unseen=unseen))
+    now, tz = wake.clock.now(), wake.site.tz
+    parts = [
+        f"{format_instant(each.at, tz, now=now)}  {each.name or 'wakeful'}  {each.kind}"
+        f"{'' if each.seen else '  (new)'}\n{message_body(each)}"
+        for each in reversed(messages)
+    ]
+    if more:
+        older_unseen = wake.inbox(limit=1, before=messages[-1].id, unseen=True)
+        parts.append(
+            "Some older messages are new too: wakeful inbox --unseen"
+            if older_unseen
+            else "For older messages: --limit N."
+        )
+    text = "\n\n".join(parts) or ("Nothing new." if unseen else "The inbox is empty.")
+    call.answer([message_view(message, tz) for message in messages], text)
+    wake.mark_seen(messages)
+
+
+def _page(call: Call, size: int, read: Callable[[int | None], list[T]]) -> tuple[list[T], bool]:
+    """What to show, and whether there is more. A script gets everything unless it sets a limit."""
+    limit = call.args.limit
+    if limit is not None and limit < 1:
+        raise Refused("--limit must be at least 1.")
+    if call.args.json:
+        return read(limit), False
+    size = limit or size
+    found = read(size + 1)
+    return found[:size], len(found) > size
+
+
+def _job_with_last(job: Job, last: Run | None) -> View:
+    return job_view(job) | {"last": run_view(last, job.tz) if last else None}
+
+
+def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> tuple[str, ...]:
+    zone = "" if job.tz == tz or job.schedule.immediate else f" ({job.tz})"
+    due = format_relative(job.next, now) if job.next and job.state == "active" else "-"
+    outcome = state_of(last) if last else "-"
+    if last and last.finished:
+        outcome += f" {format_relative(last.finished, now)}".replace(" now", " just now")
+    # Finished jobs can share a name, and then only the id tells them apart.
+    name = job.name if job.state in ("active", "paused") else f"{job.name} ({job.id[:6]})"
+    return (
+        name,
+        job.state,
+        job.description + zone,
+        due,
+        outcome,
+        f"{job.spec.action}: {job.spec.text}",
+    )
+
+
+def _no_jobs(call: Call) -> str:
+    finished = "" if call.args.all else " Finished jobs show with --all."
+    if call.args.search:
+        return f"No job mentions that.{finished}"
+    if call.wake.jobs(all=True, limit=1):
+        return f"No job is active or paused.{finished}"
+    return 'No jobs yet. Try: wakeful add in 5 minutes --say "Stretch"'
+
+
+def _fields(job: Job) -> str:
+    """What the job is, and each option that is not at its default."""
+    from wakeful.cli.job_options import OPTIONS, key_of
+
+    spec = job.spec
+    plain = Spec(when="", tz="", workdir="")
+    fields = {"id": job.id, "state": job.state, "when": job.when}
+    for option in OPTIONS:
+        key = key_of(option)
+        if (value := getattr(spec, key, None)) != getattr(plain, key, None):
+            if key == "timeout":
+                value = format_duration(timedelta(seconds=spec.timeout))
+            elif isinstance(value, bool):
+                value = "yes"
+            fields[option.flags[0][2:]] = (
+                "\n".join(value) if isinstance(value, tuple) else str(value)
+            )
+    return "\n".join(f"{key:<14}{indented(text, ' ' * 14)[14:]}" for key, text in fields.items())
+
+
+def _outcome(run: Run) -> str:
+    return (run.result if run.state in ("done", "review") else None) or run.reason or ""

@@ -1,0 +1,68 @@
+"""`approve`, `reject` and `rework`."""
+
+from wakeful.cli.command import JOB, YES, Call, argument, command
+from wakeful.cli.output import indented, spelled_out
+from wakeful.core.grants import describe_grants
+from wakeful.core.jobs import Job
+from wakeful.core.runs import Review, Run
+from wakeful.views import run_view
+
+WHERE = "terminal"
+VERSION = argument("--version", type=int, metavar="N", help="refuse if another is under review")
+
+
+@command(JOB, VERSION, YES, examples=("approve tidy", "approve tidy --version 2 --yes"))
+def approve(call: Call) -> None:
+    """It shows the plan with the grants that come with it, asks, and approves that version."""
+    job, review = _pending(call)
+    lines = [f"The {review.subject} of {job.name}, version {review.version}:", ""]
+    lines += [indented(spelled_out(review.text)), ""]
+    if review.phase == "plan":
+        boxed = job.spec.ask or job.spec.model_wrote
+        may = describe_grants(review.grants) if boxed else "do this as you"
+        lines.append(spelled_out(f"Approved, it may {may}. It works in {job.spec.workdir}."))
+    call.tell("\n".join(lines))
+    call.confirm(f"Approve this {review.subject}?")
+    run = call.wake.approve(job, version=review.version, where=WHERE)
+    _report(call, "Approved", job, review, run)
+
+
+@command(
+    JOB,
+    argument("reason", nargs="*", metavar="REASON", help="for the record"),
+    VERSION,
+    usage="JOB [REASON] [--version N]",
+    examples=("reject tidy", 'reject tidy "not before the release"'),
+)
+def reject(call: Call) -> None:
+    """The run is cancelled. A recurring job goes on to its next time."""
+    job, review = _pending(call)
+    run = call.wake.reject(job, " ".join(call.args.reason), version=review.version, where=WHERE)
+    _report(call, "Rejected", job, review, run)
+
+
+@command(
+    JOB,
+    argument("reason", nargs="+", metavar="REASON", help="what should change; the agent reads it"),
+    VERSION,
+    usage="JOB REASON [--version N]",
+    examples=('rework tidy "keep the entries from 2025"',),
+)
+def rework(call: Call) -> None:
+    job, review = _pending(call)
+    run = call.wake.rework(job, " ".join(call.args.reason), version=review.version, where=WHERE)
+    _report(call, "Sent back", job, review, run)
+
+
+def _pending(call: Call) -> tuple[Job, Review]:
+    job = call.wake.job(call.args.job)
+    return job, call.wake.review(job, call.args.version)
+
+
+def _report(call: Call, decision: str, job: Job, review: Review, run: Run) -> None:
+    lines = [f"{decision} the {review.subject} of {job.name} (version {review.version})."]
+    if not run.ended and job.state == "paused":
+        lines.append(f"It is paused: {job.command('resume')}")
+    elif not run.ended:
+        lines += [call.wake.firing_prospects(job), f"To follow it: {job.command('wait')}"]
+    call.answer(run_view(run, job.tz) | {"version": review.version}, "\n".join(lines))

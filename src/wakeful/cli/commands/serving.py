@@ -1,0 +1,123 @@
+"""`serve`: the engine in the foreground, with its log and the results on the terminal."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from logging.handlers import QueueHandler, QueueListener
+from queue import SimpleQueue
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from wakeful.api import Wakeful
+from wakeful.cli.command import Call, command
+from wakeful.cli.describing import message_body
+from wakeful.cli.output import indented, inert, warn
+from wakeful.core.jobs import LIVE
+from wakeful.core.messages import clip
+from wakeful.engine.node import Node
+from wakeful.errors import Refused, StoreError
+from wakeful.journal import log, log_job
+
+MOST_JOBS_NAMED = 20
+MOST_CHARS_SHOWN = 4000
+
+
+@command(examples=("serve", "serve 2>> wakeful.log"))
+def serve(call: Call) -> None:
+    """One `serve` covers every folder. The log goes to standard error, and results to standard
+    output. Ctrl-C or SIGTERM stops it cleanly."""
+    if call.lent:
+        raise Refused("This chat fires jobs already. Start `wakeful serve` in another terminal.")
+    with _logging_to_terminal(call):
+        node = asyncio.run(_serve(call.wake))
+    call.answer({"node": node, "state": "stopped"}, "")
+
+
+async def _serve(wake: Wakeful) -> str:
+    stop = asyncio.Event()
+    if sys.platform != "win32":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    news = _News(wake)
+    async with wake.running() as node, asyncio.TaskGroup() as tasks:
+        log.info("serving %s as node %s. Ctrl-C stops it.", wake.site.home.path, node.id)
+        following = tasks.create_task(news.follow(node))
+        await stop.wait()
+        log.info("stopping")
+        following.cancel()
+    news.tell()
+    log.info("stopped")
+    return node.id
+
+
+class _News:
+    """Logs the jobs that other processes add, and the messages that reach the inbox."""
+
+    def __init__(self, wake: Wakeful) -> None:
+        self.wake = wake
+        self.last_job = self._newest_job()
+        self.last_message = max((message.id for message in wake.inbox(limit=1)), default=0)
+        for job in wake.jobs(states=["active"], limit=MOST_JOBS_NAMED):
+            log_job("scheduled", job, job.when)
+
+    async def follow(self, node: Node) -> None:
+        while True:
+            change = node.next_change()
+            with suppress(StoreError):  # The engine reports it, and the news keeps until then.
+                await node.call(self.tell)
+            await change.wait()
+
+    def tell(self) -> None:
+        if (added := (newest := self._newest_job()) - self.last_job) > 0:
+            for job in reversed(self.wake.jobs(all=True, limit=min(added, MOST_JOBS_NAMED))):
+                if job.seq > self.last_job and job.state in LIVE:
+                    log_job("scheduled", job, job.when)
+        self.last_job = newest
+        while messages := self.wake.store.inbox.after(self.last_message):
+            for message in messages:
+                body = message_body(replace(message, text=clip(message.text, MOST_CHARS_SHOWN)))
+                log.info(
+                    "%s from %s", message.kind, message.name or "wakeful", extra={"body": body}
+                )
+            self.last_message = messages[-1].id
+
+    def _newest_job(self) -> int:
+        return max((job.seq for job in self.wake.jobs(all=True, limit=1)), default=0)
+
+
+class _Terminal(logging.Handler):
+    def __init__(self, call: Call) -> None:
+        super().__init__()
+        self.call, self.zone = call, ZoneInfo(call.wake.site.tz)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        at = datetime.fromtimestamp(record.created, self.zone)
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        first, _, rest = inert(record.getMessage()).partition("\n")
+        line = f"{at:%Y-%m-%d %H:%M:%S} {level}{first}\n{indented(rest)}".rstrip()
+        with suppress(OSError):  # Jobs go on firing when the terminal or the pipe has gone.
+            if body := getattr(record, "body", None):
+                self.call.tell(f"{line}\n{body}")
+            else:
+                warn(line)
+
+
+@contextmanager
+def _logging_to_terminal(call: Call) -> Iterator[None]:
+    """Writes from a thread of its own, so that a stalled terminal holds up no timer."""
+    records: SimpleQueue[logging.LogRecord] = SimpleQueue()
+    handler, listener = QueueHandler(records), QueueListener(records, _Terminal(call))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    listener.start()
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        listener.stop()

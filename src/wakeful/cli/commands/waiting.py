@@ -1,0 +1,68 @@
+"""`wait`."""
+
+from wakeful.cli.command import FAILED, JOB, OK, TIMED_OUT, Call, argument, command
+from wakeful.cli.describing import headline, review_text, state_of
+from wakeful.cli.job_options import seconds_or_words
+from wakeful.cli.output import warn
+from wakeful.core.jobs import Job
+from wakeful.core.runs import Run
+from wakeful.operations.waiting import DEFAULT_WAIT
+from wakeful.views import run_view, standing_view
+
+_NOT_A_FAILURE = ("done", "review", "skipped")
+
+
+@command(
+    JOB,
+    argument(
+        "--timeout",
+        type=seconds_or_words,
+        default=DEFAULT_WAIT,
+        metavar="DURATION",
+        help="default: 60s",
+    ),
+    examples=("wait backup", "wait report --timeout 10m --json"),
+)
+def wait(call: Call) -> int:
+    """It prints the latest run's result. The exit status is 0 if the run is done, was skipped or
+    needs review; 1 if it did not succeed; 124 if the time ran out, or the job is not due in it."""
+    wake = call.wake
+    first = wake.standing(call.args.job, float("inf"))
+    unserved = None if first.settled else _unserved(call, first.job, first.run)
+    if unserved:
+        warn(unserved)
+    standing = wake.wait(first.job, call.args.timeout)
+    job, run, view = standing.job, standing.run, standing_view(standing)
+    if standing.settled and run:
+        return report(call, job, run)
+    why = (
+        standing.note or f"The time ran out. It {f'is {state_of(run)}' if run else 'has not run'}."
+    )
+    warn(f"{job.name}: {why}")
+    call.answer(view | {"reason": " ".join(filter(None, (why, unserved)))}, "")
+    return TIMED_OUT
+
+
+def report(call: Call, job: Job, run: Run, *, shown: str = "") -> int:
+    """Says how a run came out, apart from what was `shown` as it ran. Returns the exit status."""
+    text = run.result or ""
+    if pending := [each for each in call.wake.store.reviews.pending(job) if each.run == run.id]:
+        text = review_text(job, pending[0])
+    elif text.strip()[-200:] in shown:
+        text = ""
+    call.answer(run_view(run, job.tz) | {"timed_out": False}, text)
+    warn(headline(run))
+    if run.error:
+        cause, _, output = run.error.partition(":\n")
+        warn(f"{cause}." if output and output in shown else run.error)
+    return OK if run.state in _NOT_A_FAILURE else FAILED
+
+
+def _unserved(call: Call, job: Job, run: Run | None) -> str | None:
+    """Says so if the wait depends on a node that is not there."""
+    nodes = call.wake.store.nodes.alive()
+    if run and (run.node in nodes or any(run.need in node.needs for node in nodes.values())):
+        return None
+    if run is None and (job.state != "active" or any(node.fires for node in nodes.values())):
+        return None
+    return call.wake.firing_prospects(job)

@@ -1,0 +1,46 @@
+"""Jobs, runs, reviews and messages in words, the same for every command."""
+
+from datetime import datetime
+
+from wakeful.cli.output import indented, inert, spelled_out
+from wakeful.core.jobs import Job
+from wakeful.core.messages import Message
+from wakeful.core.runs import Review, Run
+from wakeful.store.reviews import announcement
+from wakeful.timing import format_duration, format_instant, format_relative
+from wakeful.timing.display import counted
+
+
+def moment(instant: datetime, tz: str, now: datetime) -> str:
+    return f"{format_instant(instant, tz, now=now)}, {format_relative(instant, now)}"
+
+
+def state_of(run: Run) -> str:
+    if run.count > 1:
+        return f"{run.state} ({run.count:,} slots)"
+    planning = run.phase == "plan" and run.state in ("queued", "running", "review")
+    return f"{run.state} (plan)" if planning else run.state
+
+
+def took(run: Run) -> str:
+    return format_duration(run.finished - run.started) if run.started and run.finished else ""
+
+
+def headline(run: Run) -> str:
+    """Such as "backup: done (run 12, 3 seconds)"."""
+    facts = [f"run {run.id}", took(run)]
+    if run.attempt > 1:
+        facts.append(f"attempt {run.attempt}")
+    if run.tokens:
+        facts.append(counted(run.tokens, "token"))
+    reason = f": {run.reason}" if run.reason and run.reason != "run by hand" else ""
+    return f"{run.name}: {state_of(run)} ({', '.join(filter(None, facts))}){reason}"
+
+
+def review_text(job: Job, review: Review) -> str:
+    return spelled_out(announcement(job, review))
+
+
+def message_body(message: Message) -> str:
+    """Set in from the margin, so that it cannot pass for a heading or a line of the log."""
+    return indented(spelled_out(message.text) if message.kind == "review" else inert(message.text))
