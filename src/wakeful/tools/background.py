@@ -43,10 +43,12 @@ async def start_background(wake: Operations, turn: Turn, command: str, grants: G
     receipt = f"In the background as {job.id}: {job.spec.text}\n{prospects}"
     caller.show(receipt)
     advice = (
-        "A [Background] message will bring its status and output when it ends, so end your turn. "
-        f'If you cannot go on without them: wait_job(job="{job.id}")'
+        "This program exits when your turn ends, so get the result first"
+        if turn.work.node.role == "once"
+        else "A [Background] message will bring its status and output when it ends, so end your "
+        "turn. If you cannot go on without them"
     )
-    return Answer(f"{receipt}\n{advice}", job=job_view(job))
+    return Answer(f'{receipt}\n{advice}: wait_job(job="{job.id}")', job=job_view(job))
 
 
 def withdraw_report(wake: Operations, caller: Caller, job: Job) -> None:

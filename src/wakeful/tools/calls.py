@@ -70,12 +70,13 @@ def _text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
-def _names(value: Any) -> Any:
+def _names(value: Any) -> list[Any]:
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError):
             value = json.loads(value)
-    names = value if isinstance(value, list | tuple) else [value]
-    return [_text(name) for name in names if _meant(name) is not None] or None
+    if isinstance(value, list | tuple):
+        return [name for each in value for name in _names(each)]
+    return [] if _meant(value) is None else [_text(value)]
 
 
 Nothing = SkipJsonSchema[None]
@@ -86,5 +87,5 @@ Text = Annotated[str | Nothing, BeforeValidator(lambda value: _text(_meant(value
 Flag = Annotated[bool | Nothing, BeforeValidator(_flag)]
 Count = Annotated[int | Nothing, BeforeValidator(_meant)]
 Number = Annotated[float | Nothing, BeforeValidator(_meant)]
-Names = Annotated[list[str] | Nothing, BeforeValidator(_names)]
+Names = Annotated[list[str] | Nothing, BeforeValidator(lambda value: _names(value) or None)]
 ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())

@@ -140,7 +140,8 @@ class _Desk:
             return await self._confirm(twin, new=False)
         if grants and (bare := await to_thread(self._twin, _without_grants(draft))):
             return await edit_job(wake, caller, bare, {"allow": grants})
-        if draft.name and await to_thread(wake.store.jobs.live, draft.name):
+        namesake = await to_thread(wake.store.jobs.live, draft.name)
+        if namesake:
             raise Refused(
                 f'A different job is named "{draft.name}". Choose another name, or change that '
                 'job with manage_job(action="edit").'
