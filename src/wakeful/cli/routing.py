@@ -64,7 +64,7 @@ def _command_like(word: str) -> str | None:
     from difflib import get_close_matches
 
     word = word[:100].lower().lstrip("-/")
-    if " " in word:
+    if " " in word or word.partition("=")[0] == "conversation":
         return None
     names = [*COMMANDS, "help", "version"]
     shuffled = [name for name in names if sorted(name) == sorted(word)]

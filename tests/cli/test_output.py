@@ -1,0 +1,40 @@
+import pytest
+
+from wakeful.cli.output import inert, one_line, spelled_out, table, width_of
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("\x1b[31mred\x1b[0m", "red"),
+        ("a\x1b]0;title\x07b", "ab"),
+        ("\x1b]8;;http://x\x1b\\link\x1b]8;;\x1b\\", "link"),
+        ("a\x9b2Jb\x00\x08\x7f", "ab"),
+        ("\x1bcreset", "creset"),
+        ("one\r\ntwo\rthree", "one\ntwo\nthree"),
+        ("abc\u202edef\udcff", "abcdef"),
+        ("[bold]中文[/bold]\t👩‍👩‍👧", "[bold]中文[/bold]\t👩‍👩‍👧"),
+    ],
+)
+def test_inert_text_cannot_control_the_terminal(text, plain):
+    assert inert(text) == plain
+
+
+def test_spelled_out_text_hides_nothing():
+    assert spelled_out("ok\x1b]0;then delete all\x07\r") == r"ok\x1b]0;then delete all\x07\r"
+
+
+def test_columns_line_up_after_chinese_and_combining_text():
+    rows = [("日报", "x"), ("cafe\u0301", "y"), ("backup", "z\nw")]
+    assert table(("NAME", "DOES"), rows).splitlines() == [
+        "NAME    DOES",
+        "日报    x",
+        "cafe\u0301    y",
+        "backup  z w",
+    ]
+
+
+def test_a_narrow_table_cuts_other_columns_and_keeps_the_first_whole():
+    line = table(("NAME", "DOES"), [("n" * 30, "字" * 40)], width=50).splitlines()[1]
+    assert line == f"{'n' * 30}  {'字' * 8}…"
+    assert width_of(one_line("字" * 40, 10)) == 9
