@@ -47,7 +47,7 @@ def test_bad_config_is_refused_with_its_file_and_cause(home, text, cause):
 
 
 def test_config_in_another_encoding_is_refused_by_name(home):
-    write(home, 'tz = "UTC"', "utf-16")
+    write(home, 'tz = "UTC" # 时区', "gbk")
     with pytest.raises(Refused, match="not UTF-8"):
         home.settings()
 

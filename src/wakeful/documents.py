@@ -16,11 +16,14 @@ MAX_BYTES = 50 * 1024 * 1024
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
+    """UTF-8, or the UTF-16 that Notepad and PowerShell mark as such."""
+    import webencodings
+
     try:
         if (size := path.stat().st_size) > max_bytes:
             limit = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes >> 10} KB"
             raise Refused(f"{path} has {size:,} bytes, and the limit is {limit}.")
-        return path.read_text("utf-8-sig")
+        return str(webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0])
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:

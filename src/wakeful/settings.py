@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from wakeful.documents import check_keys, convert, plain_key, read_toml, write_privately
+from wakeful.documents import check_keys, convert, plain_key, read_text, read_toml, write_privately
 from wakeful.errors import Refused
 from wakeful.timing import Hours, check_calendar, check_zone
 
@@ -112,7 +112,7 @@ class Home:
         self.settings()
         self.create()
         exists = self.config.exists()
-        document = tomlkit.parse(self.config.read_text("utf-8-sig") if exists else "")
+        document = tomlkit.parse(read_text(self.config) if exists else "")
         written = {plain_key(key): key for key in document}
         target = (
             document.setdefault(written.get(table, table), tomlkit.table()) if table else document

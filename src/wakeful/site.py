@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -15,7 +15,7 @@ from wakeful.errors import Refused
 from wakeful.settings import Home, Settings
 from wakeful.store import Store
 from wakeful.store.store import Sequel
-from wakeful.timing import local_zone
+from wakeful.timing import Hours, local_zone
 
 
 class Site:
@@ -58,6 +58,11 @@ class Site:
 
     def today(self) -> date:
         return self.clock.now().astimezone(ZoneInfo(self.tz)).date()
+
+    def quiet_until(self, now: datetime) -> datetime | None:
+        """The end of the quiet hours, if it is quiet now."""
+        hours = Hours.parse(text) if (text := self.settings.quiet_hours) else None
+        return hours.end_after(now, self.tz) if hours and hours.contains(now, self.tz) else None
 
     @property
     def channels(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ from wakeful.store import Store
 if TYPE_CHECKING:
     from wakeful.engine.work import Routine
 
-WITH_SEQUELS = ("background",)
+WITH_SEQUELS = ("background", "proactive")
 
 
 def routine(name: str) -> "Routine":

@@ -9,7 +9,6 @@ from wakeful.core.messages import Delivery, Draft
 from wakeful.core.verdict import backoff
 from wakeful.engine.service import Service, log
 from wakeful.errors import StoreError, WakefulError
-from wakeful.timing import Hours
 
 if TYPE_CHECKING:
     from wakeful.engine.node import Node
@@ -48,7 +47,7 @@ class Courier(Service):
         outbox, now = self.store.outbox, self.clock.now()
         if not unsaved and not (free and free.intersection(outbox.channels())):
             return [], None
-        morning = self._end_of_quiet(now)
+        morning = self.node.site.quiet_until(now)
         started: list[Delivery] = []
         later = [morning] if morning else []
         with self.store.write():
@@ -64,14 +63,6 @@ class Courier(Service):
                 ):
                     started.append(head)
         return started, min(later, default=None)
-
-    def _end_of_quiet(self, now: datetime) -> datetime | None:
-        site = self.node.site
-        if text := site.settings.quiet_hours:
-            hours = Hours.parse(text)
-            if hours.contains(now, site.tz):
-                return hours.end_after(now, site.tz)
-        return None
 
     def _record(self, delivery: Delivery, now: datetime) -> None:
         channel = delivery.channel

@@ -1,16 +1,13 @@
 """Everything that can be done to jobs, written once. Each front end is a view of this."""
 
 from wakeful.operations.checking import Checking
-from wakeful.operations.defining import Defining
 from wakeful.operations.explaining import Explaining
 from wakeful.operations.forecasting import Forecasting
-from wakeful.operations.lifecycle import Lifecycle
+from wakeful.operations.initiative import Initiative
 from wakeful.operations.reading import Reading
 from wakeful.operations.reviewing import Reviewing
 from wakeful.operations.waiting import Waiting
 
 
-class Operations(
-    Checking, Defining, Explaining, Forecasting, Lifecycle, Reading, Reviewing, Waiting
-):
+class Operations(Checking, Explaining, Forecasting, Initiative, Reading, Reviewing, Waiting):
     """`Wakeful` without the engine. Every call is synchronous, and safe from any thread."""

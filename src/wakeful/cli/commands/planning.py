@@ -70,7 +70,7 @@ def _sections(found: Forecast, days: int) -> Iterator[str]:
 def _agenda(day: Day, tz: str) -> list[str]:
     zone = ZoneInfo(tz)
     fires = (
-        f"{at.astimezone(zone):%H:%M}  {job.name}  ({job.spec.action}) {one_line(job.spec.text, 40)}"
+        f"{at.astimezone(zone):%H:%M}  {job.name}  {job.spec.action}: {one_line(job.spec.text, 40)}"
         for at, job in day.fires[:SHOWN]
     )
     more = [f"… and {len(day.fires) - SHOWN:,} more"] if len(day.fires) > SHOWN else []
