@@ -1,10 +1,15 @@
 import os
+import subprocess
+import sys
+import textwrap
+import time
 from contextlib import ExitStack
 from datetime import datetime
 
 import pytest
 
 from wakeful import Wakeful
+from wakeful.engine.background import Background
 from wakeful.testing import VirtualClock
 
 START = datetime.fromisoformat("2027-03-10T08:00:00+08:00")
@@ -44,8 +49,14 @@ def clock():
 
 
 @pytest.fixture
-def open_wakeful(clock, workdir):
-    """Makes handles on the test's one store, on the virtual clock. `with` one to serve."""
+def store_location(home):
+    """Where the test's one store is. It is the home's, so that any handle or command finds it."""
+    return str(home.path / "wakeful.db")
+
+
+@pytest.fixture
+def open_wakeful(clock, workdir, store_location):
+    """Makes handles on the store. `with` one to serve; `clock=None` gives it the real clock."""
     with ExitStack() as opened:
 
         def open_one(**options):
@@ -72,3 +83,46 @@ def wake(open_wakeful, heard):
 
     with open_wakeful(agent=agent) as serving:
         yield serving
+
+
+@pytest.fixture
+def start_node(open_wakeful):
+    """Starts a node in a role. `.node` is the node, `.call` runs a coroutine beside it."""
+    with ExitStack() as started:
+
+        def start(role, **options):
+            background = Background(open_wakeful(**options).running(role))
+            started.callback(background.stop)
+            return background
+
+        yield start
+
+
+@pytest.fixture
+def start_program(store_location, workdir):
+    """Runs Python in a child process, with `Wakeful` imported and `STORE` set."""
+    with ExitStack() as started:
+
+        def start(source):
+            head = f"import asyncio, os, time\nfrom wakeful import *\nSTORE = {store_location!r}\n"
+            command = [sys.executable, "-u", "-c", head + textwrap.dedent(source)]
+            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            child = started.enter_context(subprocess.Popen(command, text=True, **pipes))
+            started.callback(child.kill)
+            return child
+
+        yield start
+
+
+@pytest.fixture
+def eventually():
+    """Waits for what another process does in real time, and returns it."""
+
+    def wait(look):
+        deadline = time.monotonic() + 30
+        while not (found := look()):
+            assert time.monotonic() < deadline, "It did not happen."
+            time.sleep(0.005)
+        return found
+
+    return wait

@@ -1,6 +1,7 @@
 """`Wakeful`: the operations, and the ways to run the engine that fires the jobs."""
 
 import os
+import threading
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Self
@@ -39,8 +40,8 @@ class Wakeful(Operations):
         home: str | os.PathLike[str] | None = None,
         clock: Clock | None = None,
     ) -> None:
-        if concurrency is not None and concurrency < 1:
-            raise Refused("concurrency must be at least 1.")
+        if concurrency is not None and not (isinstance(concurrency, int) and concurrency >= 1):
+            raise Refused("concurrency must be a whole number, and at least 1.")
         if agent is not None and not callable(agent):
             raise Refused("agent must be a function that takes a Turn.")
         self.clock = clock or Clock()
@@ -51,6 +52,7 @@ class Wakeful(Operations):
         self.node: Node | None = None
         self._agent, self._concurrency = agent, concurrency
         self._pulled = False
+        self._starting = threading.Lock()
         self._node_id: str | None = None
         self._background: Background | None = None
 
@@ -83,6 +85,7 @@ class Wakeful(Operations):
                 yield node
         finally:
             self.node = self._node_id = None
+            self._pulled = False
 
     def __enter__(self) -> Self:
         """Fires jobs on a background thread."""
@@ -93,11 +96,16 @@ class Wakeful(Operations):
         self.close()
 
     def close(self) -> None:
-        """Stops the background thread, if there is one, and closes idle connections."""
+        """Stops the background thread, ends the jobs that are not durable, and lets go."""
         background, self._background = self._background, None
         try:
             if background:
                 background.stop()
+            elif self._node_id and not self.node:
+                node, self._node_id = self._node_id, None
+                with self.store.write():
+                    self.store.nodes.retire(node, "its program closed", self.clock.now())
+                self.store.db.release(node)
         finally:
             self.store.db.close()
 
@@ -108,8 +116,11 @@ class Wakeful(Operations):
         """
         from wakeful.engine.pulling import take
 
-        self._pulled = True
-        background = self._background or self._start()
+        if not (isinstance(timeout, int | float) and timeout >= 0):
+            raise Refused("The timeout must be a number of seconds, and not below zero.")
+        with self._starting:
+            self._pulled = self.node is None
+            background = self._background or self._start()
         return background.call(take(background.node, conversation, timeout))
 
     def agent_fault(self, spec: Spec) -> str | None:
@@ -120,13 +131,15 @@ class Wakeful(Operations):
         return agent_fault(self.settings, spec)
 
     def node_id(self) -> str:
-        if self._node_id is None:
+        nodes, now = self.store.nodes, self.clock.now()
+        self._node_id = self._node_id or os.urandom(6).hex()
+        if self.node is None and not nodes.has(self._node_id):
+            nodes.rescue(now)  # Jobs that died with an earlier process must give up their names.
             # On record before it serves, so that its jobs are cleared away even if it never does.
-            self._node_id = os.urandom(6).hex()
             self.store.db.hold(self._node_id)
-            profile = Profile(role="once", host="", pid=os.getpid(), started=self.clock.now())
             with self.store.write():
-                self.store.nodes.enrol(self._node_id, profile)
+                profile = Profile(role="once", host="", pid=os.getpid(), started=now)
+                nodes.enrol(self._node_id, profile)
         return self._node_id
 
     def _start(self) -> "Background":

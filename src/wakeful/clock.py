@@ -33,3 +33,7 @@ class Clock:
         import asyncio
 
         await asyncio.sleep(seconds)
+
+    def stalled(self) -> int:
+        """How many of the running loop's tasks wait for time that will not pass by itself."""
+        return 0

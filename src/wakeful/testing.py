@@ -1,7 +1,6 @@
 """A virtual clock, on which months of schedule pass in moments."""
 
 import asyncio
-import itertools
 import threading
 import time
 from collections.abc import Callable
@@ -39,6 +38,7 @@ class VirtualClock(Clock):
         self._now = start.astimezone(UTC)
         self._pending: dict[_Timer, None] = {}
         self._sleepers: set[asyncio.Future[None]] = set()
+        self._looks: dict[asyncio.AbstractEventLoop, Callable[[], None]] = {}
 
     def now(self) -> datetime:
         return self._now
@@ -60,55 +60,73 @@ class VirtualClock(Clock):
             timer.cancel()
             self._sleepers.discard(woken)
 
+    def stalled(self) -> int:
+        loop = asyncio.get_running_loop()
+        return sum(s.get_loop() is loop and not s.done() for s in list(self._sleepers))
+
     def advance(self, *, settle: bool = True, **span: float) -> None:
         """Lives through a span, given as to `timedelta`, stopping at each timer on the way."""
         self.advance_to(self._now + timedelta(**span), settle=settle)
 
     def advance_to(self, instant: datetime, *, settle: bool = True) -> None:
-        """With `settle=False` it does not wait for work that takes real time."""
-        rest = self.settle if settle else lambda: None
-        rest()
+        """With `settle=False` it waits for jobs to fire and start, but not for their work."""
+        self._rest(work=settle)
         while due := [timer for timer in list(self._pending) if timer.due <= instant]:
             self._now = max(self._now, min(timer.due for timer in due))
             for timer in due:
                 if timer.due <= self._now:
                     _run_in(timer.loop, timer.fire)
                     timer.cancel()
-            rest()
+            self._rest(work=settle, rung=True)
         self._now = instant.astimezone(UTC)
-        rest()
+        self._rest(work=settle)
 
-    def jump(self, **span: float) -> None:
+    def jump(self, *, settle: bool = True, **span: float) -> None:
         """Moves the wall clock alone, either way, as a sleeping laptop or a wrong clock does."""
-        self.settle()
+        self._rest(work=settle)
         step = timedelta(**span)
         for timer in list(self._pending):
             if not timer.on_wall:
                 timer.due += step
         self._now += step
-        self.settle()
+        self._rest(work=settle)
 
     def settle(self) -> None:
         """Waits until every node on this clock has done all that it can do now."""
+        self._rest(work=True)
+
+    def _rest(self, *, work: bool, rung: bool = False) -> None:
         deadline = time.monotonic() + PATIENCE
         nodes = [node for node in list(Node.serving) if node.clock is self]
-        # What one node does can give another work, so each must be found at rest after the last.
-        for _ in range(2 * len(nodes) - 1):
+        alone = len(nodes) == 1
+        while True:
+            writes = sum(node.store.db.writes for node in nodes)
             for node in nodes:
-                _run_in(node.loop, node.ring)
-            for pause in itertools.chain([0.0002] * 50, itertools.repeat(0.002)):
-                if self._at_rest(nodes):
-                    break
+                # A node hears of its own writes at once, but of another's some time later.
+                if not (rung and alone):
+                    _run_in(node.loop, node.ring)
+                self._wait_for(node, work, deadline)
+            if alone or writes == sum(node.store.db.writes for node in nodes):
+                return
+
+    def _wait_for(self, node: Node, work: bool, deadline: float) -> None:
+        rested = threading.Event()
+
+        def look() -> None:
+            if node.at_rest(self.stalled()) if work else node.asleep:
+                rested.set()
+
+        self._looks[node.loop] = look
+        try:
+            while node in Node.serving:
+                with suppress(RuntimeError):  # The loop has just closed.
+                    node.loop.call_soon_threadsafe(look)
+                if rested.wait(0.01):
+                    return
                 if time.monotonic() > deadline:
                     raise TimeoutError("The work did not come to rest on the virtual clock.")
-                time.sleep(pause)
-
-    def _at_rest(self, nodes: list[Node]) -> bool:
-        def check(node: Node) -> bool:
-            asleep = [s for s in list(self._sleepers) if s.get_loop() is node.loop and not s.done()]
-            return node.at_rest(len(asleep))
-
-        return all(_run_in(node.loop, check, node) is not False for node in nodes)
+        finally:
+            self._looks.pop(node.loop, None)
 
     def _set(self, due: datetime, on_wall: bool, callback: Callable[[], object]) -> _Timer:
         loop = asyncio.get_running_loop()
@@ -116,18 +134,18 @@ class VirtualClock(Clock):
         self._pending[timer] = None
         if due <= self._now:
             loop.call_soon(timer.fire)
+        if look := self._looks.get(loop):
+            loop.call_soon(look)  # Whatever sets a timer is about to sleep.
         return timer
 
 
-def _run_in(
-    loop: asyncio.AbstractEventLoop, work: Callable[..., object], *values: object
-) -> object:
-    """Calls a function on a loop's thread and waits for it. A closed loop gives None."""
-    done, answers = threading.Event(), []
+def _run_in(loop: asyncio.AbstractEventLoop, work: Callable[[], object]) -> None:
+    """Calls a function on a loop's thread and waits for it, unless the loop has closed."""
+    done = threading.Event()
 
     def call() -> None:
         try:
-            answers.append(work(*values))
+            work()
         finally:
             done.set()
 
@@ -135,4 +153,3 @@ def _run_in(
         loop.call_soon_threadsafe(call)
         while not done.wait(0.05) and not loop.is_closed():
             pass
-    return answers[0] if answers else None

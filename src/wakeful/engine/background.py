@@ -3,11 +3,12 @@
 import asyncio
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, suppress
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractAsyncContextManager, ExitStack, suppress
 from typing import Any, TypeVar
 
 from wakeful.engine.node import Node
+from wakeful.errors import Refused
 
 T = TypeVar("T")
 
@@ -18,25 +19,30 @@ class Background:
         self._ready, self._ended = Future[Node](), Future[None]()
         threading.Thread(target=self._run, args=[running], name="wakeful", daemon=True).start()
         self.node = self._ready.result()
-        # `atexit` would be too late: by then the store's thread takes no more work.
-        threading._register_atexit(self.stop)  # type: ignore[attr-defined]
+        _running.add(self)
 
     def call(self, work: Coroutine[Any, Any, T]) -> T:
-        if self._ended.done():
-            work.close()
-            self._ended.result()
-        future = asyncio.run_coroutine_threadsafe(work, self.node.loop)
+        """Runs it on the node's loop. If the node ends first, raises whatever broke it."""
         try:
-            return future.result()
-        finally:
-            future.cancel()
+            future = asyncio.run_coroutine_threadsafe(work, self.node.loop)
+        except RuntimeError:  # The loop has closed.
+            work.close()
+        else:
+            try:
+                wait([future, self._ended], return_when=FIRST_COMPLETED)  # type: ignore[misc]
+                if future.done() and self.node in Node.serving:
+                    return future.result()
+            finally:
+                future.cancel()
+        self._ended.result()
+        raise Refused("This Wakeful was closed meanwhile.")
 
     def stop(self) -> None:
         """Waits for the node to leave, and raises whatever broke it."""
-        if not self._stop.is_set():
-            with suppress(RuntimeError):  # The loop has closed already.
-                self.node.loop.call_soon_threadsafe(self._stop.set)
-            self._ended.result()
+        _running.discard(self)
+        with suppress(RuntimeError):  # The loop has closed already.
+            self.node.loop.call_soon_threadsafe(self._stop.set)
+        self._ended.result()
 
     def _run(self, running: AbstractAsyncContextManager[Node]) -> None:
         async def serve() -> None:
@@ -47,9 +53,20 @@ class Background:
         try:
             asyncio.run(serve())
         except BaseException as error:
-            if not self._ready.done():
-                self._ready.set_exception(error)
-                return
-            self._ended.set_exception(error)
-            raise
-        self._ended.set_result(None)
+            (self._ended if self._ready.done() else self._ready).set_exception(error)
+        else:
+            self._ended.set_result(None)
+
+
+_running: set[Background] = set()
+
+
+def _stop_all() -> None:
+    with ExitStack() as stopping:
+        for background in list(_running):
+            stopping.callback(background.stop)
+
+
+# Private, but no public hook comes soon enough: `atexit`, and a thread that joins the main one,
+# both run after the thread pools have closed, when a node can neither record nor send anything.
+threading._register_atexit(_stop_all)  # type: ignore[attr-defined]

@@ -23,6 +23,7 @@ Attempt = tuple[int, int]
 Owned = dict[Attempt, str | None]
 
 LOST = Outcome(state="interrupted", error="its node lost hold of it")
+STOPPED = "its node was stopped"
 
 
 class Dispatcher(Service):
@@ -70,6 +71,10 @@ class Dispatcher(Service):
             for run, job in await self.node.call(claim):
                 return self._start(run, job, agent)
         return None
+
+    def halt_all(self) -> None:
+        for work in self.working.values():
+            work.halt(Outcome(state="interrupted", error=STOPPED, blameless=True))
 
     def _turn_over(
         self, endings: list[Ending], room: dict[str, int]

@@ -10,10 +10,11 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import ClassVar, Literal, TypeVar, TypeVarTuple
 
 from wakeful.core.jobs import DEFAULT_AGENT, OWN_AGENT
+from wakeful.core.messages import Draft
 from wakeful.core.needs import PERSON, needs_met
-from wakeful.core.runs import Outcome, Run
+from wakeful.core.runs import Run
 from wakeful.engine.courier import Courier
-from wakeful.engine.dispatcher import Dispatcher
+from wakeful.engine.dispatcher import STOPPED, Dispatcher
 from wakeful.engine.janitor import Janitor
 from wakeful.engine.rescuer import Rescuer
 from wakeful.engine.service import Service, log
@@ -23,6 +24,7 @@ from wakeful.engine.work import Routine
 from wakeful.errors import StoreError
 from wakeful.settings import Settings
 from wakeful.site import Site
+from wakeful.store.finishing import Ending
 from wakeful.store.nodes import Profile
 
 T = TypeVar("T")
@@ -60,6 +62,8 @@ class Node:
         self.lanes = {PERSON: sys.maxsize, "say": SAY_LANE, "run": RUN_LANE, "ask": asks}
         self.pulled = pulled
         """Whether a program takes the turns, so that none starts until it asks."""
+        self.lent: set[asyncio.Future[str | None]] = set()
+        """The answers that such a program owes."""
         self.agents: Mapping[str, Agent] = {}
         self.people: dict[str, Person] = {}
         """Who is at each conversation that is open here."""
@@ -71,6 +75,9 @@ class Node:
         self._started = self.clock.now()
         self._store_thread = ThreadPoolExecutor(1, "wakeful-store")
         self._changed = asyncio.Event()
+        self._calls = 0
+        self._ringing = False
+        self._fault: BaseException | None = None
         self.dispatcher, self.courier, self.rescuer = Dispatcher(self), Courier(self), Rescuer(self)
         self.ticker = Ticker(self)
         self._timekeepers: list[Service] = [] if role == "once" else [self.ticker, Janitor(self)]
@@ -93,17 +100,25 @@ class Node:
             assert host is not None
             self._tasks = [asyncio.create_task(service.run()) for service in self._services]
             for task in self._tasks:
-                task.add_done_callback(lambda task: self in Node.serving and host.cancel())
+                task.add_done_callback(lambda task: self._note_fault(task, host))
             Node.serving.add(self)
             try:
                 yield self
+            except asyncio.CancelledError:
+                if self._fault is None:
+                    raise
+                host.uncancel()
             finally:
                 Node.serving.discard(self)
                 await self._shut_down()
 
     async def call(self, work: Callable[[*Values], T], *values: *Values) -> T:
         """Uses the store from its own thread, so that it never holds up a timer."""
-        return await self.loop.run_in_executor(self._store_thread, work, *values)
+        self._calls += 1
+        try:
+            return await self.loop.run_in_executor(self._store_thread, work, *values)
+        finally:
+            self._calls -= 1
 
     async def write(self, work: Callable[[*Values], T], *values: *Values) -> T:
         """Like `call`, in a transaction."""
@@ -151,6 +166,14 @@ class Node:
 
         return await self.write(stop)
 
+    async def until_recorded(self, run: Run) -> None:
+        """Waits until the end of this attempt is on disk."""
+        while True:
+            change = self.next_change()
+            if not await self.call(self.store.runs.is_held, run):
+                return
+            await change.wait()
+
     def next_change(self) -> asyncio.Event:
         """Set at the next write by any process. Get it before reading what you then wait on."""
         return self._changed
@@ -160,15 +183,27 @@ class Node:
             watcher(Event(kind, run, text))
 
     def ring(self) -> None:
+        self._ringing = False
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
         for service in self._services:
             service.ring()
 
+    @property
+    def asleep(self) -> bool:
+        """Whether the engine has nothing to do, whatever work is under way."""
+        return not self._calls and all(service.asleep for service in self._services)
+
     def at_rest(self, sleeping_runs: int) -> bool:
         """Whether nothing more will happen until time passes or the store changes."""
-        idle = not self.courier.sending and len(self.dispatcher.working) <= sleeping_runs
-        return idle and all(service.asleep for service in self._services)
+        return self.asleep and not self.courier.sending and not self._busy(sleeping_runs)
+
+    async def rejoin(self) -> None:
+        """Takes a fresh hold and enrols again, after the others have struck this node off."""
+        await self.call(self.store.db.release, self.id)
+        await self.call(self.store.db.hold, self.id)
+        self._enrolled = None
+        await self.keep_profile()
 
     async def keep_profile(self) -> None:
         """Tells the other nodes what this one can do, whenever that has changed."""
@@ -194,34 +229,56 @@ class Node:
         self._enrolled = standing
 
     def _hear_change(self) -> None:
-        with suppress(RuntimeError):  # The loop has just closed.
-            self.loop.call_soon_threadsafe(self.ring)
+        if not self._ringing:  # One ring answers all the writes that come before it.
+            self._ringing = True
+            with suppress(RuntimeError):  # The loop has just closed.
+                self.loop.call_soon_threadsafe(self.ring)
+
+    def _busy(self, sleeping_runs: int) -> bool:
+        owed = sum(not answer.done() for answer in self.lent)
+        return len(self.dispatcher.working) > sleeping_runs + owed
+
+    def _note_fault(self, task: asyncio.Task[None], host: asyncio.Task[object]) -> None:
+        if self._fault is None and not task.cancelled() and (fault := task.exception()):
+            self._fault = fault
+            log.critical("The engine broke, and this node stops.", exc_info=fault)
+            if self in Node.serving:
+                host.cancel()
 
     async def _shut_down(self) -> None:
-        dispatcher, courier = self.dispatcher, self.courier
+        dispatcher, courier, stalled = self.dispatcher, self.courier, self.clock.stalled
         self.lanes = {}
         for service in self._timekeepers:
             service.stop()
-        await self._until(lambda: dispatcher.asleep and not dispatcher.working, WORK_GRACE)
-        for work in dispatcher.working.values():
-            work.halt(Outcome(state="interrupted", error="its node was stopped", blameless=True))
+        await self._until(lambda: dispatcher.asleep and not self._busy(stalled()), WORK_GRACE)
+        dispatcher.halt_all()
         await self._until(lambda: dispatcher.asleep and not dispatcher.working, SEND_GRACE)
         await self._until(lambda: courier.asleep and not courier.sending, SEND_GRACE)
         for service in self._services:
             service.stop()
-        await asyncio.gather(*self._tasks)
+        await asyncio.wait(self._tasks)
+        dispatcher.halt_all()  # A slow claim can have started more.
         try:
-            await self.write(
-                self.store.nodes.retire, self.id, "its node was stopped", self.clock.now()
-            )
+            await self.write(self._leave, list(dispatcher.ended))
         except StoreError as error:
             log.error("%s The next node to start will tidy up.", error)
+        if self._fault:
+            raise self._fault
+
+    def _leave(self, unsaved: list[Ending]) -> None:
+        now = self.clock.now()
+        if self._fault:
+            # Its runs are left to the rescuer: ending them may be the very thing that broke.
+            error = self.site.mask(f"{type(self._fault).__name__}: {self._fault}")
+            text = f"A node stopped, because its engine broke ({error}). Start it again."
+            self.store.inbox.post(Draft("alert", text), now)
+        else:
+            self.store.finishing.finish(unsaved, now)
+            self.store.nodes.retire(self.id, STOPPED, now)
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
         """Stopping takes real time on any clock, and is not worth a signal of its own."""
         deadline = self.loop.time() + seconds
         await asyncio.sleep(0)
         while not condition() and self.loop.time() < deadline:
-            if self._tasks[0].done():
-                return
             await asyncio.sleep(0.002)

@@ -1,10 +1,13 @@
 """Lends turns to a program with a loop of its own. To the node, that program is just an agent."""
 
 import asyncio
+from contextlib import suppress
 
+from wakeful.core.runs import Outcome
 from wakeful.engine.actions import Failed
 from wakeful.engine.node import Node
 from wakeful.engine.turn import Agent, Turn
+from wakeful.engine.work import Work
 from wakeful.errors import Refused
 
 
@@ -17,6 +20,8 @@ class TakenTurn(Turn):
 
     def done(self, result: str | None = None) -> None:
         """Returns once the result is on disk."""
+        if result is not None and not isinstance(result, str):
+            raise Refused(f"A result must be text or None, not {type(result).__name__}.")
         self._end(result)
 
     def fail(self, reason: str) -> None:
@@ -39,12 +44,8 @@ class TakenTurn(Turn):
             self._answer.set_exception(answer)
         else:
             self._answer.set_result(answer)
-        node = self.work.node
-        while True:
-            change = node.next_change()
-            if not await node.call(node.store.runs.is_held, self.work.run):
-                return True
-            await change.wait()
+        await self.work.node.until_recorded(self.work.run)
+        return True
 
 
 async def take(node: Node, conversation: str | None, timeout: float) -> TakenTurn | None:
@@ -52,27 +53,45 @@ async def take(node: Node, conversation: str | None, timeout: float) -> TakenTur
     await node.keep_profile()
     deadline = node.loop.time() + timeout
     while True:
-        change = node.next_change()
+        change, now = node.next_change(), node.clock.now()
         fired = await node.ticker.fire()
         offer: asyncio.Future[TakenTurn] = node.loop.create_future()
         if work := await node.dispatcher.pull(_lender(offer), conversation):
-            await asyncio.wait([offer, work.task], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
-            if offer.done():
-                return offer.result()
-            await (
-                node.dispatcher.step()
-            )  # Its gate was shut. With that on record, others may start.
+            if turn := await _offered(offer, work):
+                return turn
         elif not fired:
-            try:
-                async with asyncio.timeout_at(deadline):
-                    await change.wait()
-            except TimeoutError:
+            if node.loop.time() >= deadline:
                 return None
+            # A retry comes due without any write.
+            retry = await node.call(node.store.claiming.next_retry, now)
+            timer = node.clock.call_at(retry, node.ring)
+            try:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(deadline):
+                        await change.wait()
+            finally:
+                timer.cancel()
+
+
+async def _offered(offer: asyncio.Future[TakenTurn], work: Work) -> TakenTurn | None:
+    """None if the run ended before it came to a turn, as when its gate is shut."""
+    try:
+        await asyncio.wait([offer, work.task], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+    except asyncio.CancelledError:
+        work.halt(Outcome(state="interrupted", error="nobody took its turn", blameless=True))
+        raise
+    if offer.done():
+        return offer.result()
+    await work.node.until_recorded(work.run)  # Only then may the job's next run start.
+    return None
 
 
 def _lender(offer: asyncio.Future[TakenTurn]) -> Agent:
     async def lend(turn: Turn) -> str | None:
-        answer: asyncio.Future[str | None] = turn.work.node.loop.create_future()
+        node = turn.work.node
+        answer: asyncio.Future[str | None] = node.loop.create_future()
+        node.lent.add(answer)
+        answer.add_done_callback(node.lent.discard)
         offer.set_result(TakenTurn(turn, answer))
         return await answer
 

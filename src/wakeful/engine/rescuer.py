@@ -1,27 +1,25 @@
 """Settles the work of nodes that have died."""
 
-import time
+from datetime import datetime, timedelta
 
-from wakeful.engine.service import Service
+from wakeful.engine.service import Service, log
 
-LOOK_EVERY = 1.0
-"""Real seconds: nodes die in real time, whatever clock the jobs follow."""
+LOOK_EVERY = timedelta(seconds=1)
 
 
 class Rescuer(Service):
-    _next_look = 0.0
+    _looked: datetime | None = None
 
     async def step(self) -> None:
-        if time.monotonic() >= self._next_look:
-            await self.node.call(self.rescue)
-            self._next_look = time.monotonic() + LOOK_EVERY
-
-    def rescue(self) -> None:
-        if not self.store.nodes.dead():
+        now = self.clock.now()
+        if self._looked and abs(now - self._looked) < LOOK_EVERY:
             return
-        with self.store.write():
-            dead = self.store.nodes.dead()
-            for node in dead:
-                self.store.nodes.retire(node, "its node died while it ran", self.clock.now())
-        for node in dead:
-            self.store.db.release(node)
+        if not await self.node.call(self.rescue):
+            log.warning("This node was taken for dead. It joins again.")
+            await self.node.rejoin()
+        self._looked = now
+
+    def rescue(self) -> bool:
+        """Returns whether this node is itself on record."""
+        self.store.nodes.rescue(self.clock.now())
+        return self.store.nodes.has(self.node.id)

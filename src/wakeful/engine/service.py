@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
+from wakeful.clock import Timer
 from wakeful.errors import StoreError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Service(ABC):
         self._alarm = asyncio.Event()
         self._sleeping = False
         self._stopped = False
+        self._timer: Timer | None = None
 
     @abstractmethod
     async def step(self) -> datetime | None:
@@ -42,6 +44,14 @@ class Service(ABC):
         self.ring()
 
     async def run(self) -> None:
+        try:
+            await self._step_on()
+        finally:
+            self._stopped = True
+            if self._timer:
+                self._timer.cancel()
+
+    async def _step_on(self) -> None:
         fault = None
         while not self._stopped:
             self._alarm.clear()
@@ -55,10 +65,12 @@ class Service(ABC):
                 await self._sleep_until(due)
 
     async def _sleep_until(self, due: datetime | None) -> None:
-        timer = self.clock.call_at(due, self.ring)
+        # A timer stays until the next replaces it, so that a virtual clock never finds a gap.
+        earlier, self._timer = self._timer, self.clock.call_at(due, self.ring)
+        if earlier:
+            earlier.cancel()
         self._sleeping = True
         try:
             await self._alarm.wait()
         finally:
             self._sleeping = False
-            timer.cancel()

@@ -34,7 +34,7 @@ class Base(ABC):
         jobs = self.store.jobs
         if isinstance(job, Job):
             found = jobs.with_prefix(job.id)
-        elif not (text := job.strip()) or not text.isprintable():
+        elif not isinstance(job, str) or not (text := job.strip()) or not text.isprintable():
             raise NotFound("Name a job. `wakeful list` shows them.")
         elif named := jobs.named(text):
             return named

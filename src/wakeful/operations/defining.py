@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import msgspec
 from msgspec.structs import replace
 
-from wakeful.core.jobs import COMMANDS, LIVE, Job, Memory
+from wakeful.core.jobs import COMMANDS, LIVE, Job, Memory, conversation_key
 from wakeful.errors import Refused
 from wakeful.journal import log_fired, log_job
 from wakeful.operations.base import JobRef
@@ -20,6 +20,7 @@ SAME_MOMENT = timedelta(minutes=1)
 
 _PLANNED = ("say", "run", "ask", "allow", "workdir", "review", "agent", "to")
 """An edit to any of these outdates a plan."""
+_ENDING = ("until", "tz")
 
 
 class Defining(Drafting):
@@ -99,7 +100,7 @@ class Defining(Drafting):
                     f"Only the person can make this change, because {old.name} would run with "
                     f"their permissions. They can use: {old.command('edit')} …"
                 )
-            if old.state == "active" and old.next and old.next <= now:
+            if old.state == "active" and old.schedule.recurring and old.next and old.next <= now:
                 # The slot came due under the old definition, and an edit must not swallow it.
                 self.store.firing.fire([old], now)
                 old = self.job(old)
@@ -135,6 +136,11 @@ class Defining(Drafting):
             )
         retimed = revived or any(values[key] != before[key] for key in TIMING if key in changes)
         retimed |= "when" in changes and not old.schedule.recurring
+        end = old.schedule.until
+        if retimed and not revived and end and values["until"] and not changes.keys() & _ENDING:
+            values["until"] = end.isoformat()  # Read again, "in 3 days" would slide.
+        if "conversation" in changes and "origin" not in changes and _origin_is_implied(old):
+            values["origin"] = None
         model_wrote = tuple(
             key
             for key in COMMANDS
@@ -144,7 +150,7 @@ class Defining(Drafting):
         new = self._build(values, author, model_wrote, now, None if retimed else old.schedule)
         new.seq, new.id, new.created, new.memory = old.seq, old.id, old.created, old.memory
         new.name, new.state = new.name or old.name, "active" if revived else old.state
-        new.node = old.node if old.node and new.node else new.node
+        new.node = old.node if old.node and new.node and not revived else new.node
         kept: dict[str, Any] = {"proposed": () if "allow" in changes else old.spec.proposed}
         if old.spec.path and not changes.keys() & {"workdir", *COMMANDS}:
             kept |= {"path": old.spec.path, "host": old.spec.host}
@@ -152,13 +158,15 @@ class Defining(Drafting):
         check_pace(new.spec, new.schedule, author)
         self._vet(new, author if changes.keys() & {"ask", "agent", "model"} else "program")
 
-        new.fired = 0 if revived or new.schedule.times != old.schedule.times else old.fired
+        new.fired = 0 if revived or _counts_afresh(old, new) else old.fired
         if retimed:
             _keep_cadence(old, new, now)
         else:
             new.next = old.next
         moved = retimed or (old.waits_for or "").startswith("idle:")
         new.waits_for = self._event_of(new) if moved else old.waits_for
+        if new.schedule.times and new.fired >= new.schedule.times and new.schedule.recurring:
+            new.next = new.waits_for = None
         new.memory = _memory_after_edit(old, new)
         return new
 
@@ -174,6 +182,8 @@ class Defining(Drafting):
                 elif run.phase == "plan":
                     runs.stop(run, "the job was edited", now)
                     runs.queue_by_hand(new, now)
+            if new.state == "paused":
+                runs.hold(new)
         runs.route(new, runs.open(new))
 
     def _same_or_refuse(self, job: Job, mark: int) -> Job:
@@ -199,7 +209,9 @@ def fingerprint(job: Job) -> int:
     """The same for jobs that do the same thing, however their schedules were spelled."""
     when = job.description if job.schedule.recurring else job.when.casefold()
     essence = replace(job.spec, when=when, path=None, source=None, proposed=(), recurring=None)
-    return int.from_bytes(blake2b(msgspec.json.encode(essence), digest_size=7).digest())
+    # A job that ends with another node, or follows an earlier namesake, is no stand-in.
+    encoded = msgspec.json.encode((essence, job.node, job.waits_for))
+    return int.from_bytes(blake2b(encoded, digest_size=7).digest())
 
 
 def _same_times(old: Job, new: Job) -> bool:
@@ -209,6 +221,17 @@ def _same_times(old: Job, new: Job) -> bool:
         case Every(), Every():
             return True
     return old.schedule.next_after(new.created) == new.next
+
+
+def _counts_afresh(old: Job, new: Job) -> bool:
+    """A first limit counts from now, and so does one that the job has reached already."""
+    before, after = old.schedule.times, new.schedule.times
+    return after is not None and after != before and (before is None or after <= old.fired)
+
+
+def _origin_is_implied(job: Job) -> bool:
+    spec = job.spec
+    return spec.origin == (spec.conversation and conversation_key(spec.conversation, spec.workdir))
 
 
 def _keep_cadence(old: Job, new: Job, now: datetime) -> None:

@@ -1,6 +1,7 @@
 """Pauses, resumes, runs, cancels, archives and deletes jobs."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from wakeful.core.slots import passed_over
 from wakeful.errors import Refused
 from wakeful.journal import log_job
 from wakeful.operations.base import Base, JobRef
+from wakeful.store.firing import SCHEDULE_FAULTS
 from wakeful.timing import Idle
 
 Change = Literal["pause", "resume", "cancel", "archive", "delete"]
@@ -40,10 +42,7 @@ class Lifecycle(Base):
         with self.store.write():
             job, now = self._fit_for("resume", job), self.clock.now()
             if job.state == "paused" and job.next and job.next <= now and job.schedule.recurring:
-                if not isinstance(job.schedule.rule, Idle):
-                    slot = passed_over(job, job.next, now, "skipped", "fell while it was paused")
-                    self.store.runs.record(job, slot, now)
-                job.next = job.schedule.next_after(now)
+                self._pass_over_pause(job, job.next, now)
             job.state = "active"
             job.memory = replace(job.memory, resting_until=None, failing_since=None)
             self.store.jobs.save([job])
@@ -99,8 +98,10 @@ class Lifecycle(Base):
         """Queues a run now, beside the job's schedule. With `node`, only that node takes it."""
         with self.store.write():
             job = self.job(job)
-            if job.state in ("cancelled", "archived"):
-                raise Refused(f"{job.name} is {job.state}. Add it again to run it.")
+            ended_with_node = job.node and not self.store.db.is_held(job.node)
+            if job.state in ("cancelled", "archived") or ended_with_node:
+                state = "not durable, and its program has ended" if ended_with_node else job.state
+                raise Refused(f"{job.name} is {state}. Add it again to run it.")
             run = self.store.runs.get(self.store.runs.queue_by_hand(job, self.clock.now()))
             assert run is not None
             if node:
@@ -113,6 +114,18 @@ class Lifecycle(Base):
         with self.store.write():
             job = self.job(job)
             self.store.runs.route(job, self.store.runs.open(job), node=node)
+
+    def _pass_over_pause(self, job: Job, first: datetime, now: datetime) -> None:
+        try:
+            job.next = job.schedule.next_after(now)
+            slot = passed_over(job, first, now, "skipped", "fell while it was paused")
+        except SCHEDULE_FAULTS as error:
+            raise Refused(
+                f"The times of {job.name} cannot be worked out ({error}). "
+                f"Put that right first: {job.command('edit')} …"
+            ) from None
+        if not isinstance(job.schedule.rule, Idle):
+            self.store.runs.record(job, slot, now)
 
     def _fit_for(self, change: Change, job: JobRef) -> Job:
         """Asking for the state that a job is already in does no harm."""

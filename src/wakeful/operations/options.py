@@ -1,10 +1,11 @@
 """The options of a job, from the forms in which people give them to a checked `Spec`."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypedDict
+
+import msgspec
 
 from wakeful.core.grants import parse_grants
 from wakeful.core.jobs import COMMANDS, Spec
@@ -95,6 +96,8 @@ def to_spec(values: Mapping[str, Any]) -> Spec:
     spec = convert(values, Spec, "The job was refused")
     if not spec.ask and (stray := [key for key in _FOR_ASK if key in values]):
         raise Refused(f"Only an ask job takes {stray[0]}: a {spec.action} job calls no model.")
+    if "|" in (spec.model or ""):
+        raise Refused('model may not hold "|".')
     if spec.say and spec.quiet:
         raise Refused("A say job cannot be quiet: it would do nothing.")
     if not 0 <= spec.retries <= MAX_RETRIES:
@@ -148,10 +151,17 @@ def _channels(key: str, given: Any) -> tuple[str, ...]:
 def _timeout(key: str, given: Any) -> float:
     span = parse_duration(given) if isinstance(given, str) else given
     seconds = span.total_seconds() if isinstance(span, timedelta) else span
-    number = isinstance(seconds, int | float) and math.isfinite(seconds)
+    number = isinstance(seconds, int | float) and not isinstance(seconds, bool)
     if not number or not 0 < seconds <= MAX_TIMEOUT.total_seconds():
         raise Refused(f'{key} must be a time above zero and within a year, such as "10m".')
     return float(seconds)
+
+
+def _tuning(key: str, given: Any) -> Any:
+    try:
+        return msgspec.json.decode(msgspec.json.encode(given))
+    except (TypeError, ValueError, RecursionError):
+        raise Refused(f"{key} may hold only what JSON can.") from None
 
 
 _READERS = {
@@ -160,4 +170,5 @@ _READERS = {
     "allow": lambda key, given: parse_grants(_words(key, given)),
     "to": _channels,
     "timeout": _timeout,
+    "tuning": _tuning,
 }

@@ -24,6 +24,12 @@ class Reading(Base):
         offset: int = 0,
     ) -> list[Job]:
         """Active and paused jobs, soonest first; or `all` of them, newest first."""
+        if unknown := [state for state in states if state not in EVERY_STATE]:
+            raise Refused(f'A job is never "{unknown[0]}". Choose from {", ".join(EVERY_STATE)}.')
+        if not 0 <= offset < NO_LIMIT:
+            raise Refused("The offset cannot be below zero, or that large.")
+        if search and not search.isprintable():
+            raise Refused("Search for one line of text.")
         states = states or (EVERY_STATE if all else LIVE)
         return self.store.jobs.page(states, search=search, limit=_size(limit), offset=offset)
 

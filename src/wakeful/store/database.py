@@ -34,6 +34,8 @@ class Database(ABC):
     errors: type[Exception]
 
     def __init__(self) -> None:
+        self.writes = 0
+        """How many transactions have changed something through this object."""
         self._idle: list[Any] = []
         self._current = _Transaction()
         self._subscribers: tuple[Callable[[], None], ...] = ()
@@ -105,6 +107,7 @@ class Database(ABC):
         except self.errors as error:
             raise self._explain(error) from error
         if current.changed:
+            self.writes += 1
             self._announce()
             self._tell_subscribers()
 

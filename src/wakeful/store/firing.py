@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from wakeful.core import slots
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
+from wakeful.errors import StoreError
 from wakeful.store.database import Row
-from wakeful.store.rows import NEVER, Part, to_instant
-from wakeful.store.runs import INSERT, slot_row
+from wakeful.store.rows import JOB, Part, to_instant, to_job
+from wakeful.store.runs import INSERT, slot_key, slot_row
 from wakeful.timing import Idle, format_duration
 
 BATCH = 500
@@ -16,6 +19,9 @@ BATCH = 500
 
 CLOCK_STEP = timedelta(days=1)
 """A clock that goes back further than this was wrong, and so are the times worked out from it."""
+
+SCHEDULE_FAULTS = (LookupError, ValueError, ArithmeticError, NotImplementedError)
+"""What a stored schedule raises once its zone or calendar has gone, or its dates run out."""
 
 Fired = list[tuple[Job, slots.Slot]]
 
@@ -26,9 +32,16 @@ class Firing(Part):
 
     def fire_due(self, now: datetime) -> Fired:
         due = f"state = 'active' AND next_at <= ? ORDER BY next_at, seq LIMIT {BATCH}"
-        return self.fire(
-            self.store.jobs.where(f"{due} {self.db.skip_locked}", now.timestamp()), now
-        )
+        jobs = []
+        for row in self.db.rows(
+            f"SELECT {JOB} FROM jobs j WHERE {due} {self.db.skip_locked}", now.timestamp()
+        ):
+            try:
+                jobs.append(to_job(row))
+            except StoreError as error:
+                self.db.execute("UPDATE jobs SET state = 'paused' WHERE seq = ?", row[0])
+                self.store.inbox.post(Draft("alert", f"{error} It is paused."), now)
+        return self.fire(jobs, now)
 
     def fire(self, jobs: Sequence[Job], now: datetime) -> Fired:
         """Fires jobs that are due."""
@@ -39,7 +52,11 @@ class Firing(Part):
         rows: list[Row] = []
         unqueued, seconds = [], now.timestamp()
         for job in jobs:
-            firing = slots.fire_due(job, in_the_way.get(job.seq, ()), now)
+            try:
+                firing = slots.fire_due(job, in_the_way.get(job.seq, ()), now)
+            except SCHEDULE_FAULTS as error:
+                self._set_aside(job, error, now)
+                continue
             self._make_way(job, firing, now)
             for slot in firing.slots:
                 fired.append((job, slot))
@@ -56,9 +73,10 @@ class Firing(Part):
         runs = self.store.runs
         if earlier := runs.keyed(job, key):
             return earlier.id
+        allowed = job.state == "active" and self._allows(job, now, now)
         if job.state != "active":
             firing = slots.Firing([slots.Slot(now, "skipped", f"the job was {job.state}")])
-        elif not job.waits_for or not job.schedule.allows(now):
+        elif not job.waits_for or not allowed:
             firing = slots.Firing([slots.Slot(now, "skipped", "outside the job's schedule")])
         else:
             firing = slots.admit(job, runs.in_the_way([job.seq]).get(job.seq, ()), now, now)
@@ -75,7 +93,7 @@ class Firing(Part):
         for job in jobs:
             assert isinstance(job.schedule.rule, Idle)
             due = now + timedelta(seconds=job.schedule.rule.seconds)
-            job.next = due if job.schedule.allows(due) else None
+            job.next = due if self._allows(job, due, now) else None
         self.store.jobs.save(jobs)
 
     def note_clock(self, now: datetime) -> None:
@@ -86,18 +104,44 @@ class Firing(Part):
         if seen - now <= CLOCK_STEP:
             return
         for job in self.store.jobs.each(["active", "paused"]):
-            if job.next and job.schedule.recurring:
-                job.next = job.schedule.next_after(now)
-                self.store.jobs.save([job])
-        self.db.execute(
-            f"UPDATE runs SET due = 0 WHERE state = 'queued' AND due > 0 AND due < {NEVER}"
-        )
+            try:
+                self._rewind(job, now)
+            except SCHEDULE_FAULTS as error:
+                self._set_aside(job, error, now)
+            self.store.jobs.save([job])
+        self.db.execute("UPDATE runs SET due = 0 WHERE state = 'queued' AND due > 0")
         self.db.execute("UPDATE deliveries SET due = NULL WHERE state = 'pending'")
         text = (
             f"The clock went back by {format_duration(seen - now)}. The next times of recurring "
             "jobs were worked out again; check the clock, and any one-off jobs added meanwhile."
         )
         self.store.inbox.post(Draft("alert", text), now)
+
+    def _rewind(self, job: Job, now: datetime) -> None:
+        job.memory = replace(job.memory, resting_until=None)
+        if job.next and isinstance(rule := job.schedule.rule, Idle):
+            job.next = now + timedelta(seconds=rule.seconds)
+        elif job.next and job.schedule.recurring:
+            job.next = job.schedule.next_after(now)
+            while job.next and self.store.runs.keyed(job, slot_key(job.next)):
+                job.next = job.schedule.next_after(job.next)
+
+    def _allows(self, job: Job, instant: datetime, now: datetime) -> bool:
+        try:
+            return job.schedule.allows(instant)
+        except SCHEDULE_FAULTS as error:
+            self._set_aside(job, error, now)
+            return False
+
+    def _set_aside(self, job: Job, error: Exception, now: datetime) -> None:
+        """A job whose times cannot be worked out must not hold up the others. Save it after."""
+        job.state = "paused"
+        self.store.runs.hold(job)
+        text = (
+            f"{job.name} is paused, because its times cannot be worked out ({error}). "
+            f"Put that right with {job.command('edit')} …, then: {job.command('resume')}"
+        )
+        self.store.inbox.post(Draft("alert", text), now, job=job)
 
     def _make_way(self, job: Job, firing: slots.Firing, now: datetime) -> None:
         if firing.replaces:

@@ -48,6 +48,20 @@ class Nodes(Part):
     def dead(self) -> list[str]:
         return [id for (id,) in self.db.rows("SELECT id FROM nodes") if not self.db.is_held(id)]
 
+    def has(self, node: str) -> bool:
+        return bool(self.db.value("SELECT 1 FROM nodes WHERE id = ?", node))
+
+    def rescue(self, now: datetime) -> None:
+        """Retires the nodes that have died. It needs no transaction around it."""
+        if not self.dead():
+            return
+        with self.store.write():
+            dead = self.dead()
+            for node in dead:
+                self.retire(node, "its node died while it ran", now)
+        for node in dead:
+            self.db.release(node)
+
     def retire(self, node: str, why: str, now: datetime) -> None:
         """Settles everything that a node leaves behind."""
         store = self.store

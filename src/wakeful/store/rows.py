@@ -8,6 +8,7 @@ import msgspec
 from wakeful.core.jobs import Job, Memory, Spec
 from wakeful.core.messages import Message
 from wakeful.core.runs import Run
+from wakeful.errors import StoreError
 from wakeful.store.database import Row
 from wakeful.timing import Schedule
 
@@ -60,20 +61,23 @@ def to_seconds(instant: datetime | None, otherwise: float | None = None) -> floa
 
 def to_job(row: Row) -> Job:
     seq, id, name, state, spec, schedule, next_at, created, fired, memory, node, waits_for = row
-    return Job(
-        seq,
-        id,
-        name,
-        state,
-        _spec(spec),
-        _schedule(schedule),
-        _instant(next_at, UTC) if next_at < NEVER else None,
-        _instant(created, UTC),
-        fired,
-        _memory(memory) if memory else _NO_MEMORY,
-        node,
-        waits_for,
-    )
+    try:
+        return Job(
+            seq,
+            id,
+            name,
+            state,
+            _spec(spec),
+            _schedule(schedule),
+            _instant(next_at, UTC) if next_at < NEVER else None,
+            _instant(created, UTC),
+            fired,
+            _memory(memory) if memory else _NO_MEMORY,
+            node,
+            waits_for,
+        )
+    except msgspec.DecodeError as error:
+        raise StoreError(f"The store's record of the job {name} is damaged ({error}).") from None
 
 
 def to_run(row: Row) -> Run:

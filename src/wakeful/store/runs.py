@@ -20,14 +20,20 @@ IN_THE_WAY = "{0}.finished IS NULL AND NOT ({0}.state = 'review' AND {0}.phase =
 """A result that only waits to be confirmed holds nothing up."""
 
 
+def slot_key(at: datetime) -> str:
+    return f"{at.timestamp():.6f}"
+
+
 def slot_row(
     job: Job, slot: Slot, now: float, key: str | None = None, data: str | None = None
 ) -> Row:
     """The values for `INSERT`. Unless an event brings its own, the key is the slot's instant."""
     at, queued = slot.at.timestamp(), slot.state == "queued"
+    if slot.state == "missed":
+        key = f"missed:{at:.6f}"  # If a wrong clock made it seem missed, it can still run.
     return (
         job.seq,
-        key or f"{at:.6f}",
+        key or slot_key(slot.at),
         slot.state,
         "plan" if job.spec.review else "execute",
         at,

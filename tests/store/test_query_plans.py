@@ -1,0 +1,75 @@
+"""No everyday path may cost more as jobs and history pile up."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+from wakeful.store.sqlite import SQLite
+
+SMALL = (
+    r"\b(nodes|migrations|sqlite_master|CONSTANT ROW|runs_open|runs_running|one_send_at_a_time)\b"
+)
+"""Small tables, and indexes that hold only unfinished work."""
+WIDE = (
+    r"^SCAN|^SEARCH \w+$|AUTOMATIC|(runs_by_job|autoindex_runs_1) \(job=\?\)|by_next \(state=\?\)"
+)
+"""A whole table, a job's whole history, or every job in a state."""
+FIRST_FEW = (
+    r"WHERE state IN \([?,]+\) ORDER BY state, next_at, seq LIMIT",
+    r"WHERE state \|\| '' IN \([?,]+\) ORDER BY seq DESC LIMIT",
+    r"WHERE r.job (= \?|\+ 0 IS NOT NULL) ORDER BY r.id DESC LIMIT",
+    r"^SELECT min\(next_at\) FROM jobs WHERE state = 'active'$",
+)
+"""Walks in an index's own order, which stop after a page."""
+
+
+def live_a_day(open_wakeful, clock):
+    with open_wakeful(agent=lambda turn: "ok") as wake:
+        wake.add("every 10s", say="tick")
+        wake.add("every 10s", say="tick")
+        wake.add("after tick", say="tock", name="tock")
+        wake.add("now", ask="turn", conversation="main")
+        job = wake.add("in 5 seconds", ask="isolated", durable=False)
+        wake.add("in 5 seconds", ask="another")
+        clock.advance(seconds=20)
+        wake.jobs(limit=50)
+        wake.jobs(all=True, limit=50)
+        wake.runs()
+        wake.runs(job.id[:6])
+        wake.run("tick")
+        wake.edit("tick", say="tack")
+        for change in ("pause", "resume", "cancel"):
+            wake.change(change, ["tick"])
+
+
+def is_costly(sql, step):
+    if "TEMP B-TREE" in step:
+        return "WHERE waits_for IN" not in sql  # It sorts only the followers of a job.
+    paged = any(re.search(form, sql) for form in FIRST_FEW)
+    return re.search(WIDE, step) and not paged and not re.search(SMALL, step)
+
+
+def test_no_query_scans_or_sorts_a_big_table(open_wakeful, clock, store_location, monkeypatch):
+    open_wakeful()
+    seen = {}
+
+    def execute(self, connection, sql, values):
+        seen[sql] = values
+        return connection.execute(sql, values)
+
+    def execute_many(self, connection, sql, rows):
+        seen[sql] = rows[0]
+        connection.executemany(sql, rows)
+
+    monkeypatch.setattr(SQLite, "_execute", execute)
+    monkeypatch.setattr(SQLite, "_execute_many", execute_many)
+    live_a_day(open_wakeful, clock)
+
+    found = {}
+    with closing(sqlite3.connect(store_location)) as connection:
+        for sql, values in seen.items():
+            plan = [row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", values)]
+            if steps := [step for step in plan if is_costly(sql, step)]:
+                found[sql] = steps
+    assert len(seen) > 30
+    assert found == {}
