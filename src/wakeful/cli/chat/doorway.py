@@ -1,0 +1,78 @@
+"""What a person is told on coming in and on leaving. It reads the store: give it a thread."""
+
+from typing import NamedTuple
+
+from wakeful.api import Wakeful
+from wakeful.core.jobs import Job
+from wakeful.core.messages import Message
+from wakeful.core.needs import need_of
+from wakeful.timing import format_instant
+
+SHOWN = 8
+"""How many of anything are named. The rest are counted."""
+COUNTED = 1000
+
+
+class Arrivals(NamedTuple):
+    messages: list[Message]
+    """The latest that nobody has seen, oldest first."""
+    notes: list[str]
+    last: int
+    """The id of the newest message of all."""
+
+
+def arrivals(wake: Wakeful) -> Arrivals:
+    last = max((message.id for message in wake.inbox(limit=1)), default=0)
+    unseen = wake.inbox(unseen=True, before=last + 1, limit=COUNTED)
+    # A review is listed below while it is open. Its announcement may be out of date.
+    news = [message for message in unseen if message.kind != "review"]
+    shown = sorted(news, key=lambda message: message.kind != "alert")[:SHOWN]
+    wake.mark_seen([*shown, *(message for message in unseen if message.kind == "review")])
+    notes = []
+    if more := len(news) - len(shown):
+        notes.append(f"{more:,}{' or' * (len(unseen) == COUNTED)} more are unread: /inbox")
+    reviews = wake.reviews()
+    for review in reviews[:SHOWN]:
+        name = wake.get_run(review.run).name or ""
+        word = f'"{name}"' if " " in name else name
+        notes.append(f"{name} has a {review.subject} for you to review: /approve {word}")
+    if len(reviews) > SHOWN:
+        notes.append(f"{len(reviews) - SHOWN:,} more wait for review: /jobs")
+    return Arrivals(sorted(shown, key=lambda message: message.id), notes, last)
+
+
+def farewell(wake: Wakeful, node: str) -> list[str]:
+    """The jobs that nothing will fire once this node has gone."""
+    others = [each for id, each in wake.store.nodes.alive().items() if id != node and each.fires]
+    covered = {need for other in others for need in other.needs}
+    active = wake.jobs(states=["active"], limit=COUNTED)
+    uncovered = (job for job in active if not job.node and need_of(job) not in covered)
+    stranded = [job for job in uncovered if _has_work_ahead(wake, job)]
+    ending = wake.store.jobs.of_node(node)
+    paragraphs = []
+    if stranded:
+        paragraphs.append(
+            "These jobs will not fire while the chat is closed:\n"
+            + _named(wake, stranded, complete=len(active) < COUNTED)
+            + "\nStart `wakeful serve`, or `wakeful service install` to keep one running."
+        )
+    if ending:
+        named = _named(wake, ending, complete=True)
+        paragraphs.append(f"These jobs are not durable, and end now:\n{named}")
+    return paragraphs
+
+
+def _has_work_ahead(wake: Wakeful, job: Job) -> bool:
+    if job.next or job.waits_for:
+        return True
+    return any(run.state != "review" for run in wake.store.runs.open(job))
+
+
+def _named(wake: Wakeful, jobs: list[Job], *, complete: bool) -> str:
+    now, lines = wake.clock.now(), []
+    for job in jobs[:SHOWN]:
+        when = f"next {format_instant(job.next, job.tz, now=now)}" if job.next else job.description
+        lines.append(f"  {job.name}, {when}")
+    if len(jobs) > SHOWN:
+        lines.append(f"  and {'' if complete else 'at least '}{len(jobs) - SHOWN:,} more")
+    return "\n".join(lines)

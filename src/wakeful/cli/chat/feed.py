@@ -1,0 +1,194 @@
+"""Shows what happens, in the order in which it happened: the log, the turns and the inbox."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from wakeful.api import Wakeful
+from wakeful.cli.chat.screen import Screen
+from wakeful.cli.output import spelled_out
+from wakeful.core.messages import Kind, Message, clip
+from wakeful.core.runs import Run
+from wakeful.engine.node import Node
+from wakeful.engine.turn import Event
+from wakeful.errors import NotFound, StoreError
+from wakeful.journal import log
+from wakeful.timing import format_instant
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+CHAIN = ("scheduled", "fired", "delivering", "injected")
+REPEAT_SECONDS = 50.0
+"""A job that calls no model can fire every second. Its chain is shown no oftener than this."""
+REMEMBERED = 1000
+SHOWN_CHARS = 8000
+
+_STYLES: dict[Kind, str] = {
+    "result": "bold magenta",
+    "notice": "bold magenta",
+    "alert": "bold red",
+    "review": "bold yellow",
+}
+
+
+class Feed(logging.Handler):
+    def __init__(self, wake: Wakeful, node: Node, key: str, screen: Screen, *, live: bool) -> None:
+        """Unless it is `live`, it shows only the person's own turn, and does not repeat them."""
+        super().__init__()
+        self._wake, self._node, self._key, self._screen, self._live = wake, node, key, screen, live
+        self._queue = asyncio.Queue[Event | logging.LogRecord | list[Message]]()
+        self._streamed = self._receipted = False
+        self._turns_shown: dict[int, None] = {}
+        self._logged: dict[tuple[str, str], float] = {}
+        self.turn: Run | None = None
+        """The conversation's turn under way."""
+        self.on_turn: Callable[[], None] = lambda: None
+
+    @contextmanager
+    def attached(self) -> Iterator[None]:
+        level = log.level
+        log.setLevel(logging.INFO if self._live else logging.WARNING)
+        log.addHandler(self)
+        self._node.watchers.append(self._add)
+        try:
+            yield
+        finally:
+            self._node.watchers.remove(self._add)
+            log.removeHandler(self)
+            log.setLevel(level)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING or getattr(record, "event", None) in CHAIN:
+            self._add(record)
+
+    async def show(self) -> None:
+        while True:
+            item = await self._queue.get()
+            # The engine reports a store that is in trouble, and an unmarked message comes again.
+            with suppress(StoreError):
+                if isinstance(item, Event):
+                    self._show_event(item)
+                elif isinstance(item, logging.LogRecord):
+                    await self._show_record(item)
+                else:
+                    await self._show_messages(item)
+            self._queue.task_done()
+
+    async def caught_up(self) -> None:
+        await asyncio.sleep(0)
+        await self._queue.join()
+
+    async def shown(self, run: Run) -> None:
+        """Returns once a turn that has ended is on the screen. The store may know of it first."""
+        self._add(Event("ended", run, ""))
+        await self.caught_up()
+
+    async def follow_inbox(self, last: int) -> None:
+        while True:
+            change, messages = self._node.next_change(), []
+            with suppress(StoreError):
+                messages = await self._node.call(self._wake.store.inbox.after, last)
+            if messages:
+                last = messages[-1].id
+                self._add(messages)
+                await self.caught_up()
+            else:
+                await change.wait()
+
+    def show_message(self, message: Message, limit: int = SHOWN_CHARS) -> None:
+        wake, text = self._wake, message.text
+        when = self._time(message.at)
+        if (now := wake.clock.now()).timestamp() - message.at.timestamp() > 60:
+            when = format_instant(message.at.replace(second=0), wake.site.tz, now=now)
+        if message.kind == "review":
+            subject, gap, answers = spelled_out(text).rpartition("\n\n")
+            text = subject + gap + answers.replace(": wakeful ", ": /")
+        elif len(text) > limit:
+            text = f"{clip(text, limit)}\n/inbox has all of it."
+        about = message.name if message.kind in ("result", "notice") else message.kind
+        self._screen.message(f"● {when} {about or message.kind}", text, _STYLES[message.kind])
+
+    def _add(self, item: Event | logging.LogRecord | list[Message]) -> None:
+        # Records come from any thread. Everything takes their way, so that nothing overtakes.
+        self._node.loop.call_soon_threadsafe(self._queue.put_nowait, item)
+
+    def _show_event(self, event: Event) -> None:
+        screen, run = self._screen, event.run
+        starting = event.kind == "started" and run.conversation == self._key
+        if not (starting or (self.turn and self.turn.id == run.id)):
+            return
+        if event.kind != "text":
+            screen.settle()
+        match event.kind:
+            case "started":
+                self.turn, self._streamed = run, False
+                if run.job:
+                    _remember(self._turns_shown, run.id, None)
+                if run.job or not screen.plain:
+                    screen.said(clip(event.text, 1000) if run.job else event.text)
+            case "text" if screen.watched:
+                self._streamed = True
+                screen.stream(event.text)
+            case "tool":
+                self._streamed = self._receipted = False
+                screen.step("▸ ", event.text, "blue", lines=6)
+            case "tool_result" if event.text.strip() and not self._receipted:
+                screen.step("  ", event.text, "dim", lines=3)
+            case "receipt":
+                self._receipted = True  # The tool's result would only say it again.
+                screen.receipt(event.text)
+            case "status":
+                screen.log(event.text)
+            case "ended":
+                self.turn = None
+                self._show_end(run)
+        self.on_turn()
+
+    def _show_end(self, run: Run) -> None:
+        if not self._streamed:
+            self._screen.answer(run.result or "")
+        if run.error:
+            self._screen.note(run.error, "red")
+        elif run.state == "cancelled":
+            self._screen.note("Stopped.", "dim")
+
+    async def _show_record(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            self._screen.note(record.getMessage(), "red")
+            return
+        event, id = record.__dict__["event"], record.__dict__["job"]
+        if time.monotonic() < self._logged.get((id, event), 0):
+            return
+        try:
+            job = await self._node.call(self._wake.job, id)
+        except NotFound:
+            return
+        mine = self._key in (job.spec.origin, job.conversation)
+        if not (mine and job.spec.ask):
+            _remember(self._logged, (id, event), time.monotonic() + REPEAT_SECONDS)
+        if mine:
+            at = datetime.fromtimestamp(record.created).astimezone()
+            self._screen.log(f"{self._time(at)} {event} {job.name}")
+
+    async def _show_messages(self, messages: list[Message]) -> None:
+        for message in messages:
+            told = message.kind == "result" or message.text.startswith(f"{message.name} failed:")
+            if not (told and message.run in self._turns_shown):
+                self.show_message(message)
+        self._screen.bell()
+        await self._node.call(self._wake.mark_seen, messages)
+
+    def _time(self, instant: datetime) -> str:
+        return f"{instant.astimezone(ZoneInfo(self._wake.site.tz)):%H:%M:%S}"
+
+
+def _remember(recent: dict[K, V], key: K, value: V) -> None:
+    recent[key] = value
+    if len(recent) > REMEMBERED:
+        del recent[next(iter(recent))]

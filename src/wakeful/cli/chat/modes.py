@@ -1,0 +1,205 @@
+"""The three ways into a conversation: at the keyboard, through a pipe, and for one turn."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import closing, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from prompt_toolkit.completion import ThreadedCompleter
+
+from wakeful import shell
+from wakeful.agent.providers import endpoint
+from wakeful.api import Wakeful
+from wakeful.cli.chat import doorway
+from wakeful.cli.chat.piped import appended, read_line
+from wakeful.cli.chat.prompt import PrivateHistory, Prompt
+from wakeful.cli.chat.screen import Screen
+from wakeful.cli.chat.session import Session, detached
+from wakeful.cli.chat.slash import SlashCompleter
+from wakeful.cli.command import FAILED, OK, REFUSED
+from wakeful.cli.first_run import offer_model
+from wakeful.cli.output import one_line
+from wakeful.errors import Refused
+from wakeful.settings import Home, Settings
+
+Mode = Callable[[Session], Coroutine[Any, Any, int]]
+
+SHOWN_ON_OPENING_CHARS = 1500
+SHOWN_WAITING = 3
+
+
+def chat(text: str | None, name: str) -> int:
+    if text is not None and not text.strip():
+        raise Refused("The message is empty. Leave it out to open a chat.")
+    at_keyboard = os.isatty(0) and sys.stdout.isatty()
+    if at_keyboard:
+        offer_model(Home())
+    if text is None:
+        mode: Mode = _at_keyboard if at_keyboard else _piped
+    else:
+        mode = partial(_once, text=appended(text), at_keyboard=at_keyboard)
+    screen = Screen(plain=mode is not _at_keyboard)
+    with closing(Wakeful()) as wake:
+        workdir = _workdir(wake.site.home, screen)
+        try:
+            return asyncio.run(_serve(wake, name, workdir, screen, mode, once=text is not None))
+        except ExceptionGroup as faults:
+            raise faults.exceptions[0] from None
+
+
+def _workdir(home: Home, screen: Screen) -> str:
+    try:
+        here = Path.cwd()
+    except OSError:
+        raise Refused("The current folder no longer exists. Start in one that does.") from None
+    workdir = shell.safe_workdir(here, home.path.resolve() / "workspace")
+    if workdir != here:
+        screen.note(f"To keep your home folder private, the agent works in {workdir}.", "yellow")
+        os.chdir(workdir)  # Jobs added here belong to the same folder as the conversation.
+    return str(workdir)
+
+
+async def _serve(
+    wake: Wakeful, name: str, workdir: str, screen: Screen, mode: Mode, *, once: bool
+) -> int:
+    async with wake.running("once" if once else "chat") as node, asyncio.TaskGroup() as tasks:
+        session = Session(wake, node, name, workdir, screen, tasks)
+        _handle_signals(session)
+        with session.feed.attached():
+            session.spawn(session.feed.show())
+            await node.open(session.key, session.person)
+            talk = session.spawn(mode(session))
+            talk.add_done_callback(lambda _: session.ended.set())
+            await session.ended.wait()
+            talk.cancel()
+            await asyncio.wait([talk])
+            await session.feed.caught_up()
+            screen.settle()
+            session.stop()
+        if not once:
+            for paragraph in await node.call(doorway.farewell, wake, node.id):
+                screen.note(paragraph, "yellow")
+        if session.feed.turn and not session.feed.turn.job:
+            await node.interrupt(session.key)
+    if talk.cancelled():
+        return FAILED if once else OK
+    return talk.result()
+
+
+def _handle_signals(session: Session) -> None:
+    def interrupt() -> None:
+        if not session.interrupt():
+            session.ended.set()
+
+    handlers = {"SIGINT": interrupt, "SIGTERM": session.ended.set, "SIGHUP": session.ended.set}
+    loop = session.node.loop
+    for name, handler in handlers.items():
+        # What was ignored on the way in, as by nohup, stays ignored.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, partial(_on_signal, loop, handler))
+
+
+def _on_signal(loop: asyncio.AbstractEventLoop, handler: Callable[[], None], *_: object) -> None:
+    with suppress(RuntimeError):  # The loop has closed, and the program is on its way out.
+        loop.call_soon_threadsafe(handler)
+
+
+async def _open(session: Session) -> None:
+    """Says what is missing and what has arrived, then follows the inbox."""
+    wake, screen = session.wake, session.screen
+    if not session.model_fault():
+        session.spawn(detached(partial(_load_model_client, wake.settings)))
+        if fault := await detached(shell.sandbox_fault):
+            screen.note(f"The agent will ask before each command. {fault}", "yellow")
+    arrived = await session.node.call(doorway.arrivals, wake)
+    if arrived.messages:
+        screen.note("While you were away:", "bold")
+    for message in arrived.messages:
+        session.feed.show_message(message, SHOWN_ON_OPENING_CHARS)
+    if arrived.notes:
+        screen.note("\n".join(arrived.notes), "yellow")
+    session.spawn(session.feed.follow_inbox(arrived.last))
+
+
+def _load_model_client(settings: Settings) -> None:
+    """It takes seconds, which pass while the person types."""
+    import_module("wakeful.agent.loop")
+    import_module("anthropic" if endpoint(settings, None).provider == "anthropic" else "openai")
+
+
+async def _at_keyboard(session: Session) -> int:
+    wake, lines, typed = session.wake, list[str](), asyncio.Event()
+
+    def on_line(line: str) -> None:
+        lines.append(line)
+        typed.set()
+
+    prompt = Prompt(
+        session.screen,
+        on_line=on_line,
+        on_interrupt=session.interrupt,
+        on_end=session.ended.set,
+        status=lambda: _status(session, lines),
+        history=PrivateHistory(wake.site.home.create() / "history", wake.site.mask),
+        completer=ThreadedCompleter(SlashCompleter(wake)),
+    )
+    session.person.read, session.feed.on_turn = prompt.read, prompt.refresh
+    agent = wake.settings.agent or wake.settings.model or "no model"
+    session.screen.message(
+        f"wakeful, with {agent}",
+        f'The conversation "{session.name}" in {session.workdir}\n'
+        "Jobs fire while it is open. /help lists the commands.",
+        "bold",
+    )
+    async with prompt.open():
+        await _open(session)
+        while not session.leaving:
+            if not lines:
+                typed.clear()
+                await typed.wait()
+            await session.take(lines.pop(0), wait=False)
+            prompt.refresh()
+    return OK
+
+
+def _status(session: Session, lines: list[str]) -> list[str]:
+    turn = session.feed.turn
+    waiting = [*session.unanswered[bool(turn and not turn.job) :], *lines]
+    status = [f"queued: {one_line(text, 60)}" for text in waiting[:SHOWN_WAITING]]
+    if len(waiting) > SHOWN_WAITING:
+        status.append(f"and {len(waiting) - SHOWN_WAITING} more")
+    busy = turn or session.command
+    return ["working… Ctrl-C stops it", *status] if busy else status
+
+
+async def _piped(session: Session) -> int:
+    await _open(session)
+    status = OK
+    while not session.leaving and (line := await detached(read_line)) is not None:
+        if line.strip():
+            status = max(status, min(await session.take(line, wait=True), REFUSED))
+    return status
+
+
+async def _once(session: Session, *, text: str, at_keyboard: bool) -> int:
+    if at_keyboard:
+        session.person.read = partial(_read_once, session)
+    return min(await session.take(text, wait=True), REFUSED)
+
+
+async def _read_once(session: Session, label: str) -> str:
+    """Takes the keyboard for one answer only: what is typed at other times is for the shell."""
+    prompt = Prompt(
+        session.screen,
+        on_line=lambda line: None,
+        on_interrupt=session.interrupt,
+        on_end=session.ended.set,
+    )
+    async with prompt.open():
+        return await prompt.read(label)

@@ -1,0 +1,50 @@
+"""The person at the terminal, as the engine may question them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from wakeful.cli.chat.screen import Screen
+from wakeful.operations.reviewing import current_user
+
+_SPOKEN = {"y": "yes", "是": "yes", "好": "yes", "n": "no", "否": "no", "不": "no"}
+_EXPLAINED = {"always": "always in this chat"}
+
+
+class TerminalPerson:
+    place = "terminal"
+
+    def __init__(self, screen: Screen, caught_up: Callable[[], Awaitable[None]]) -> None:
+        self.name = current_user()
+        self.grants: set[str] = set()
+        self.read: Callable[[str], Awaitable[str]] | None = None
+        """Gets a fresh line from the keyboard. Piped input has none, so it answers nothing."""
+        self._screen, self._caught_up = screen, caught_up
+        self._asking = asyncio.Lock()
+
+    async def ask(self, question: str, details: str, choices: Sequence[str]) -> str | None:
+        if self.read is None:
+            return None
+        async with self._asking:
+            await self._caught_up()
+            self._screen.question(question, details)
+            offered = " / ".join(_EXPLAINED.get(choice, choice) for choice in choices)
+            label = f"{offered} (Enter is no):"
+            typed = await self.read(label)
+            choice = chosen(typed, choices)
+            if choice is None and typed.strip():
+                self._screen.note(f'"{typed}" is not one of the choices, so it is a no.', "yellow")
+            else:
+                self._screen.note(f"You answered: {choice or 'no'}", "dim")
+            return choice
+
+
+def chosen(typed: str, choices: Sequence[str]) -> str | None:
+    """The choice that was typed, whole or by its start. A plain yes is the first way to agree."""
+    word = typed.strip().lower()
+    word = _SPOKEN.get(word, word)
+    if word in choices:
+        return word
+    if word == "yes":
+        return next(choice for choice in choices if choice != "no")
+    started = [choice for choice in choices if word and choice.startswith(word)]
+    return started[0] if len(started) == 1 else None

@@ -1,0 +1,199 @@
+"""An open conversation: what each line does, whether it was typed or piped."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from wakeful.api import Wakeful
+from wakeful.cli import invoke
+from wakeful.cli.chat import slash
+from wakeful.cli.chat.feed import Feed
+from wakeful.cli.chat.person import TerminalPerson
+from wakeful.cli.chat.screen import Screen
+from wakeful.cli.command import FAILED, OK, REFUSED
+from wakeful.core.jobs import Spec, conversation_key
+from wakeful.engine.node import Node
+from wakeful.errors import Refused, WakefulError
+
+T = TypeVar("T")
+
+MAX_MESSAGE_CHARS = 200_000
+KEYS = (
+    "Anything else goes to the agent. Tab completes, Alt-Enter starts a new line, "
+    "Ctrl-R searches what you typed before, and Ctrl-C stops the turn."
+)
+
+
+class Session:
+    def __init__(
+        self,
+        wake: Wakeful,
+        node: Node,
+        name: str,
+        workdir: str,
+        screen: Screen,
+        tasks: asyncio.TaskGroup,
+    ) -> None:
+        self.wake, self.node, self.screen = wake, node, screen
+        self.name, self.workdir, self.key = name, workdir, conversation_key(name, workdir)
+        self.feed = Feed(wake, node, self.key, screen, live=node.role == "chat")
+        self.person = TerminalPerson(screen, self.feed.caught_up)
+        self.ended = asyncio.Event()
+        """Ends the chat at once, whatever it is doing."""
+        self.leaving = False
+        """Whether the last line taken was /exit."""
+        self.unanswered: list[str] = []
+        self.command: asyncio.Task[int] | None = None
+        self._group = tasks
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        """Runs beside the conversation, until `stop` at the latest. A fault ends the chat."""
+        task = self._group.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def model_fault(self) -> str | None:
+        spec = Spec(when="now", tz=self.wake.site.tz, workdir=self.workdir, ask="…")
+        return self.wake.agent_fault(spec)
+
+    def interrupt(self) -> bool:
+        """Stops the command in hand, or else the turn. Returns whether there was either."""
+        if self.command:
+            self.command.cancel()
+        elif self.unanswered or self.feed.turn:
+            self.spawn(self._reported(self._stop_turn()))
+        else:
+            return False
+        return True
+
+    async def take(self, line: str, *, wait: bool) -> int:
+        """Returns the line's exit status. Unless told to `wait`, it only queues a message."""
+        try:
+            words = slash.parse(line)
+        except Refused as error:
+            return self._refuse(line, str(error))
+        if words is None:
+            return await self.say(line, wait=wait)
+        self._echo(line)
+        self.command = self.spawn(self._reported(self._perform(words)))
+        await asyncio.wait([self.command])
+        command, self.command = self.command, None
+        await self.feed.caught_up()
+        if command.cancelled():
+            self.screen.note("No longer waiting for that command.", "dim")
+            return FAILED
+        return command.result()
+
+    async def say(self, text: str, *, wait: bool) -> int:
+        if len(text) > MAX_MESSAGE_CHARS:
+            return self._refuse(
+                f"{text[:60]}…",
+                f"A message may have {MAX_MESSAGE_CHARS:,} characters at most. "
+                "Put it in a file in this folder, and name the file.",
+            )
+        if fault := self.model_fault():
+            return self._refuse(text, fault)
+        text = text.encode(errors="replace").decode()  # A terminal can send bytes that are no text.
+        self.unanswered.append(text)
+        turn = self.spawn(self._reported(self._send(text)))
+        return await turn if wait else OK
+
+    async def _send(self, text: str) -> int:
+        try:
+            run = await self.node.send(self.key, text)
+            await self.feed.shown(run)
+        finally:
+            self.unanswered.remove(text)
+            self.feed.on_turn()
+        return OK if run.state == "done" else FAILED
+
+    async def _stop_turn(self) -> int:
+        await self.node.interrupt(self.key)
+        return OK
+
+    async def _perform(self, words: list[str]) -> int:
+        match words:
+            case ["exit", *_]:
+                self.leaving = True
+            case ["new"]:
+                await self._start_afresh()
+            case ["new", *_]:
+                raise Refused("/new takes no arguments. To add a job: /add")
+            case ["help", topic, *_] if (name := topic.lstrip("/")) not in ("new", "help", "exit"):
+                return await self._invoke([slash.ALIASES.get(name, name), "--help"])
+            case ["help", *_]:
+                self.screen.table({f"/{name}": text for name, text in slash.SUMMARIES.items()})
+                self.screen.note(KEYS, "dim")
+            case _:
+                return await self._invoke(words)
+        return OK
+
+    async def _start_afresh(self) -> None:
+        while self.unanswered:  # They were said to the old conversation.
+            await asyncio.sleep(0.02)
+        conversations = self.wake.store.conversations
+        await self.node.write(conversations.clear, self.key, self.wake.clock.now())
+        self.person.grants.clear()
+        self.screen.note("The conversation starts afresh. Its jobs carry on.", "dim")
+
+    async def _invoke(self, words: list[str]) -> int:
+        questions: list[Future[str | None]] = []
+        abandoned = False
+
+        def ask(question: str) -> bool:
+            if abandoned:
+                return False
+            if self.person.read is None:
+                raise Refused("This asks first, and piped input cannot answer. Add --yes.")
+            asking = self.person.ask(question, "", ("yes", "no"))
+            questions.append(asyncio.run_coroutine_threadsafe(asking, self.node.loop))
+            with suppress(CancelledError):
+                return questions[-1].result() == "yes"
+            return False
+
+        try:
+            return await detached(lambda: invoke(self.wake, words, ask=ask, conversation=self.name))
+        finally:
+            abandoned = True
+            for question in questions:
+                question.cancel()
+
+    async def _reported(self, work: Coroutine[Any, Any, int]) -> int:
+        try:
+            return await work
+        except WakefulError as error:
+            self.screen.note(str(error), "red")
+            return REFUSED if isinstance(error, Refused) else FAILED
+
+    def _refuse(self, line: str, reason: str) -> int:
+        self._echo(line)
+        self.screen.note(reason, "red")
+        return REFUSED
+
+    def _echo(self, line: str) -> None:
+        if not self.screen.plain:
+            self.screen.said(line)
+
+
+async def detached(work: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but work that never returns cannot keep the program alive."""
+    outcome = Future[T]()
+
+    def run() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

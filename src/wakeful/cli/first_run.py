@@ -1,0 +1,59 @@
+"""Offers a model to a person who has none set, and writes their choice into the config."""
+
+from getpass import getpass
+from urllib.parse import urlsplit
+
+from wakeful.cli.output import say
+from wakeful.settings import Home
+
+OTHER_SERVER = "Another OpenAI-compatible server"
+
+
+def offer_model(home: Home) -> None:
+    """Call it only at a terminal. An empty answer or Ctrl-D at any point changes nothing."""
+    settings = home.settings()
+    if settings.model or settings.agent:
+        return
+    from wakeful.agent.providers import at_hand
+
+    offers = at_hand()
+    say("No model is set. Which should the agent use?")
+    for number, label in enumerate([*(label for _, label in offers), OTHER_SERVER], 1):
+        say(f"  {number}  {label}")
+    try:
+        index = _pick(len(offers) + 1)
+        chosen = {"model": offers[index][0]} if index < len(offers) else _other_server()
+    except EOFError:
+        say("Skipped. Jobs that say a text or run a command need no model.\n")
+        return
+    home.configure(chosen)
+    say(f"Saved {chosen['model']} in {home.config}\n")
+
+
+def _pick(count: int) -> int:
+    numbers = [str(number) for number in range(1, count + 1)]
+    while (typed := _answer("Its number, or Enter to skip: ")) not in numbers:
+        say(f"The choices are {', '.join(numbers)}.")
+    return numbers.index(typed)
+
+
+def _other_server() -> dict[str, str]:
+    while not _is_address(url := _answer("Its address, such as http://localhost:8000/v1: ")):
+        say("An address starts with http:// or https://, and names a host.")
+    chosen = {"model": _answer("The model's name there: "), "base_url": url}
+    key = getpass("Its API key, or Enter for none (not shown): ").strip()
+    return chosen | ({"api_key": key} if key else {})
+
+
+def _is_address(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
+
+
+def _answer(question: str) -> str:
+    if typed := input(question).strip():
+        return typed
+    raise EOFError
