@@ -28,15 +28,12 @@ def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
 
 def price(endpoint: Endpoint, usage: RequestUsage, at: datetime) -> float | None:
     """In dollars, or None if the model's price is not known."""
-    by_address = endpoint.provider == CUSTOM
+    name, provider, url = endpoint.name, endpoint.provider, endpoint.url
     try:
-        found = calc_price(
-            usage,
-            endpoint.name,
-            provider_id=None if by_address else endpoint.provider,
-            provider_api_url=endpoint.url if by_address else None,
-            genai_request_timestamp=at,
-        )
+        if provider == CUSTOM:
+            found = calc_price(usage, name, provider_api_url=url, genai_request_timestamp=at)
+        else:
+            found = calc_price(usage, name, provider_id=provider, genai_request_timestamp=at)
     except (LookupError, ValueError):
         return None
     return float(found.total_price)

@@ -51,7 +51,7 @@ class Connection:
 
     def __init__(self, work: Work) -> None:
         self._work, self._settings = work, work.node.site.settings
-        self._endpoint = endpoint(self._settings, (work.job and work.job.spec.model) or None)
+        self._endpoint = endpoint(self._settings, work.job.spec.model if work.job else None)
         self._http = client.http_client(self._endpoint)
         self._model = client.build_model(self._endpoint, self._http)
         self._price(0, 0)  # Loads the price list while this is still off the loop.
@@ -113,7 +113,11 @@ class Connection:
         if measured := usage.input_tokens and not usage.unmeasured_requests:
             usd = client.price(self._endpoint, usage, work.node.clock.now())
             await budget.settle(work, reservation, usage.total_tokens, usd)
-        if response.finish_reason == "error" or not (response.finish_reason or measured):
+        # The client reports "stop" for a stream that merely ended. Its details tell the two apart.
+        said_so = (response.provider_details or {}).get("finish_reason")
+        if response.finish_reason == "error" or not (
+            said_so or (measured and response.finish_reason)
+        ):
             raise ModelEmptyResponseError(self._endpoint.name, "it stopped before the end")
         return response
 

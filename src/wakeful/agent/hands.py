@@ -15,6 +15,7 @@ from wakeful.errors import NotGranted, Refused
 from wakeful.operations import Operations
 from wakeful.shell.output import Excerpt
 from wakeful.timing import format_duration
+from wakeful.tools import start_background
 
 MAX_OUTPUT_CHARS = 16_000
 COMMAND_LIMIT = timedelta(minutes=10)
@@ -134,8 +135,6 @@ class AskingHands(Hands):
         elif sandboxed and allow:
             grants = await self._obtain(allow, command)
         if background:
-            from wakeful.tools import start_background
-
             return await start_background(self._wake, self._turn, command, grants)
         return await self._run(command, grants)
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from pydantic_ai.messages import (
     ModelMessage,
@@ -29,7 +29,7 @@ TURNS_KEPT = 10
 OLD_PROMPT_CHARS = 300
 OLD_ANSWER_CHARS = 8000
 SUMMARY_CHARS = 4000
-MESSAGES_READ = 50
+MESSAGES_READ = 300
 MESSAGES_PER_JOB = 2
 
 NO_ANSWER = "(This turn ended without an answer.)"
@@ -59,10 +59,10 @@ class History:
         self._past = [_Past(turn, _replayed(turn)) for turn in turns]
 
     @classmethod
-    async def load(cls, work: Work) -> Self:
+    async def load(cls, work: Work) -> "History":
         store = work.node.store
 
-        def read(key: str) -> Self:
+        def read(key: str) -> History:
             conversation = store.conversations.get(key)
             turns = store.conversations.turns(key, after=conversation.start, limit=MAX_TURNS)
             sent = store.inbox.sent_to(key, conversation.cleared, limit=MESSAGES_READ)
@@ -83,7 +83,7 @@ class History:
         return len(self._past) >= MAX_TURNS
 
     def sent_by_jobs(self, room: int) -> str:
-        """The jobs' latest messages, in `room` characters. A chatty job crowds out no other."""
+        """The jobs' latest messages, in `room` characters. Each job has only a few."""
         answered = {past.turn.run for past in self._past}
         chosen: list[Message] = []
         lines: list[str] = []

@@ -23,12 +23,13 @@ from wakeful.agent.prompt import system_prompt, time_note
 from wakeful.agent.record import Record
 from wakeful.agent.toolbox import Toolbox
 from wakeful.agent.transcript import Step
-from wakeful.core.messages import as_data
+from wakeful.core.messages import as_data, clip
 from wakeful.engine.actions import Failed
 from wakeful.engine.turn import Turn
 from wakeful.operations import Operations
+from wakeful.tools import Caller, scheduling_tools
 
-DROPPED = "[This output was dropped to save room.]"
+OLD_OUTPUT_CHARS = 200
 
 
 async def take_turn(wake: Operations, turn: Turn) -> str:
@@ -43,7 +44,7 @@ async def take_turn(wake: Operations, turn: Turn) -> str:
             return as_data("a subagent", await helper.run(prompt, Hands(turn).tools()))
 
         loop = Loop(turn, model, record, history)
-        answer = await loop.run(turn.message, _tools(wake, turn, delegate))
+        answer = await loop.run(turn.message, await asyncio.to_thread(_tools, wake, turn, delegate))
     if not answer and _owes_an_answer(turn, acted=len(loop.messages) > 2):
         raise Failed("The model's answer was empty.")
     return answer
@@ -112,14 +113,17 @@ class Loop:
                     raise
 
     async def _make_room(self) -> None:
-        """Earlier turns give way first, then this turn's older tool output."""
+        """Earlier turns give way first, then this turn's tool output, oldest first."""
         if self._size() > self._limit or self.history.full:
             spare = self._limit - (self._size() - estimate(self.history.messages))
             await self.history.compact(self.model, keep=spare // 3, limit=self._limit)
-        for part in (part for message in self.messages[:-1] for part in message.parts):
-            long = isinstance(part, ToolReturnPart) and len(str(part.content)) > len(DROPPED)
-            if isinstance(part, ToolReturnPart) and long and self._size() > self._limit:
-                part.content = DROPPED
+        for message in self.messages:
+            results = [part for part in message.parts if isinstance(part, ToolReturnPart)]
+            if results and self._size() > self._limit:
+                share = self._limit // 2 // len(results) if message is self.messages[-1] else 0
+                for part in results:
+                    if len(text := str(part.content)) > share + 2 * OLD_OUTPUT_CHARS:
+                        part.content = clip(text, share + OLD_OUTPUT_CHARS)
 
     def _request(self) -> list[ModelMessage]:
         return [self._system, *self.history.messages, *self.messages]
@@ -146,8 +150,6 @@ def _tools(wake: Operations, turn: Turn, delegate: Callable[..., Any]) -> list[C
     if turn.bare:
         return []
     if turn.job is None:
-        from wakeful.tools import Caller, scheduling_tools
-
         scheduling = scheduling_tools(wake, caller=Caller.of_turn(turn))
         return [*scheduling, *AskingHands(wake, turn).tools(), delegate, *turn.tools]
     tools = [*Hands(turn).tools(), turn.note, turn.give_up]

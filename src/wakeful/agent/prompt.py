@@ -20,7 +20,7 @@ ATTENDED = (
     "without that call does nothing. A message that starts with [Scheduled] came from a job."
 )
 SCHEDULED = (
-    "A [Scheduled] message is a job that is due now: do it now, and if it is a reminder, give it. "
+    "A [Scheduled] message is a job whose time has come: if it is a reminder, give it now. "
     "Nobody can answer questions. If it cannot be done, call `give_up`."
 )
 DELIVERED = "Your answer is delivered to the owner."
@@ -57,11 +57,13 @@ def _duty(turn: Turn) -> str:
 
 
 def _limits(turn: Turn, delegated: bool) -> str:
-    text = f"Your workdir is {turn.workdir}. You may {describe_grants(turn.grants)}."
+    text = (
+        f"Workdir: {turn.workdir}. This turn, and its commands, may {describe_grants(turn.grants)}."
+    )
     if turn.attended and not delegated:
         return f"{text} The person is asked when a tool needs more."
     if turn.grants and (withheld := describe_limits(turn.grants)):
-        text += f" You may not {withheld}."
+        text += f" It may not {withheld}."
     if not holds(turn.grants, "host") and shell.sandbox_fault():
         text += " There is no sandbox here, so `bash` runs only commands named above, exactly."
     return text

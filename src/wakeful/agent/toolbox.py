@@ -66,7 +66,7 @@ class Toolbox:
             if grant := self._withheld.get(name):
                 raise NotGranted(f"{name} needs the grant `{grant}`, which you lack.", grant)
             raise Refused(f"There is no tool {name}. You have: {', '.join(self._tools) or 'none'}.")
-        function, arguments = self._tools[name].function, self._arguments(call)
+        function, arguments = self._tools[name].function_schema.function, self._arguments(call)
         if inspect.iscoroutinefunction(function):
             result = await function(**arguments)
         else:
@@ -115,11 +115,7 @@ def _as_meant(given: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
         is_no = kind == "boolean" and word == "false"
         if word in _NOTHING and not is_no and name not in schema.get("required", ()):
             continue
-        if kind == "array" and isinstance(value, str):
-            value = [value]
-        elif kind == "string" and type(value) in (int, float):
-            value = str(value)
-        meant[name] = value
+        meant[name] = str(value) if kind == "string" and type(value) in (int, float) else value
     return meant
 
 
