@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from abc import ABC, abstractmethod
@@ -153,7 +152,8 @@ def system_service(home: Home) -> Service | None:
     """None where there is no service manager that wakeful knows."""
     if sys.platform == "darwin":
         return Launchd(home)
-    return Systemd(home) if shutil.which("systemctl") else None
+    # The folder is there only where systemd is what runs the machine, not merely installed.
+    return Systemd(home) if Path("/run/systemd/system").is_dir() else None
 
 
 def _quoted(text: str, also: str = "") -> str:

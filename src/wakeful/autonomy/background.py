@@ -23,9 +23,7 @@ COMMAND_CHARS = 500
 async def perform(work: "Work") -> Outcome:
     assert work.job is not None
     if not work.run.step:
-        outcome = await _run_command(work, work.job)
-        outcome.blameless = True  # The report tells of a failure, so no alert needs to.
-        return outcome
+        return await _run_command(work, work.job)
     # The output is not to be trusted with whatever else the command was allowed.
     work.grants = ("write",) if holds(work.job.spec.allow, "write") else ()
     return Outcome(state="done", result=await work.ask(work.run.input or ""))
@@ -49,8 +47,7 @@ def follow(store: Store, job: Job, run: Run, now: datetime) -> None:
     else:
         text = f"The agent could not report on {job.name}: {run.error}\n\n{run.input}"
         draft = Draft("alert", text, send=False)
-    # With no `to`, the message is addressed to the conversation that started the command.
-    store.inbox.post(draft, now, job=replace(job, spec=replace(job.spec, to=())), run=run)
+    store.inbox.post(draft, now, job=job, run=run)
 
 
 async def _run_command(work: "Work", job: Job) -> Outcome:

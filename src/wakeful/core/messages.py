@@ -11,6 +11,9 @@ MAIN = "main"
 """As a channel: the main conversation, and nothing outside."""
 LAST = "last"
 """As a channel: the conversation in which the person last spoke, and the default channels."""
+INBOX = "inbox"
+"""As a channel: nothing outside."""
+INWARD = (MAIN, LAST, INBOX)
 
 
 class Draft(Struct, frozen=True):

@@ -52,7 +52,7 @@ def conclude(job: Job | None, run: Run, outcome: Outcome, now: datetime) -> Verd
         _pass_on(job, outcome, verdict, now)
     if outcome.state == "done" and not run.step:
         _succeed(job, run, outcome, verdict)
-    elif verdict.state in ("failed", "interrupted") and not run.step:
+    elif verdict.state in ("failed", "interrupted") and not (run.step or _self_reporting(job)):
         _fail(job, run, outcome, verdict, now)
     verdict.job_changed = job.memory is not before
     return verdict
@@ -60,6 +60,11 @@ def conclude(job: Job | None, run: Run, outcome: Outcome, now: datetime) -> Verd
 
 def backoff(first: timedelta, tries: int, longest: timedelta) -> timedelta:
     return min(first * (1 << min(tries, 20)), longest)
+
+
+def _self_reporting(job: Job) -> bool:
+    """Its routine tells of a failure in its own way, so no alert needs to."""
+    return bool(job.spec.tuning.get("self_reporting"))
 
 
 def _try_again(job: Job, run: Run, outcome: Outcome, now: datetime) -> Verdict | None:

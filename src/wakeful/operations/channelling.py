@@ -4,7 +4,7 @@ import re
 
 from wakeful import channels
 from wakeful.core.jobs import LIVE
-from wakeful.core.messages import LAST, MAIN
+from wakeful.core.messages import INWARD
 from wakeful.documents import suggest
 from wakeful.errors import NotFound, Refused
 from wakeful.operations.base import Base
@@ -21,10 +21,10 @@ class Channelling(Base):
         self, name: str, url: str, *, secret: str | None = None, default: bool = False
     ) -> int:
         """Sets a channel's address. Returns how many messages that it refused are tried again."""
-        if not re.fullmatch(r"[\w.-]{1,50}", name) or name in (MAIN, LAST, channels.DESKTOP):
+        if not re.fullmatch(r"[\w.-]{1,50}", name) or name in (*INWARD, channels.DESKTOP):
             raise Refused(
-                "Name the channel first, with letters, digits and hyphens, and not main, last or "
-                "desktop: wakeful channel add phone URL"
+                "Name the channel first, with letters, digits and hyphens, and not main, last, inbox "
+                "or desktop: wakeful channel add phone URL"
             )
         address = channels.check_address(url, secret=secret)
         self.site.home.configure({name: address}, table="channels")

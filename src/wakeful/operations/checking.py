@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from wakeful import channels, shell
 from wakeful.core.jobs import Spec
-from wakeful.core.messages import LAST, MAIN
+from wakeful.core.messages import INWARD
 from wakeful.core.needs import PERSON, describe_need, lane_of
 from wakeful.errors import WakefulError
 from wakeful.operations.channelling import Channelling
@@ -114,7 +114,7 @@ class Checking(Channelling, Usage):
                     "channels", "ok", f"{name}: {channels.describe_address(address)}{sent}"
                 )
         for name in defaults:
-            if name not in (*addresses, MAIN, LAST):
+            if name not in (*addresses, *INWARD):
                 text = f'`to` names "{name}", which is not a channel here.'
                 yield Finding("channels", "fault", text, f"wakeful channel add {name} URL")
         troubles = {d.channel: d for d in reversed(self.store.outbox.troubled(limit=100))}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from wakeful import shell
 from wakeful.core.grants import holds
 from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec, conversation_key
-from wakeful.core.messages import LAST, MAIN
+from wakeful.core.messages import INWARD
 from wakeful.core.needs import need_of
 from wakeful.documents import suggest
 from wakeful.errors import NotFound, Refused
@@ -74,7 +74,7 @@ class Drafting(Base):
         """Refuses a job that could not do what it says."""
         spec = job.spec
         for name in spec.to:
-            if name not in (MAIN, LAST):
+            if name not in INWARD:
                 self._check_channel(name)
         if spec.ask and author != "program" and (fault := self.agent_fault(spec)):
             need = need_of(job)

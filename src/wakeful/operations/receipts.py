@@ -5,7 +5,7 @@ from pathlib import Path
 from wakeful import shell
 from wakeful.core.grants import describe_grants, describe_limits, holds
 from wakeful.core.jobs import OWN_AGENT, Job, split_conversation
-from wakeful.core.messages import LAST, MAIN
+from wakeful.core.messages import INWARD, LAST, MAIN
 from wakeful.core.needs import describe_need, need_of
 from wakeful.operations.base import Base
 from wakeful.timing import format_instant, format_relative
@@ -34,7 +34,7 @@ class Receipts(Base):
     def destination(self, job: Job) -> str:
         spec = job.spec
         names = spec.to or self.site.default_channels()
-        places = [name for name in names if name not in (MAIN, LAST)]
+        places = [name for name in names if name not in INWARD]
         if LAST in names:
             places += ["the conversation where you last spoke", *self.site.default_channels()]
         elif MAIN in names:

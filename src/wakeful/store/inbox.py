@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from wakeful.core.jobs import Job, conversation_key
-from wakeful.core.messages import LAST, MAIN, Draft, Message
+from wakeful.core.messages import INWARD, LAST, MAIN, Draft, Message
 from wakeful.core.runs import Run
 from wakeful.store.database import marks
 from wakeful.store.rows import MESSAGE, Part, to_message
@@ -65,7 +65,7 @@ class Inbox(Part):
         """The conversation that sees a job's messages, and the channels that carry them."""
         defaults = self.store.default_channels()
         if job is None:
-            return None, [name for name in defaults if name not in (MAIN, LAST)]
+            return None, [name for name in defaults if name not in INWARD]
         spec = job.spec
         names = dict.fromkeys(spec.to or defaults)
         conversation = spec.origin or job.conversation
@@ -74,7 +74,7 @@ class Inbox(Part):
             names.update(dict.fromkeys(defaults))
         if MAIN in names or (LAST in names and not conversation):
             conversation = conversation_key(MAIN, spec.workdir)
-        return conversation, [name for name in names if name not in (MAIN, LAST)]
+        return conversation, [name for name in names if name not in INWARD]
 
     def _where(self, clause: str, *values: object) -> list[Message]:
         rows = self.db.rows(f"SELECT {MESSAGE} FROM messages m WHERE {clause}", *values)

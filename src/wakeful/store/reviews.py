@@ -111,6 +111,13 @@ class Reviews(Part):
         ]
 
 
+def consequence(job: Job, plan: Review) -> str:
+    """What approving a plan lets the job do."""
+    boxed = job.spec.ask or job.spec.model_wrote
+    may = describe_grants(plan.grants) if boxed else "do this as you"
+    return f"Approved, it may {may}. It works in {job.spec.workdir}."
+
+
 def announcement(job: Job, review: Review) -> str:
     version = ("--version", str(review.version))
     planning = review.phase == "plan"
@@ -119,7 +126,7 @@ def announcement(job: Job, review: Review) -> str:
         "",
         review.text,
         "",
-        *([f"Approved, it may {describe_grants(review.grants)}."] if planning else []),
+        *([consequence(job, review)] if planning else []),
         f"Approve: {job.command('approve', *version)}",
         f"Reject: {job.command('reject', *version)}",
         f"Send back: {job.command('rework', 'REASON', *version)}",

@@ -4,7 +4,7 @@ from asyncio import to_thread
 
 from wakeful.core.grants import Grants
 from wakeful.core.jobs import Job
-from wakeful.core.messages import MAIN
+from wakeful.core.messages import INBOX
 from wakeful.engine.turn import Turn
 from wakeful.errors import Refused
 from wakeful.operations import Operations
@@ -34,7 +34,8 @@ async def start_background(wake: Operations, turn: Turn, command: str, grants: G
             origin=caller.origin,
             routine=ROUTINE,
             quiet=True,
-            to=MAIN,  # Naming no channel would mean the default ones.
+            to=INBOX,
+            tuning={"self_reporting": True},
         )
         job = wake.save(draft)
         return job, wake.firing_prospects(job)

@@ -26,6 +26,15 @@ COMMANDS = {
     "reject": ("reviewing.reject", "Turn down a plan or a result"),
     "rework": ("reviewing.rework", "Send a plan or a result back, with a reason"),
     "when": ("when.when", "Explain a schedule, and list its next times"),
+    "forecast": ("planning.forecast", "Show the coming days, and what they may cost"),
+    "why": ("diagnosing.why", "Say what happened at a job's recent times, and what comes next"),
+    "usage": ("planning.usage", "Show spending by job and by day"),
+    "heartbeat": ("initiative.heartbeat", "Have the agent work through HEARTBEAT.md regularly"),
+    "dream": ("initiative.dream", "Have the agent update its memory each night"),
+    "proactive": ("initiative.proactive", "Let the agent follow up when you go quiet"),
+    "channel": ("channel.channel", "Add, list, test or remove the places that messages go"),
+    "service": ("service.service", "Keep `wakeful serve` running in the background"),
+    "doctor": ("diagnosing.doctor", "Check the set-up, and give the fix for each fault"),
     "completion": ("completing.completion", "Print the script for Tab completion"),
 }
 

@@ -41,6 +41,10 @@ def add(call: Call) -> None:
     else:
         receipt = wake.receipt(job)
     call.answer(job_view(job) | {"existed": existed, "receipt": receipt}, receipt)
+    if not (call.args.yes or call.args.json or job.schedule.immediate):
+        from wakeful.cli.commands.service import offer_service
+
+        offer_service(call)
 
 
 @command(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from wakeful.cli.command import Call, Command, argument
+from wakeful.cli.commands.service import offer_service
 from wakeful.cli.job_options import OPTIONS, given_options
 from wakeful.core.jobs import Job
 from wakeful.memory import memory_path
@@ -22,6 +23,8 @@ def _switch_for(habit: Habit, flags: tuple[str, ...], example: str, details: str
         job = wake.turn_on(habit, " ".join(call.args.when), author="person", **options)
         receipt = f"{wake.receipt(job, 'Turned on')}\n{_advice(call, job)}"
         call.answer(job_view(job) | {"receipt": receipt}, receipt)
+        if not call.args.json:
+            offer_service(call)
 
     switch.__doc__ = details
     when = f"default: {DEFAULTS[habit]['when']}"

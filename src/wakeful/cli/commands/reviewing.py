@@ -2,9 +2,9 @@
 
 from wakeful.cli.command import JOB, YES, Call, argument, command
 from wakeful.cli.output import indented, spelled_out
-from wakeful.core.grants import describe_grants
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Review, Run
+from wakeful.store.reviews import consequence
 from wakeful.views import run_view
 
 WHERE = "terminal"
@@ -18,9 +18,7 @@ def approve(call: Call) -> None:
     lines = [f"The {review.subject} of {job.name}, version {review.version}:", ""]
     lines += [indented(spelled_out(review.text)), ""]
     if review.phase == "plan":
-        boxed = job.spec.ask or job.spec.model_wrote
-        may = describe_grants(review.grants) if boxed else "do this as you"
-        lines.append(spelled_out(f"Approved, it may {may}. It works in {job.spec.workdir}."))
+        lines.append(spelled_out(consequence(job, review)))
     call.tell("\n".join(lines))
     call.confirm(f"Approve this {review.subject}?")
     run = call.wake.approve(job, version=review.version, where=WHERE)

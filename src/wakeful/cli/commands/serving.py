@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from wakeful.api import Wakeful
-from wakeful.cli.command import Call, command
+from wakeful.cli.command import Call, command, switch
 from wakeful.cli.describing import message_body
 from wakeful.cli.output import indented, inert, warn
 from wakeful.core.jobs import LIVE
@@ -27,7 +27,10 @@ MOST_JOBS_NAMED = 20
 MOST_CHARS_SHOWN = 4000
 
 
-@command(examples=("serve", "serve 2>> wakeful.log"))
+@command(
+    switch("--quiet", help="log only warnings and errors"),
+    examples=("serve", "serve 2>> wakeful.log"),
+)
 def serve(call: Call) -> None:
     """One `serve` covers every folder. The log goes to standard error, and results to standard
     output. Ctrl-C or SIGTERM stops it cleanly."""
@@ -114,7 +117,7 @@ def _logging_to_terminal(call: Call) -> Iterator[None]:
     records: SimpleQueue[logging.LogRecord] = SimpleQueue()
     handler, listener = QueueHandler(records), QueueListener(records, _Terminal(call))
     log.addHandler(handler)
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.WARNING if call.args.quiet else logging.INFO)
     listener.start()
     try:
         yield
