@@ -73,3 +73,19 @@ def test_no_query_scans_or_sorts_a_big_table(open_wakeful, clock, store_location
                 found[sql] = steps
     assert len(seen) > 30
     assert found == {}
+
+
+def test_search_for_an_identical_job_never_meets_finished_ones(open_wakeful):
+    def steps_to_add(wake):
+        steps = []
+        with wake.batch():
+            connection = wake.store.db._current.connection
+            connection.set_progress_handler(lambda: steps.append(1), 1)
+            wake.cancel(wake.add("in 1 hour", say="the same again"))
+            connection.set_progress_handler(None, 1)
+        return len(steps)
+
+    wake = open_wakeful()
+    with wake.batch():
+        counts = [steps_to_add(wake) for _ in range(100)]
+    assert counts[-1] < counts[5] + 50

@@ -29,7 +29,8 @@ class Background:
             work.close()
         else:
             try:
-                wait([future, self._ended], return_when=FIRST_COMPLETED)  # type: ignore[misc]
+                either: list[Future[Any]] = [future, self._ended]
+                wait(either, return_when=FIRST_COMPLETED)
                 if future.done() and self.node in Node.serving:
                     return future.result()
             finally:

@@ -50,13 +50,17 @@ class Firing(Part):
         in_the_way = self.store.runs.in_the_way([job.seq for job in jobs])
         fired: Fired = []
         rows: list[Row] = []
-        unqueued, seconds = [], now.timestamp()
+        unqueued, changed, seconds = [], [], now.timestamp()
         for job in jobs:
+            before = job.memory, job.waits_for
             try:
                 firing = slots.fire_due(job, in_the_way.get(job.seq, ()), now)
             except SCHEDULE_FAULTS as error:
                 self._set_aside(job, error, now)
+                changed.append(job)
                 continue
+            if before != (job.memory, job.waits_for):
+                changed.append(job)
             self._make_way(job, firing, now)
             for slot in firing.slots:
                 fired.append((job, slot))
@@ -64,7 +68,8 @@ class Firing(Part):
             if job.next is None and (job.schedule.recurring or slot.state != "queued"):
                 unqueued.append(job.seq)
         self.db.many(INSERT, rows)
-        self.store.jobs.save(jobs)
+        self.store.jobs.advance(jobs)
+        self.store.jobs.save(changed)
         self.store.jobs.retire(unqueued)
         return fired
 

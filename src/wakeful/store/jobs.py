@@ -9,7 +9,7 @@ from wakeful.store.rows import JOB, NEVER, Part, to_job, to_json, to_seconds
 PAGE = 1000
 SEARCHED_CHARS = 200
 _RETIRED = "(CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END)"
-"""Zero for a live job. It is spelled as in the index on names."""
+"""Zero for a live job. It is spelled as in the indexes."""
 
 
 class Jobs(Part):
@@ -66,6 +66,13 @@ class Jobs(Part):
                 )
                 for job in jobs
             ],
+        )
+
+    def advance(self, jobs: Sequence[Job]) -> None:
+        """Writes only `next` and `fired`, which spares most of the indexes."""
+        self.db.many(
+            "UPDATE jobs SET next_at = ?, fired = ? WHERE seq = ?",
+            [(to_seconds(job.next, NEVER), job.fired, job.seq) for job in jobs],
         )
 
     def retire(self, seqs: Collection[int]) -> None:

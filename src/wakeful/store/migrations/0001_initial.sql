@@ -20,7 +20,8 @@ CREATE TABLE jobs (
 CREATE UNIQUE INDEX jobs_by_name
     ON jobs (name, (CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END));
 CREATE INDEX jobs_by_next ON jobs (state, next_at, seq);
-CREATE INDEX jobs_by_fingerprint ON jobs (fingerprint);
+CREATE INDEX jobs_by_fingerprint ON jobs (fingerprint)
+    WHERE (CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END) = 0;
 CREATE INDEX jobs_by_event ON jobs (waits_for) WHERE waits_for IS NOT NULL;
 CREATE INDEX jobs_by_node ON jobs (node) WHERE node IS NOT NULL;
 
