@@ -201,3 +201,26 @@ def test_secrets_are_masked_in_results_errors_and_notices(open_wakeful, clock, h
     texts = [m.text for m in wake.inbox()] + [run.result or run.error for run in wake.runs()]
     assert len(texts) == 6
     assert all("[secret] [secret] [secret] pg://me:[secret]@db/x" in text for text in texts)
+
+
+@pytest.mark.parametrize("escape", [SystemExit, GeneratorExit, KeyboardInterrupt])
+def test_agent_that_raises_anything_at_all_only_fails_its_run(open_wakeful, clock, escape):
+    async def agent(turn):
+        raise escape
+
+    with open_wakeful(agent=agent) as wake:
+        job = wake.add("now", ask="x")
+        clock.settle()
+        assert wake.runs(job)[0].state == "failed"
+
+
+def test_taking_a_grant_away_stops_the_run_that_holds_it(open_wakeful, clock):
+    async def agent(turn):
+        await clock.sleep(600)
+
+    with open_wakeful(agent=agent) as wake:
+        job = wake.add("now", ask="x", allow="host", retries=3)
+        clock.settle()
+        wake.edit(job, allow=None)
+        clock.advance(hours=1)
+    assert [(run.state, run.attempt) for run in wake.runs(job)] == [("cancelled", 1)]

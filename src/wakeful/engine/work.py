@@ -79,7 +79,8 @@ class Work:
 
     def lack(self, grant: str | None) -> None:
         """Notes a missing grant, for the owner to hear of."""
-        if grant and grant not in self.lacked and not holds(self.grants, grant):
+        given = (*self.grants, *(self.job.spec.allow if self.job else ()))
+        if grant and grant not in self.lacked and not holds(given, grant):
             self.lacked += (grant,)
 
     async def ask(
@@ -157,7 +158,9 @@ class Work:
         except WakefulError as error:
             self.lack(error.grant if isinstance(error, NotGranted) else None)
             return Outcome(state="failed", error=str(error))
-        except (Exception, SystemExit) as error:
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:  # Even an agent that calls `exit()` only fails its run.
             log.debug("Run %s raised", self.run.id, exc_info=True)
             return Outcome(state="failed", error=f"{type(error).__name__}: {error}")
 

@@ -182,6 +182,8 @@ class Defining(Drafting):
                 elif run.phase == "plan":
                     runs.stop(run, "the job was edited", now)
                     runs.queue_by_hand(new, now)
+                elif old.spec.review or _narrowed(old, new):
+                    runs.stop(run, "the job was edited", now)
             if new.state == "paused":
                 runs.hold(new)
         runs.route(new, runs.open(new))
@@ -221,6 +223,11 @@ def _same_times(old: Job, new: Job) -> bool:
         case Every(), Every():
             return True
     return old.schedule.next_after(new.created) == new.next
+
+
+def _narrowed(old: Job, new: Job) -> bool:
+    """Whether a run under way could do what the job no longer may."""
+    return old.spec.action != new.spec.action or not set(old.spec.allow) <= set(new.spec.allow)
 
 
 def _counts_afresh(old: Job, new: Job) -> bool:

@@ -49,8 +49,8 @@ class Reading(Base):
         """The run under way, or else the latest that did not merely stand aside."""
         if open_runs := self.store.runs.open(job):
             return next((run for run in open_runs if run.state != "queued"), open_runs[0])
-        latest = self.store.runs.recent(job, limit=200)
-        return next((run for run in latest if run.attempt), latest[0] if latest else None)
+        runs = self.store.runs
+        return runs.last_started(job) or next(iter(runs.recent(job, limit=1)), None)
 
     def inbox(
         self, *, limit: int | None = 50, before: int | None = None, unseen: bool = False

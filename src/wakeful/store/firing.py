@@ -150,7 +150,7 @@ class Firing(Part):
 
     def _make_way(self, job: Job, firing: slots.Firing, now: datetime) -> None:
         if firing.replaces:
-            for run in self.store.runs.open(job):
+            for run in self.store.runs.open(job, lock=True):
                 if (run.state, run.phase) != ("review", "execute"):
                     self.store.runs.stop(run, "replaced by a newer run", now)
         for alert in firing.alerts:

@@ -76,8 +76,13 @@ class Runs(Part):
             clause += f" AND r.state || '' IN ({marks(states)})"
         return self.where(f"{clause} ORDER BY r.id DESC LIMIT ?", *values, *states, limit)
 
-    def open(self, job: Job) -> list[Run]:
-        return self.where("r.job = ? AND r.finished IS NULL ORDER BY r.id", job.seq)
+    def last_started(self, job: Job) -> Run | None:
+        found = self.where("r.job = ? AND r.attempt > 0 ORDER BY r.id DESC LIMIT 1", job.seq)
+        return next(iter(found), None)
+
+    def open(self, job: Job, *, lock: bool = False) -> list[Run]:
+        locking = f"{self.db.for_update} OF r" if lock and self.db.for_update else ""
+        return self.where(f"r.job = ? AND r.finished IS NULL ORDER BY r.id {locking}", job.seq)
 
     def running(self, node: str | None = None) -> list[Run]:
         if node:

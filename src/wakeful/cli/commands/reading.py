@@ -36,9 +36,9 @@ def list_jobs(call: Call) -> None:
         call, JOBS_PAGE, lambda limit: wake.jobs(all=args.all, search=args.search, limit=limit)
     )
     if args.json:
-        return call.answer([_job_with_last(job, _last_run(call, job)) for job in jobs], "")
+        return call.answer([_job_with_last(job, call.wake.last_run(job)) for job in jobs], "")
     now, tz = wake.clock.now(), wake.site.tz
-    rows = (_job_row(job, _last_run(call, job), tz, now) for job in jobs)
+    rows = (_job_row(job, call.wake.last_run(job), tz, now) for job in jobs)
     lines = [table(("NAME", "STATE", "WHEN", "NEXT", "LAST", "DOES"), rows)]
     if not jobs:
         lines = [_no_jobs(call)]
@@ -128,15 +128,6 @@ def _page(call: Call, size: int, read: Callable[[int | None], list[T]]) -> tuple
     size = limit or size
     found = read(size + 1)
     return found[:size], len(found) > size
-
-
-def _last_run(call: Call, job: Job) -> Run | None:
-    """The newest run is nearly always the one, and a search of each job's history is slow."""
-    runs = call.wake.store.runs
-    newest = next(iter(runs.recent(job, limit=1)), None)
-    if newest is None or (newest.attempt and not runs.open(job)):
-        return newest
-    return call.wake.last_run(job)
 
 
 def _job_with_last(job: Job, last: Run | None) -> View:
