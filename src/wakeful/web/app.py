@@ -1,0 +1,56 @@
+"""The application: the pages, the API and the webhooks, behind one guard.
+
+A handler gets these by naming them as parameters:
+
+- `wake: Wakeful`. Its calls block, so declare the handler with `sync_to_thread=True`, or use
+  `asyncio.to_thread` in an async one.
+- `node: Node`, of role "once", on the server's event loop. It takes the turns of a page's chat.
+- `changes: Changes`, to follow the store.
+
+`static/` is served at `/static`. For templates, see `wakeful.web.templating`; for forms,
+`wakeful.web.guard`; for errors, `wakeful.web.refusals`.
+"""
+
+from pathlib import Path
+
+from litestar import Litestar
+from litestar.datastructures import CacheControlHeader
+from litestar.di import Provide
+from litestar.plugins.jinja import JinjaTemplateEngine
+from litestar.static_files import create_static_files_router
+from litestar.template import TemplateConfig
+from litestar.types import ASGIApp
+
+from wakeful.api import Wakeful
+from wakeful.engine.node import Node
+from wakeful.web import pages
+from wakeful.web.access import Access
+from wakeful.web.changes import Changes
+from wakeful.web.guard import Guard
+from wakeful.web.refusals import answer_error
+from wakeful.web.templating import TEMPLATES
+
+
+def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> ASGIApp:
+    static = create_static_files_router(
+        "/static",
+        [Path(__file__).with_name("static")],
+        cache_control=CacheControlHeader(private=True, max_age=300),
+    )
+    given = {"wake": wake, "node": node, "changes": changes}
+    app = Litestar(
+        [static, *pages.ROUTES],
+        dependencies={name: _provide(value) for name, value in given.items()},
+        template_config=TemplateConfig(instance=JinjaTemplateEngine.from_environment(TEMPLATES)),
+        exception_handlers={Exception: answer_error},
+        openapi_config=None,
+        logging_config=None,
+    )
+    return Guard(app, access)
+
+
+def _provide(value: object) -> Provide:
+    def provide() -> object:
+        return value
+
+    return Provide(provide, sync_to_thread=False)
