@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterable, Sequence
 from unicodedata import category, east_asian_width
 
+from wakeful.core.controls import CONTROL, INVISIBLE
+from wakeful.core.controls import spelled_out as spelled_out
+
 GAP = "  "
 NARROWEST_COLUMN = 12
 
-_INVISIBLE = r"\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
-"""Controls beyond those of ASCII, marks that reorder text, and bytes that were not text."""
-_CONTROL = rf"[\x00-\x08\x0b-\x1f{_INVISIBLE}]"
 _ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B"
 
 
@@ -19,12 +19,7 @@ def inert(text: str) -> str:
     """The text without escape sequences and control characters. Newlines and tabs stay."""
     if text.replace("\n", "").isprintable():
         return text
-    return re.sub(f"{_ESCAPE}|{_CONTROL}", "", re.sub(r"\r(?=[^\r\n])", "\n", text))
-
-
-def spelled_out(text: str) -> str:
-    """For what a person must judge: control characters are shown, so that they hide nothing."""
-    return re.sub(_CONTROL, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return re.sub(f"{_ESCAPE}|{CONTROL}", "", re.sub(r"\r(?=[^\r\n])", "\n", text))
 
 
 def say(text: str, *, end: str = "\n") -> None:
@@ -41,7 +36,7 @@ def say_json(value: object) -> None:
 
     utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
     text = json.dumps(value, ensure_ascii=not utf8, indent=2 if sys.stdout.isatty() else None)
-    print(re.sub(f"[{_INVISIBLE}]", lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
+    print(re.sub(f"[{INVISIBLE}]", lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
 
 
 def terminal_width() -> int | None:

@@ -56,7 +56,7 @@ class Defining(Drafting):
         jobs, job, mark = self.store.jobs, replace(draft), fingerprint(draft)
         fired = []
         with self.store.write():
-            if not job.name and (twin := jobs.twin(mark)) and _same_times(twin, job):
+            if not job.name and (twin := jobs.twin(mark)) and same_times(twin, job):
                 return twin
             job.name = job.name or name_for(job.spec.text)
             if not jobs.insert(job, mark):
@@ -193,7 +193,7 @@ class Defining(Drafting):
         if (
             existing
             and self.store.jobs.fingerprint(existing) == mark
-            and _same_times(existing, job)
+            and same_times(existing, job)
         ):
             return existing
         self._check_name_is_free(job.name)
@@ -216,7 +216,7 @@ def fingerprint(job: Job) -> int:
     return int.from_bytes(blake2b(encoded, digest_size=7).digest())
 
 
-def _same_times(old: Job, new: Job) -> bool:
+def same_times(old: Job, new: Job) -> bool:
     match old.schedule.rule, new.schedule.rule:
         case Once(at=first), Once(at=second):
             return abs(first - second) <= SAME_MOMENT

@@ -44,7 +44,7 @@ class Drafting(Base):
         if "tz" not in values:
             values["tz"] = self.site.tz
         placed = "workdir" in values
-        values["workdir"] = _folder(values.get("workdir"))
+        values["workdir"] = existing_folder(values.get("workdir"))
         spec = to_spec(values)
         schedule = kept or self._schedule(spec, author, now)
 
@@ -57,7 +57,7 @@ class Drafting(Base):
         if (spec.ask and not own_agent) or any(key in values for key in COMMANDS):
             filled["path"], placed = os.environ.get("PATH", os.defpath), True
         if placed and self.store.db.shared:
-            filled["host"] = _this_host()
+            filled["host"] = this_host()
         if "overlap" not in values and isinstance(schedule.rule, After | Webhook):
             filled["overlap"] = "queue"  # Each event brings its own data, so none is a spare.
         if "review" not in values and schedule.immediate and spec.ask and not own_agent:
@@ -165,7 +165,7 @@ def name_for(text: str) -> str:
     return name
 
 
-def _folder(given: str | None) -> str:
+def existing_folder(given: str | None) -> str:
     try:
         if given is None:
             return os.getcwd()  # noqa: PTH109 (a Path costs more than the rest of this step)
@@ -181,7 +181,7 @@ def _safe(workdir: str, home: Path) -> str:
     return str(shell.safe_workdir(Path(workdir), home.resolve() / "workspace"))
 
 
-def _this_host() -> str:
+def this_host() -> str:
     import socket
 
     return socket.gethostname()

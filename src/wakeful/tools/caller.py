@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from wakeful.core.controls import spelled_out
 from wakeful.core.jobs import conversation_key
 from wakeful.core.runs import Run
 from wakeful.engine.turn import Person, Turn
@@ -27,6 +28,8 @@ class Caller:
     node: "Node | None" = None
     show: Callable[[str], None] = lambda receipt: None
     """Puts a receipt before the person, whatever the model goes on to say."""
+    pulls: Callable[[], bool] = lambda: False
+    """Whether the calling program takes the `ask` turns itself."""
 
     @classmethod
     def of_turn(cls, turn: Turn) -> Self:
@@ -44,3 +47,8 @@ class Caller:
     async def agrees(self, question: str, details: str) -> bool:
         """Silence is a no."""
         return bool(self.person and await self.person.ask(question, details, (YES, NO)) == YES)
+
+
+def in_full(question: str, details: str) -> str:
+    """As one text, for a screen that is not ours."""
+    return spelled_out(f"{question}\n\n{details}")

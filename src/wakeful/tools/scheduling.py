@@ -12,7 +12,7 @@ from wakeful import shell
 from wakeful.core.jobs import OWN_AGENT, Job
 from wakeful.errors import Refused
 from wakeful.operations import Operations
-from wakeful.operations.defining import SAME_MOMENT, _same_times, fingerprint
+from wakeful.operations.defining import SAME_MOMENT, fingerprint, same_times
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer, Count, Flag, Names, Needed, Text, Tool, given, tool
 from wakeful.tools.consent import grants_needed, particulars
@@ -174,7 +174,7 @@ class _Desk:
 
     def _twin(self, draft: Job) -> Job | None:
         twin = self.wake.store.jobs.twin(fingerprint(draft))
-        return twin if twin and draft.name in ("", twin.name) and _same_times(twin, draft) else None
+        return twin if twin and draft.name in ("", twin.name) and same_times(twin, draft) else None
 
     async def _confirm(self, job: Job, *, new: bool) -> Answer:
         verb = "Added" if new else "Already added"

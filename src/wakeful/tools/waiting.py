@@ -84,6 +84,8 @@ def _look(wake: Operations, caller: Caller, job: Job, left: float, run: Run | No
     handed_over = run and caller.node and run.need.endswith(caller.node.id)
     if caller.run and job.conversation and job.conversation == caller.origin:
         standing.note = "It runs in this conversation, so it cannot start before this turn ends."
+    elif job.spec.ask and caller.pulls():
+        standing.note = "This program takes it when it is free, so end your turn."
     elif not handed_over and wake.firing_prospects(job) == NOTHING_RUNNING:
         standing.note = NOTHING_RUNNING
     return standing

@@ -41,12 +41,18 @@ def serve(call: Call) -> None:
     call.answer({"node": node, "state": "stopped"}, "")
 
 
-async def _serve(wake: Wakeful) -> str:
+def stop_signal() -> asyncio.Event:
+    """Set by Ctrl-C, SIGTERM or a hang-up."""
     stop = asyncio.Event()
     if sys.platform != "win32":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
+async def _serve(wake: Wakeful) -> str:
+    stop = stop_signal()
     news = _News(wake)
     async with wake.running() as node, asyncio.TaskGroup() as tasks:
         log.info("serving %s as node %s. Ctrl-C stops it.", wake.site.home.path, node.id)
