@@ -1,7 +1,7 @@
 """Jobs, runs and messages as JSON, the same from every front end."""
 
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from wakeful.core.jobs import Job, split_conversation
@@ -13,6 +13,9 @@ from wakeful.operations.options import options_of
 from wakeful.operations.spending import Statement
 from wakeful.operations.waiting import Standing
 from wakeful.store.ledger import Spending
+
+if TYPE_CHECKING:
+    from wakeful.autonomy.mission.progress import Progress
 
 View = dict[str, Any]
 
@@ -38,6 +41,16 @@ def job_view(job: Job) -> View:
         "fired": job.fired,
         "failures": job.memory.failures,
     }
+
+
+def listed_view(job: Job, last: Run | None) -> View:
+    return job_view(job) | {"last": run_view(last, job.tz) if last else None}
+
+
+def detail_view(job: Job, last: Run | None, reviews: list[Review], webhook: str | None) -> View:
+    """For a person only: `webhook` is a secret URL."""
+    review = review_view(reviews[0], job.tz) if reviews else None
+    return listed_view(job, last) | {"review": review, "webhook": webhook}
 
 
 def run_view(run: Run, tz: str) -> View:
@@ -75,6 +88,24 @@ def review_view(review: Review, tz: str) -> View:
         **{key: getattr(review, key) for key in plain},
         "asked": iso(review.asked, tz),
         "decided": iso(review.decided, tz),
+    }
+
+
+def progress_view(progress: "Progress") -> View:
+    checkout = progress.contract and progress.contract.checkout
+    whole = ("state", "iterations", "max_iterations", "obstacle")
+    figures = ("state", "stage", "attempts", "setbacks", "tokens", "usd")
+    return {
+        "job": progress.job.id,
+        "name": progress.job.name,
+        **{key: getattr(progress, key) for key in whole},
+        "branch": checkout.branch if checkout else None,
+        "tokens": progress.spent.tokens,
+        "usd": progress.spent.usd,
+        "stories": [
+            vars(each.story) | {key: getattr(each, key) for key in figures}
+            for each in progress.stories.values()
+        ],
     }
 
 

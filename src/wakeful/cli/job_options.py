@@ -80,6 +80,7 @@ OPTIONS = (
         _option("--if", "COMMAND", "run only if this exits with 0", dest="only_if"),
         _option("--if-changed", "COMMAND", "run only if this prints something new"),
         _option("--check", "COMMAND", "the run fails unless this exits with 0 afterwards"),
+        _option("--signing-secret", "SECRET", "a webhook takes only what is signed with this"),
     ),
     *_group(
         "agent",

@@ -12,6 +12,7 @@ from wakeful.errors import Refused
 from wakeful.journal import log_fired, log_job
 from wakeful.operations.base import JobRef
 from wakeful.operations.drafting import Author, Drafting, check_pace, name_for
+from wakeful.operations.hook_secrets import URL_SECRET, with_secrets, without
 from wakeful.operations.options import ACTIONS, TIMING, Options, normalise, options_of
 from wakeful.timing import Every, Once
 
@@ -45,6 +46,7 @@ class Defining(Drafting):
         proposed = values.pop("allow", None) if by_model and not confirmed else None
         model_wrote = tuple(key for key in COMMANDS if values.get(key)) if by_model else ()
         job = self._build(values, author, model_wrote, self.clock.now())
+        job.spec = with_secrets(job, values)
         if proposed:
             job.spec = replace(job.spec, proposed=proposed)
         self._vet(job, author)
@@ -154,7 +156,7 @@ class Defining(Drafting):
         kept: dict[str, Any] = {"proposed": () if "allow" in changes else old.spec.proposed}
         if old.spec.path and not changes.keys() & {"workdir", *COMMANDS}:
             kept |= {"path": old.spec.path, "host": old.spec.host}
-        new.spec = replace(new.spec, **kept)
+        new.spec = replace(with_secrets(new, changes, old.spec), **kept)
         check_pace(new.spec, new.schedule, author)
         self._vet(new, author if changes.keys() & {"ask", "agent", "model"} else "program")
 
@@ -211,6 +213,8 @@ def fingerprint(job: Job) -> int:
     """The same for jobs that do the same thing, however their schedules were spelled."""
     when = job.description if job.schedule.recurring else job.when.casefold()
     essence = replace(job.spec, when=when, path=None, source=None, proposed=(), recurring=None)
+    if URL_SECRET in essence.tuning:
+        essence = replace(essence, tuning=without(essence.tuning, URL_SECRET))
     # A job that ends with another node, or follows an earlier namesake, is no stand-in.
     encoded = msgspec.json.encode((essence, job.node, job.waits_for))
     return int.from_bytes(blake2b(encoded, digest_size=7).digest())

@@ -52,6 +52,7 @@ class Options(TypedDict, total=False):
     to: str | Sequence[str] | None
     quiet: bool | None
     label: str | None
+    signing_secret: str | None
     origin: str | None
     source: str | None
     routine: str | None

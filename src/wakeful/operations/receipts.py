@@ -4,18 +4,20 @@ from pathlib import Path
 
 from wakeful import shell
 from wakeful.core.grants import describe_grants, describe_limits, holds
-from wakeful.core.jobs import OWN_AGENT, Job, split_conversation
+from wakeful.core.jobs import LIVE, OWN_AGENT, Job, split_conversation
 from wakeful.core.messages import INWARD, LAST, MAIN
 from wakeful.core.needs import describe_need, need_of
-from wakeful.operations.base import Base
+from wakeful.operations.hook_secrets import SIGNING_SECRET
+from wakeful.operations.webhooks import Webhooks
 from wakeful.timing import format_instant, format_relative
 
 START_A_NODE = "Start `wakeful serve`, or `wakeful service install` to keep one running."
 NOTHING_RUNNING = f"Nothing is running to fire it. {START_A_NODE}"
 
 
-class Receipts(Base):
-    def receipt(self, job: Job, verb: str = "Added") -> str:
+class Receipts(Webhooks):
+    def receipt(self, job: Job, verb: str = "Added", *, for_person: bool = False) -> str:
+        """Only a receipt `for_person` holds the secret URL of a webhook."""
         zone = "" if job.schedule.immediate else f" ({job.tz})"
         lines = [f"{verb} {job.name}: {job.description}{zone}", *job.schedule.notes()]
         if job.state == "paused":
@@ -24,8 +26,9 @@ class Receipts(Base):
             now = self.clock.now()
             when = format_instant(job.next, job.tz, now=now)
             lines.append(f"Next: {when}, {format_relative(job.next, now)}")
+        lines += self._webhook_lines(job, for_person)
         lines += [self.destination(job), *self.permissions(job)]
-        if job.spec.review:
+        if job.spec.review and job.state in LIVE:
             lines.append(f"It plans first, and waits for you: {job.command('approve')}")
         if job.state == "active":
             lines.append(self.firing_prospects(job))
@@ -83,3 +86,14 @@ class Receipts(Base):
         return (
             f"It fires only while {host} is open. `wakeful service install` keeps a node running."
         )
+
+    def _webhook_lines(self, job: Job, for_person: bool) -> list[str]:
+        if not (url := self.webhook_url(job)):
+            return []
+        if not for_person:
+            return [f"To see its secret URL: {job.command('show')}"]
+        unserved = ", at the address of `wakeful serve --web PORT`" if url.startswith("/") else ""
+        lines = [f"POST to this secret URL{unserved}: {url}"]
+        if SIGNING_SECRET in job.spec.tuning:
+            lines.append("Each delivery must be signed, in X-Hub-Signature-256.")
+        return lines

@@ -11,7 +11,7 @@ from wakeful.core.jobs import Job, Spec
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
 from wakeful.timing import format_duration, format_instant, format_relative
-from wakeful.views import View, job_view, message_view, review_view, run_view
+from wakeful.views import detail_view, listed_view, message_view, run_view
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def list_jobs(call: Call) -> None:
         call, JOBS_PAGE, lambda limit: wake.jobs(all=args.all, search=args.search, limit=limit)
     )
     if args.json:
-        return call.answer([_job_with_last(job, call.wake.last_run(job)) for job in jobs], "")
+        return call.answer([listed_view(job, call.wake.last_run(job)) for job in jobs], "")
     now, tz = wake.clock.now(), wake.site.tz
     rows = (_job_row(job, call.wake.last_run(job), tz, now) for job in jobs)
     lines = [table(("NAME", "STATE", "WHEN", "NEXT", "LAST", "DOES"), rows)]
@@ -53,20 +53,23 @@ def list_jobs(call: Call) -> None:
     return call.answer(None, "\n".join(lines))
 
 
-@command(JOB, examples=("show backup", "show 3f9a --json"))
+@command(
+    JOB,
+    switch("--rotate", help="first give a webhook job a new secret URL"),
+    examples=("show backup", "show 3f9a --json"),
+)
 def show(call: Call) -> None:
     """Its schedule, options and grants, its last run, and whatever waits for your review."""
     wake = call.wake
-    job = wake.job(call.args.job)
+    job = wake.rotate_webhook(call.args.job) if call.args.rotate else wake.job(call.args.job)
     last, reviews = wake.last_run(job), wake.store.reviews.pending(job)
-    parts = [wake.receipt(job, "Job"), spelled_out(_fields(job))]
+    parts = [wake.receipt(job, "Job", for_person=True), spelled_out(_fields(job))]
     if last and last.state != "review":
         outcome = indented(inert("\n".join(filter(None, (last.result, last.error)))))
         when = format_instant(last.slot, job.tz, now=wake.clock.now())
         parts.append(f"Last run, {when}. {headline(last)}\n{outcome}".rstrip())
     parts += [review_text(job, review) for review in reviews]
-    pending = {"review": review_view(reviews[0], job.tz) if reviews else None}
-    call.answer(_job_with_last(job, last) | pending, "\n\n".join(parts))
+    call.answer(detail_view(job, last, reviews, wake.webhook_url(job)), "\n\n".join(parts))
 
 
 @command(ANY_JOB, LIMIT, examples=("runs", "runs backup --limit 100", "runs backup --json"))
@@ -128,10 +131,6 @@ def _page(call: Call, size: int, read: Callable[[int | None], list[T]]) -> tuple
     size = limit or size
     found = read(size + 1)
     return found[:size], len(found) > size
-
-
-def _job_with_last(job: Job, last: Run | None) -> View:
-    return job_view(job) | {"last": run_view(last, job.tz) if last else None}
 
 
 def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> tuple[str, ...]:

@@ -24,6 +24,8 @@ CREATE INDEX jobs_by_fingerprint ON jobs (fingerprint)
     WHERE (CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END) = 0;
 CREATE INDEX jobs_by_event ON jobs (waits_for) WHERE waits_for IS NOT NULL;
 CREATE INDEX jobs_by_node ON jobs (node) WHERE node IS NOT NULL;
+CREATE INDEX jobs_failing ON jobs (seq)
+    WHERE replace(memory, '"failures":', '') <> memory AND state || '' IN ('active', 'paused');
 
 CREATE TABLE runs (
     id           {serial},
@@ -95,6 +97,7 @@ CREATE TABLE messages (
 CREATE INDEX messages_by_run ON messages (run);
 CREATE INDEX messages_by_conversation ON messages (conversation, id) WHERE conversation IS NOT NULL;
 CREATE INDEX messages_unseen ON messages (id) WHERE seen = 0;
+CREATE INDEX alerts_unseen ON messages (id) WHERE seen = 0 AND kind = 'alert';
 
 CREATE TABLE deliveries (
     id         {serial},
@@ -148,9 +151,18 @@ CREATE TABLE ledger (
     usd     DOUBLE PRECISION,                -- NULL: the price is unknown
     settled INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX ledger_by_day ON ledger (day);
+CREATE INDEX ledger_by_day ON ledger (day, tokens, usd);
 CREATE INDEX ledger_by_run ON ledger (run);
 CREATE INDEX ledger_by_job ON ledger (job);
+
+-- What each request with an Idempotency-Key made.
+CREATE TABLE requests (
+    key    TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,
+    made   TEXT NOT NULL,
+    at     DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX requests_by_age ON requests (at);
 
 CREATE TABLE nodes (
     id      TEXT PRIMARY KEY,
