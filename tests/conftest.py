@@ -8,6 +8,7 @@ from datetime import datetime
 
 import pytest
 
+from tests.postgres_server import PostgresServer, find_programs
 from wakeful import Wakeful
 from wakeful.engine.background import Background
 from wakeful.testing import VirtualClock
@@ -48,10 +49,39 @@ def clock():
     return VirtualClock(START)
 
 
+def pytest_generate_tests(metafunc):
+    """The store and the engine are tested on each database, unless a test names one."""
+    if "store_location" not in metafunc.fixturenames:
+        return
+    test = metafunc.definition
+    if chosen := test.get_closest_marker("database"):
+        metafunc.parametrize("database", chosen.args)
+    elif test.path.parent.name in ("store", "engine", "operations"):
+        metafunc.parametrize("database", ["sqlite", "postgres"])
+
+
 @pytest.fixture
-def store_location(home):
-    """Where the test's one store is. It is the home's, so that any handle or command finds it."""
-    return str(home.path / "wakeful.db")
+def database():
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_programs():
+        pytest.skip("needs PostgreSQL")
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def store_location(request, database, home, monkeypatch):
+    """Where the test's one store is. It is the default, so that any handle or command finds it."""
+    if database == "sqlite":
+        return str(home.path / "wakeful.db")
+    server = request.getfixturevalue("postgres")
+    server.clear()
+    monkeypatch.setenv("WAKEFUL_STORE", server.url)
+    return server.url
 
 
 @pytest.fixture
@@ -107,7 +137,9 @@ def start_program(store_location, workdir):
             head = f"import asyncio, os, time\nfrom wakeful import *\nSTORE = {store_location!r}\n"
             command = [sys.executable, "-u", "-c", head + textwrap.dedent(source)]
             pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-            child = started.enter_context(subprocess.Popen(command, text=True, **pipes))
+            # A child is there to be killed, and PostgreSQL waits out its lease.
+            env = os.environ | {"WAKEFUL_LEASE_SECONDS": "2"}
+            child = started.enter_context(subprocess.Popen(command, text=True, env=env, **pipes))
             started.callback(child.kill)
             return child
 

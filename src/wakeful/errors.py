@@ -17,6 +17,10 @@ class StoreError(WakefulError):
     """The store cannot be read or written. Nothing unsaved was acknowledged."""
 
 
+class Contended(StoreError):
+    """Another node's transaction got there first. Trying again at once is safe."""
+
+
 class NotGranted(WakefulError):
     """Work needed a grant that it does not hold."""
 

@@ -10,7 +10,15 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from wakeful.documents import check_keys, convert, plain_key, read_text, read_toml, write_privately
+from wakeful.documents import (
+    check_keys,
+    convert,
+    plain_key,
+    read_text,
+    read_toml,
+    suggest,
+    write_privately,
+)
 from wakeful.errors import Refused
 from wakeful.timing import Hours, check_calendar, check_zone
 
@@ -22,6 +30,33 @@ class Program(Struct, frozen=True, forbid_unknown_fields=True):
     """An outside agent program."""
 
     command: Annotated[tuple[str, ...], Meta(min_length=1)]
+
+    @property
+    def argv(self) -> list[str]:
+        return _argv(self.command)
+
+
+class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if bool(self.command or self.env) == bool(self.url or self.headers) or not (
+            self.command or re.match("https?://", self.url or "")
+        ):
+            raise ValueError(
+                "Give either a command, with any env, or an http url, with any headers"
+            )
+
+    @property
+    def argv(self) -> list[str]:
+        return _argv(self.command)
+
+
+def _argv(command: tuple[str, ...]) -> list[str]:
+    return [os.path.expanduser(command[0]), *command[1:]]  # noqa: PTH111 (a Path drops "./")
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -36,6 +71,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A conversation is compacted before its requests pass this size."""
     agent: str | None = None
     agents: dict[str, Program] = {}
+    mcp: dict[str, McpServer] = {}
     concurrency: Count = 4
 
     to: tuple[str, ...] | None = None
@@ -53,6 +89,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     readable: tuple[str, ...] = ()
     """Paths in the user's home that the sandbox shows."""
     labels: tuple[str, ...] = ()
+    lease_seconds: Annotated[float, Meta(ge=1, le=3600)] | None = None
+    """On PostgreSQL, how long a silent node keeps its work."""
 
     keep_days: Count = 90
     keep_runs: Count = 1000
@@ -63,16 +101,27 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return f"daily_tokens = {self.daily_tokens:,}"
         return f"daily_usd = {self.daily_usd:g}" if usd >= self.daily_usd else None
 
+    def mcp_server(self, name: str) -> McpServer:
+        if name not in self.mcp:
+            raise Refused(
+                f'There is no MCP server "{name}".{suggest(name.lower(), self.mcp)} A person adds '
+                f"one to the config as [mcp.{name}], with a command or a url."
+            )
+        return self.mcp[name]
+
     @property
     def secrets(self) -> list[str]:
-        """The key, each channel's address, and the tokens in those: long words with a digit."""
-        addresses = list(self.channels.values())
-        words = re.findall(r"[\w-]{16,}", " ".join(addresses))
-        return [self.api_key or "", *addresses, *(w for w in words if re.search(r"\d", w))]
+        """The key, addresses, env and headers, and the tokens in them: long words with a digit."""
+        values = list(self.channels.values())
+        for server in self.mcp.values():
+            values += [server.url or "", *server.env.values(), *server.headers.values()]
+            values += [value.rpartition(" ")[2] for value in server.headers.values()]
+        words = re.findall(r"[\w-]{16,}", " ".join(values))
+        return [self.api_key or "", *values, *(w for w in words if re.search(r"\d", w))]
 
 
 _LISTS = ("to", "env", "readable", "labels")
-_TABLES = ("agents", "channels")
+_TABLES = ("agents", "channels", "mcp")
 
 
 class Home:

@@ -38,7 +38,12 @@ class Site:
         location = store or self._settings.store or "wakeful.db"
         if not store and "://" not in location:
             location = str(home.create() / Path(location).expanduser())
-        self.store = Store(location, default_channels=self.default_channels, sequels=sequels)
+        self.store = Store(
+            location,
+            default_channels=self.default_channels,
+            lease=self._settings.lease_seconds,
+            sequels=sequels,
+        )
 
     @property
     def settings(self) -> Settings:

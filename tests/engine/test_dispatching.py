@@ -177,7 +177,7 @@ def test_node_claims_only_what_it_can_do(open_wakeful, clock):
         with open_wakeful(agent=answering("ok")):
             clock.settle()
         assert states(wake) == ["done", "queued", "done"]
-        with open_wakeful(settings=Settings(labels=("gpu",))):
+        with open_wakeful(settings=Settings(labels=("gpu",), store=wake.settings.store)):
             clock.settle()
         assert states(wake) == ["done"] * 3
 

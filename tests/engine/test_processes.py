@@ -29,6 +29,19 @@ def outside(open_wakeful):
     return open_wakeful(clock=None)
 
 
+@pytest.fixture
+def until_dead(outside, eventually):
+    """Waits for a child to count as dead, which on PostgreSQL takes its lease."""
+
+    def wait(child):
+        child.wait()
+        eventually(
+            lambda: child.pid not in [node.pid for node in outside.store.nodes.alive().values()]
+        )
+
+    return wait
+
+
 def serving(child):
     assert child.stdout.readline() == "serving\n", child.stderr.read()
     return child
@@ -48,13 +61,13 @@ def started(workdir):
 
 
 def test_kill_during_a_burst_loses_nothing_and_repeats_only_on_record(
-    start_program, outside, workdir, eventually
+    start_program, outside, workdir, eventually, until_dead
 ):
     doomed = serving(start_program(BURST_NODE))
     ids = add_burst(outside)
     eventually(lambda: len(started(workdir)) >= 100)
     doomed.kill()
-    doomed.wait()
+    until_dead(doomed)
     assert outside.jobs()
     serving(start_program(BURST_NODE))
     eventually(lambda: not outside.jobs(limit=1))
@@ -79,7 +92,7 @@ def test_two_nodes_share_a_burst_and_start_each_run_once(
 
 
 def test_crash_repeats_only_what_cannot_have_changed_anything(
-    start_program, open_wakeful, outside, eventually, heard
+    start_program, open_wakeful, outside, eventually, heard, until_dead
 ):
     own = open_wakeful(clock=None, agent=heard.append)
     jobs = {
@@ -92,7 +105,7 @@ def test_crash_repeats_only_what_cannot_have_changed_anything(
     doomed = start_program("asyncio.run(Wakeful(STORE, agent=lambda t: time.sleep(300)).serve())")
     eventually(lambda: [run.state for run in outside.runs()] == ["running"] * 5)
     doomed.kill()
-    doomed.wait()
+    until_dead(doomed)
     Path("again").touch()
     with own:
         ended = {kind: own.wait(job).run for kind, job in jobs.items()}
@@ -108,17 +121,18 @@ def test_crash_repeats_only_what_cannot_have_changed_anything(
     assert told == {ended["run"].id, ended["granted"].id}
 
 
-def test_run_that_keeps_killing_its_node_is_given_up(start_program, outside):
+def test_run_that_keeps_killing_its_node_is_given_up(start_program, outside, until_dead):
     job = outside.add("now", ask="fatal")
     for _ in range(1 + MAX_CRASHES):
         child = start_program("asyncio.run(Wakeful(STORE, agent=lambda t: os._exit(9)).serve())")
         assert child.wait() == 9
+        until_dead(child)
     with outside:
         run = outside.wait(job).run
     assert (run.state, run.attempt) == ("interrupted", 4)
 
 
-def test_living_node_takes_over_from_one_that_dies(start_program, open_wakeful, clock):
+def test_living_node_takes_over_from_one_that_dies(start_program, open_wakeful, clock, until_dead):
     holder = start_program("""
         wake = Wakeful(STORE)
         wake.add("now", ask="work", name="work")
@@ -131,7 +145,7 @@ def test_living_node_takes_over_from_one_that_dies(start_program, open_wakeful, 
         clock.advance(seconds=5)
         assert wake.runs("work")[0].state == "running"
         holder.kill()
-        holder.wait()
+        until_dead(holder)
         clock.advance(seconds=5)
         assert wake.runs("work")[0].result == "taken over"
 
@@ -151,13 +165,16 @@ def test_add_and_cancel_by_another_process_wake_a_sleeping_engine(
         assert eventually(lambda: [run.state for run in wake.runs()] == ["done", "cancelled"])
 
 
-def test_job_that_is_not_durable_is_added_afresh_after_a_crash(start_program, open_wakeful):
+def test_job_that_is_not_durable_is_added_afresh_after_a_crash(
+    start_program, open_wakeful, until_dead
+):
     child = start_program("""
         wake = Wakeful(STORE)
         print(wake.add("every 1h", say="hi", name="tick", durable=False).id)
         os._exit(9)
     """)
     dead = child.communicate()[0].strip()
+    until_dead(child)
     wake = open_wakeful(clock=None)
     job = wake.add("every 1h", say="hi", name="tick", durable=False)
     with wake:

@@ -4,7 +4,11 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from wakeful.store.sqlite import SQLite
+
+pytestmark = pytest.mark.database("sqlite")
 
 SMALL = (
     r"\b(nodes|migrations|sqlite_master|CONSTANT ROW|runs_open|runs_running|one_send_at_a_time)\b"

@@ -10,6 +10,8 @@ import pytest
 
 from wakeful import StoreError, Wakeful
 
+pytestmark = pytest.mark.database("sqlite")
+
 
 @pytest.fixture
 def path(home, workdir):

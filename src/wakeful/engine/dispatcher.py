@@ -72,9 +72,9 @@ class Dispatcher(Service):
                 return self._start(run, job, agent)
         return None
 
-    def halt_all(self) -> None:
+    def halt_all(self, why: str = STOPPED) -> None:
         for work in self.working.values():
-            work.halt(Outcome(state="interrupted", error=STOPPED, blameless=True))
+            work.halt(Outcome(state="interrupted", error=why, blameless=True))
 
     def _turn_over(
         self, endings: list[Ending], room: dict[str, int]

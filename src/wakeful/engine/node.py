@@ -38,6 +38,7 @@ RUN_LANE = 8
 WORK_GRACE = 2.0
 """Seconds that work under way gets to finish when the node stops."""
 SEND_GRACE = 10.0
+LEASE_LOOK = 0.2
 
 
 class Node:
@@ -101,6 +102,8 @@ class Node:
             self._tasks = [asyncio.create_task(service.run()) for service in self._services]
             for task in self._tasks:
                 task.add_done_callback(lambda task: self._note_fault(task, host))
+            if self.store.db.shared:
+                held.callback(asyncio.create_task(self._mind_lease()).cancel)
             Node.serving.add(self)
             try:
                 yield self
@@ -227,6 +230,13 @@ class Node:
         )
         await self.write(self.store.nodes.enrol, self.id, profile)
         self._enrolled = standing
+
+    async def _mind_lease(self) -> None:
+        """It keeps clear of the store's thread, which an outage may be holding up."""
+        while True:
+            await asyncio.sleep(LEASE_LOOK)
+            if self.store.db.has_lapsed(self.id):
+                self.dispatcher.halt_all("its node lost touch with the store")
 
     def _hear_change(self) -> None:
         if not self._ringing:  # One ring answers all the writes that come before it.

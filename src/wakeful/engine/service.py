@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from wakeful.clock import Timer
-from wakeful.errors import StoreError
+from wakeful.errors import Contended, StoreError
 
 if TYPE_CHECKING:
     from wakeful.engine.node import Node
@@ -57,6 +57,8 @@ class Service(ABC):
             self._alarm.clear()
             try:
                 due, fault = await self.step(), None
+            except Contended:
+                continue
             except StoreError as error:
                 if str(error) != fault:
                     log.error("%s Trying again.", fault := str(error))

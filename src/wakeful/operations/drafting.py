@@ -14,6 +14,7 @@ from wakeful.core.grants import holds
 from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec, conversation_key
 from wakeful.core.messages import INWARD
 from wakeful.core.needs import need_of
+from wakeful.core.runners import outside_agent, unconfined, unenforceable
 from wakeful.documents import suggest
 from wakeful.errors import NotFound, Refused
 from wakeful.operations.base import Base
@@ -52,6 +53,14 @@ class Drafting(Base):
         if spec.ask and self.has_own_agent and not (spec.agent or spec.model):
             filled["agent"] = OWN_AGENT
         own_agent = filled.get("agent", spec.agent) == OWN_AGENT
+        outside = None if own_agent else outside_agent(spec, self.settings.agent)
+        if unconfined(outside):
+            if author == "model":
+                raise Refused(
+                    f'The agent "{outside}" runs with all of the person\'s permissions. Only a '
+                    "person can give it work, with `wakeful add` or `wakeful edit`."
+                )
+            filled["agent"] = outside  # On the job's record, whatever the default becomes.
         if model_wrote or (spec.ask and not own_agent):
             filled["workdir"] = _safe(spec.workdir, self.site.home.path)
         if (spec.ask and not own_agent) or any(key in values for key in COMMANDS):
@@ -62,7 +71,8 @@ class Drafting(Base):
             filled["overlap"] = "queue"  # Each event brings its own data, so none is a spare.
         if "review" not in values and schedule.immediate and spec.ask and not own_agent:
             named = spec.agent or spec.model or self.settings.agent or self.settings.model
-            filled["review"] = bool(named) and not (author == "program" and self.site.embedded)
+            can_plan = bool(named) and not unconfined(outside)
+            filled["review"] = can_plan and not (author == "program" and self.site.embedded)
         if spec.conversation and not spec.ask and not spec.origin:
             filled["origin"] = conversation_key(spec.conversation, spec.workdir)
         spec = replace(spec, **filled)
@@ -80,6 +90,12 @@ class Drafting(Base):
             need = need_of(job)
             if not any(need in node.needs for node in self.store.nodes.alive().values()):
                 raise Refused(fault)
+        outside = outside_agent(spec, self.settings.agent)
+        if outside and (fault := unenforceable(spec, outside)):
+            raise Refused(fault)
+        for grant in (*spec.allow, *spec.proposed):
+            if grant.startswith("mcp:"):
+                self.settings.mcp_server(grant.removeprefix("mcp:"))
         for key in COMMANDS:
             command = getattr(spec, key)
             boxed = key in spec.model_wrote or (spec.ask and "write" in spec.allow)
@@ -109,6 +125,8 @@ class Drafting(Base):
             upstream = link = self.job(name)
         except NotFound as error:
             raise Refused(f'"{job.when}" reads as after another job. {error}') from None
+        if not job.seq:
+            return upstream  # Nothing follows a job that is not stored yet.
         chain = [job.name or "this job"]
         while link.id != job.id:
             chain.append(link.name)

@@ -112,8 +112,10 @@ class Claiming(Part):
             return []
         # A person's message goes first, even if it is for another node to answer.
         head = self._lock(
-            f"""r.conversation = ? AND (r.priority = 0 OR r.need IN ({marks(needs)})) AND {_READY}
-                ORDER BY r.priority, r.id LIMIT 1""",
+            f"""r.state || '' = 'queued' AND r.id = (
+                  SELECT r.id FROM runs r
+                  WHERE r.conversation = ? AND (r.priority = 0 OR r.need IN ({marks(needs)}))
+                    AND {_READY} ORDER BY r.priority, r.id LIMIT 1)""",
             key,
             *needs,
             seconds,

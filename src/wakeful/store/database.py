@@ -28,7 +28,6 @@ class Database(ABC):
     """What the sandbox must hide."""
     shared = False
     """Whether nodes on other machines can reach it."""
-    serial: str
     for_update = ""
     skip_locked = ""
     errors: type[Exception]
@@ -133,10 +132,11 @@ class Database(ABC):
         with self.write():
             # Another process may have got there while this one waited for the lock.
             version = self._checked_version(len(scripts))
+            self._prepare_schema()
             self.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
             for number, script in enumerate(scripts[version:], version + 1):
                 for statement in _statements(script.read_text("utf-8")):
-                    self.execute(statement.replace("{serial}", self.serial))
+                    self.execute(self._in_dialect(statement))
                 self.execute("INSERT INTO migrations VALUES (?)", number)
 
     def close(self) -> None:
@@ -144,7 +144,7 @@ class Database(ABC):
             self._idle.pop().close()
 
     def _checked_version(self, newest: int) -> int:
-        tables = self._tables()
+        tables = self.tables()
         if tables and not {"migrations", "jobs", "runs"} <= set(tables):
             raise StoreError(f"{self.name} holds another program's data, and was left as it is.")
         version: int = self.value("SELECT max(version) FROM migrations") or 0 if tables else 0
@@ -175,9 +175,20 @@ class Database(ABC):
     @abstractmethod
     def is_held(self, node: str) -> bool: ...
 
+    def has_lapsed(self, node: str) -> bool:
+        """Whether this process's node must assume that others have taken over its work."""
+        return False
+
     @abstractmethod
     def check(self) -> None:
         """Reads everything, and raises `StoreError` if any of it is damaged."""
+
+    def _prepare_schema(self) -> None:  # noqa: B027
+        """Makes what the driver itself needs, before the migrations run."""
+
+    @abstractmethod
+    def _in_dialect(self, statement: str) -> str:
+        """A migration's statement, as this database spells it."""
 
     @abstractmethod
     def _connect(self) -> Any: ...
@@ -193,7 +204,7 @@ class Database(ABC):
     def _transaction(self, connection: Any, concurrent: bool) -> Iterator[None]: ...
 
     @abstractmethod
-    def _tables(self) -> list[str]: ...
+    def tables(self) -> list[str]: ...
 
     @abstractmethod
     def _explain(self, error: Exception) -> StoreError: ...

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from wakeful.errors import StoreError
+from wakeful.errors import Refused, StoreError
 from wakeful.store.database import Database, Row
 from wakeful.store.peers import Peers
 
@@ -17,7 +17,6 @@ CHECKED_BYTES = 4 * 1024 * 1024
 
 
 class SQLite(Database):
-    serial = "INTEGER PRIMARY KEY AUTOINCREMENT"
     errors = sqlite3.Error
 
     def __init__(self, path: Path) -> None:
@@ -48,6 +47,24 @@ class SQLite(Database):
     def check(self) -> None:
         if (finding := self.value("PRAGMA quick_check(1)")) != "ok":
             raise self._damaged(finding.splitlines()[-1])
+
+    def back_up(self, target: Path) -> None:
+        """The file appears whole or not at all, and never in place of another."""
+        import tempfile
+
+        if target.exists():
+            raise Refused(f"{target} exists already. Name a new file.")
+        try:
+            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
+                draft = Path(folder, "store")
+                draft.touch(mode=0o600)
+                self.rows("VACUUM INTO ?", str(draft))
+                draft.rename(target)
+        except OSError as error:
+            raise Refused(f"Cannot write {target}: {error.strerror}.") from None
+
+    def _in_dialect(self, statement: str) -> str:
+        return statement.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -90,7 +107,7 @@ class SQLite(Database):
                     raise
                 time.sleep(0.01)
 
-    def _tables(self) -> list[str]:
+    def tables(self) -> list[str]:
         return [
             name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
         ]

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
+from wakeful.errors import Refused, StoreError
 from wakeful.store.claiming import Claiming
 from wakeful.store.conversations import Conversations
 from wakeful.store.database import Database
 from wakeful.store.finishing import Finishing
 from wakeful.store.firing import Firing
+from wakeful.store.glance import Glance
 from wakeful.store.inbox import Inbox
 from wakeful.store.jobs import Jobs
 from wakeful.store.ledger import Ledger
@@ -20,6 +22,8 @@ from wakeful.store.pruning import Pruning
 from wakeful.store.reviews import Reviews
 from wakeful.store.runs import Runs
 from wakeful.store.sqlite import SQLite
+
+DEFAULT_LEASE = 30.0
 
 Sequel = Callable[["Store", Job, Run, datetime], None]
 """Called inside the transaction that ends a run of a routine, to queue what follows it."""
@@ -33,9 +37,10 @@ class Store:
         location: str,
         *,
         default_channels: Callable[[], tuple[str, ...]] = tuple,
+        lease: float | None = None,
         sequels: Mapping[str, Sequel] = {},
     ) -> None:
-        self.db = db = connect(location)
+        self.db = db = connect(location, lease or DEFAULT_LEASE)
         db.migrate()
         self.write = db.write
         self.default_channels = default_channels
@@ -53,6 +58,7 @@ class Store:
         self.ledger = Ledger(self)
         self.nodes = Nodes(self)
         self.pruning = Pruning(self)
+        self.glance = Glance(self)
 
     def mark(self, name: str) -> str | None:
         value: str | None = self.db.value("SELECT value FROM marks WHERE name = ?", name)
@@ -71,5 +77,20 @@ class Store:
         )
 
 
-def connect(location: str) -> Database:
+def is_postgres(location: str) -> bool:
+    return location.lower().startswith(("postgresql://", "postgres://"))
+
+
+def connect(location: str, lease: float) -> Database:
+    if is_postgres(location):
+        try:
+            from wakeful.store.postgres import Postgres
+        except ImportError:
+            raise StoreError(
+                "A PostgreSQL store needs the postgres extra. In wakeful's folder: "
+                'pip install ".[postgres]"'
+            ) from None
+        return Postgres(location, lease)
+    if "://" in location:
+        raise Refused("The store must be the path of a SQLite file, or a postgresql:// URL.")
     return SQLite(Path(location))

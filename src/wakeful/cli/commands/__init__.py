@@ -9,6 +9,7 @@ COMMANDS = {
     # name: ("module.function", summary)
     "chat": ("talking.chat", "Talk with the agent, and fire jobs meanwhile"),
     "serve": ("serving.serve", "Fire jobs until stopped"),
+    "mcp": ("mcp.mcp", "Give the scheduling tools to an MCP client"),
     "add": ("defining.add", "Add a job"),
     "edit": ("defining.edit", "Change a job"),
     "list": ("reading.list_jobs", "List jobs"),
@@ -32,9 +33,13 @@ COMMANDS = {
     "heartbeat": ("initiative.heartbeat", "Have the agent work through HEARTBEAT.md regularly"),
     "dream": ("initiative.dream", "Have the agent update its memory each night"),
     "proactive": ("initiative.proactive", "Let the agent follow up when you go quiet"),
+    "export": ("files.export", "Write the jobs as a TOML file"),
+    "apply": ("files.apply", "Make the jobs match a TOML file"),
+    "import": ("files.import_jobs", "Take over the jobs of another tool, or of a crontab"),
     "channel": ("channel.channel", "Add, list, test or remove the places that messages go"),
     "service": ("service.service", "Keep `wakeful serve` running in the background"),
     "doctor": ("diagnosing.doctor", "Check the set-up, and give the fix for each fault"),
+    "store": ("storing.store", "Back up the store, or copy it to PostgreSQL"),
     "completion": ("completing.completion", "Print the script for Tab completion"),
 }
 

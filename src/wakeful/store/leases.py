@@ -1,0 +1,60 @@
+"""On a database server, a node is alive while it renews its lease, by the server's clock."""
+
+import threading
+import time
+from contextlib import suppress
+
+from wakeful.errors import StoreError
+from wakeful.store.database import Database
+
+RENEWALS = 6
+"""In each lease, so that several can fail before it is lost."""
+SAFE_SHARE = 0.8
+"""A node gives up a little before the others may take over, so that the two never overlap."""
+
+
+class Leases:
+    def __init__(self, db: Database, seconds: float) -> None:
+        self._db, self._seconds = db, seconds
+        self._renewed: dict[str, float] = {}
+        self._released: dict[str, threading.Event] = {}
+
+    def hold(self, node: str) -> None:
+        self._renew(node)
+        if node not in self._released:
+            released = self._released[node] = threading.Event()
+            keeper = threading.Thread(target=self._keep, args=[node, released], daemon=True)
+            keeper.start()
+
+    def release(self, node: str) -> None:
+        if released := self._released.pop(node, None):
+            released.set()
+        with suppress(StoreError):  # It runs out by itself.
+            self._db.rows(
+                "DELETE FROM leases WHERE node = ? OR until < clock_timestamp() - interval '1 day' "
+                "RETURNING 1",
+                node,
+            )
+
+    def is_held(self, node: str) -> bool:
+        sql = "SELECT 1 FROM leases WHERE node = ? AND until > clock_timestamp()"
+        return bool(self._db.value(sql, node))
+
+    def has_lapsed(self, node: str) -> bool:
+        """It asks no server: this is for when none answers."""
+        return time.monotonic() - self._renewed[node] > self._seconds * SAFE_SHARE
+
+    def _keep(self, node: str, released: threading.Event) -> None:
+        while not released.wait(self._seconds / RENEWALS):
+            with suppress(StoreError):  # The node's services report an outage.
+                self._renew(node)
+
+    def _renew(self, node: str) -> None:
+        asked = time.monotonic()
+        self._db.rows(
+            """INSERT INTO leases VALUES (?, clock_timestamp() + make_interval(secs => ?))
+               ON CONFLICT (node) DO UPDATE SET until = excluded.until RETURNING 1""",
+            node,
+            self._seconds,
+        )
+        self._renewed[node] = asked
