@@ -1,0 +1,42 @@
+"""`mcp`: the scheduling tools for an MCP client, and a node for as long as that client stays."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from wakeful.api import Wakeful
+from wakeful.cli.command import Call, argument, command
+from wakeful.cli.commands.serving import stop_signal
+from wakeful.cli.output import warn
+from wakeful.errors import Refused
+from wakeful.operations.drafting import existing_folder
+from wakeful.operations.receipts import START_A_NODE
+
+
+@command(
+    argument("--workdir", metavar="DIR", help="the folder that its jobs work in (default: here)"),
+    examples=("mcp", "mcp --workdir ~/project"),
+)
+def mcp(call: Call) -> None:
+    """An MCP client starts this, and talks to it on standard input and output. It fires jobs
+    until that client goes. To set one up: claude mcp add wakeful -- wakeful mcp"""
+    if call.lent or sys.stdin is None:
+        raise Refused("An MCP client starts this command. See `wakeful mcp --help`.")
+    workdir, wake = Path(existing_folder(call.args.workdir)), call.wake
+    if sys.stdin.isatty():
+        warn("Waiting for an MCP client's messages on standard input. Ctrl-C stops it.")
+    asyncio.run(_serve(wake, workdir))
+    firing = any(node.fires for node in wake.store.nodes.alive().values())
+    if not firing and wake.jobs(states=["active"], limit=1):
+        warn(f"Jobs are still active, and nothing is left running to fire them. {START_A_NODE}")
+
+
+async def _serve(wake: Wakeful, workdir: Path) -> None:
+    from wakeful.mcp.server import SchedulingServer
+
+    stop = stop_signal()
+    async with wake.running("mcp"), asyncio.TaskGroup() as tasks:
+        serving = tasks.create_task(SchedulingServer(wake, workdir).serve())
+        serving.add_done_callback(lambda _: stop.set())
+        await stop.wait()
+        serving.cancel()

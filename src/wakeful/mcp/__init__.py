@@ -1,0 +1,1 @@
+"""The Model Context Protocol. Importing this package does not load its SDK, which is slow."""

@@ -1,0 +1,140 @@
+"""The scheduling tools, served to one client over standard input and output."""
+
+import asyncio
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from wakeful.api import Wakeful
+from wakeful.core.jobs import Spec
+from wakeful.core.messages import clip
+from wakeful.engine.turn import Person
+from wakeful.errors import WakefulError
+from wakeful.mcp.server_calls import Calls, Context
+from wakeful.tools import Caller, Tool, scheduling_tools
+from wakeful.tools.inbox import inbox_tool
+from wakeful.tools.schemas import describe
+from wakeful.tools.waiting import MAX_SHOWN_CHARS
+
+INSTRUCTIONS = (
+    "Use these tools for anything that should happen later or on repeat. Jobs are stored, and "
+    "outlast this conversation. No job can wake you: an ask job is answered by wakeful's own "
+    "agent, which sees only its prompt. Results go to the person's channels and to read_inbox. "
+    "Tell the person when an answer says that a job fires only while this server is open. "
+    "Only the person grants permissions and approves plans: give them any command that an answer "
+    "offers for that, and never run it yourself."
+)
+NO_AGENT = (
+    "No ask job was stored: a server cannot start a turn in its client, so wakeful needs an agent "
+    "of its own for that. Use say for a reminder or run for a command, or tell the person this:"
+)
+UNREAD = "The inbox has unread messages: read_inbox()"
+
+RESULT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+
+
+def _hints(title: str, *traits: str) -> types.ToolAnnotations:
+    every = ("read_only", "destructive", "idempotent", "open_world")
+    hints = {f"{trait}_hint": trait in traits for trait in every}
+    return types.ToolAnnotations.model_validate({"title": title, **hints})
+
+
+HINTS = {
+    "schedule": _hints("Schedule a job", "open_world"),
+    "list_jobs": _hints("List jobs", "read_only", "idempotent"),
+    "manage_job": _hints("Change a job", "destructive", "open_world"),
+    "wait_job": _hints("Wait for a job", "read_only", "idempotent"),
+    "resolve_job": _hints("Put a review to the person", "destructive", "open_world"),
+    "read_inbox": _hints("Read new results"),
+}
+
+
+class SchedulingServer:
+    def __init__(self, wake: Wakeful, workdir: Path) -> None:
+        self._wake, self._workdir = wake, workdir
+        self._calls = Calls(self._tools)
+
+    async def serve(self) -> None:
+        """Returns when the client has gone."""
+        server = Server[Any](
+            "wakeful",
+            version=version("wakeful"),
+            instructions=INSTRUCTIONS,
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+        try:
+            async with stdio_server(_Input.of_process()) as (read, write):
+                await server.run(read, write, server.create_initialization_options())
+        except* ConnectionError:
+            pass  # It went without closing our input first.
+
+    def _tools(self, person: Person | None) -> list[Tool]:
+        caller = Caller(self._workdir, person=person)
+        return [*scheduling_tools(self._wake, caller), inbox_tool(self._wake)]
+
+    async def _list(self, *_: object) -> types.ListToolsResult:
+        tools = [
+            types.Tool(
+                name=name,
+                description=text,
+                input_schema=parameters,
+                output_schema=RESULT,
+                annotations=HINTS[name],
+            )
+            for name, text, parameters in map(describe, await asyncio.to_thread(self._tools, None))
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def _call(
+        self, context: Context, request: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        try:
+            answer = await self._calls.answer(context, request)
+            if isinstance(answer, types.InputRequiredResult):
+                return answer
+        except WakefulError as error:
+            return types.CallToolResult(content=self._content(self._explain(error)), is_error=True)
+        unread = await asyncio.to_thread(self._wake.inbox, limit=1, unseen=True)
+        content = self._content(f"{answer}\n{UNREAD}" if unread else answer)
+        # Some clients show their model the structured result alone, so it holds the text too.
+        data = self._fit(answer.data) | {"text": content[0].text}
+        return types.CallToolResult(content=content, structured_content=data)
+
+    def _explain(self, error: WakefulError) -> str:
+        any_ask = Spec(when="now", tz=self._wake.site.tz, workdir=str(self._workdir), ask="…")
+        fault = self._wake.agent_fault(any_ask)
+        return f"{NO_AGENT}\n{error}" if fault and fault in str(error) else str(error)
+
+    def _content(self, text: str) -> list[Any]:
+        return [types.TextContent(text=self._wake.site.mask(str(text)))]
+
+    def _fit(self, value: Any) -> Any:
+        """Structured results reach a model too, so they are masked and bounded like text."""
+        match value:
+            case str():
+                return clip(self._wake.site.mask(value), MAX_SHOWN_CHARS)
+            case dict():
+                return {key: self._fit(each) for key, each in value.items()}
+            case list() | tuple():
+                return [self._fit(each) for each in value]
+        return value
+
+
+class _Input(anyio.AsyncFile[str]):
+    """The SDK's own reader cannot be cancelled, so a signal would wait for the next request."""
+
+    @classmethod
+    def of_process(cls) -> "_Input":
+        # Not `sys.stdin` itself, which Python cannot close while a thread is still reading it.
+        return cls(os.fdopen(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False))
+
+    async def readline(self) -> str:
+        return await anyio.to_thread.run_sync(self.wrapped.readline, abandon_on_cancel=True)
