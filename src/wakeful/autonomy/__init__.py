@@ -15,7 +15,7 @@ from wakeful.store import Store
 if TYPE_CHECKING:
     from wakeful.engine.work import Routine
 
-WITH_SEQUELS = ("background", "proactive")
+WITH_SEQUELS = ("background", "mission", "proactive")
 
 
 def routine(name: str) -> "Routine":

@@ -84,6 +84,8 @@ class Outcome(Struct, kw_only=True):
     """The digest and output of `if_changed`, to keep if the run succeeds."""
     input: str | None = None
     """Data that the run's later attempts need too."""
+    postponed: datetime | None = None
+    """When the run is tried again, with nothing counted against it."""
     blameless: bool = False
     """The job is not at fault, as when the day's budget ran out or the node was shut down."""
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from wakeful.core.jobs import OWN_AGENT, Job
 from wakeful.core.messages import Draft, clip
+from wakeful.core.runners import unconfined
 from wakeful.core.runs import Outcome, Run, RunState
 
 MAX_CRASHES = 3
@@ -44,7 +45,7 @@ def conclude(job: Job | None, run: Run, outcome: Outcome, now: datetime) -> Verd
 
     before = job.memory
     verdict = _try_again(job, run, outcome, now) or Verdict(outcome.state)
-    if outcome.state == "done" and job.spec.review and not run.step:
+    if outcome.state == "done" and job.spec.review and not (run.step or _hands_on(job, run)):
         verdict.state = "review"
     if outcome.state == "done" and run.stop and (verdict.state == "review" or run.phase == "plan"):
         verdict.state, run.reason = "cancelled", run.stop
@@ -67,7 +68,14 @@ def _self_reporting(job: Job) -> bool:
     return bool(job.spec.tuning.get("self_reporting"))
 
 
+def _hands_on(job: Job, run: Run) -> bool:
+    """An approved job that works in steps only queues the first, so it has no result to review."""
+    return run.phase == "execute" and bool(job.spec.tuning.get("in_steps"))
+
+
 def _try_again(job: Job, run: Run, outcome: Outcome, now: datetime) -> Verdict | None:
+    if outcome.postponed:
+        return Verdict("queued", outcome.postponed)
     if outcome.state == "interrupted" and _safe_to_repeat(job, run) and run.crashes < MAX_CRASHES:
         run.crashes += not outcome.blameless
         run.reason = f"queued again: {outcome.error}"
@@ -84,11 +92,11 @@ def _try_again(job: Job, run: Run, outcome: Outcome, now: datetime) -> Verdict |
 
 
 def _safe_to_repeat(job: Job, run: Run) -> bool:
-    """Whether the attempt can have changed nothing, or its agent has promised to cope."""
+    """Whether the attempt can have changed nothing, or its agent or routine can cope."""
     spec = job.spec
-    if run.phase == "plan" or spec.agent == OWN_AGENT:
+    if run.phase == "plan" or spec.agent == OWN_AGENT or spec.tuning.get("in_steps"):
         return True
-    return spec.action != "run" and not spec.allow
+    return spec.action != "run" and not spec.allow and not unconfined(spec.agent)
 
 
 def _pass_on(job: Job, outcome: Outcome, verdict: Verdict, now: datetime) -> None:

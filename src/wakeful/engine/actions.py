@@ -1,7 +1,8 @@
 """An ordinary run from start to end: the gates, then the action or its plan, then the check."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from difflib import unified_diff
 from typing import TYPE_CHECKING
@@ -59,6 +60,17 @@ async def reviews_of(work: "Work") -> list[Review]:
     return []
 
 
+@asynccontextmanager
+async def time_limit(work: "Work", span: timedelta) -> AsyncIterator[None]:
+    """Like `asyncio.timeout`, on the node's clock."""
+    async with asyncio.timeout(None) as limit:
+        timer = work.node.clock.call_later(span.total_seconds(), lambda: limit.reschedule(0))
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+
 def describe_exit(finished: "Finished") -> str:
     tail = finished.output.strip()[-TAIL_CHARS:]
     return f"exit status {finished.status}" + (f":\n{tail}" if tail else ".")
@@ -111,12 +123,8 @@ async def _closed_gate(work: "Work", job: Job, outcome: Outcome) -> str | None:
 
 async def _gate(work: "Work", option: str, flag: str, *, allowed: tuple[int, ...]) -> "Finished":
     try:
-        async with asyncio.timeout(None) as limit:
-            timer = work.node.clock.call_later(GATE_LIMIT.seconds, lambda: limit.reschedule(0))
-            try:
-                finished = await work.command(option)
-            finally:
-                timer.cancel()
+        async with time_limit(work, GATE_LIMIT):
+            finished = await work.command(option)
     except TimeoutError:
         raise Failed(f"Its {flag} command took over {format_duration(GATE_LIMIT)}.") from None
     if finished.status not in allowed:

@@ -40,12 +40,13 @@ class Work:
     again: datetime | None = None
     lacked: Grants = ()
     halted: Outcome | None = None
+    _confine: Callable[[Access], Access] | None = None
     task: "asyncio.Task[Outcome]"
 
     def __init__(self, node: "Node", run: Run, job: Job | None, agent: Agent | None = None) -> None:
         self.node, self.run, self.job, self._agent = node, run, job, agent
 
-    @property
+    @cached_property
     def workdir(self) -> str:
         if self.job:
             return self.job.spec.workdir
@@ -72,7 +73,13 @@ class Work:
 
     def access_with(self, grants: Grants) -> Access:
         path = (self.job and self.job.spec.path) or os.environ.get("PATH", os.defpath)
-        return Access.of(self.node.site, self.workdir, grants, path, self.tz)
+        access = Access.of(self.node.site, self.workdir, grants, path, self.tz)
+        return self._confine(access) if self._confine else access
+
+    def relocate(self, workdir: str, confine: Callable[[Access], Access]) -> None:
+        """Moves the rest of this attempt to another folder, with bounds of a routine's choosing."""
+        self.workdir, self._confine = workdir, confine
+        self.access = self.access_with(self.grants)
 
     def emit(self, kind: EventKind, text: str = "") -> None:
         self.node.emit(kind, self.run, text)

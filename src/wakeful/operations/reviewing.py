@@ -3,6 +3,7 @@
 import getpass
 from typing import Literal
 
+from wakeful.core.jobs import Job
 from wakeful.core.runs import Review, Run
 from wakeful.errors import Refused
 from wakeful.operations.base import Base, JobRef
@@ -16,9 +17,14 @@ class Reviewing(Base):
         """Everything that waits for a person, plans first."""
         return self.store.reviews.pending()
 
-    def review(self, job: JobRef, version: int | None = None) -> Review:
-        """What the job waits to hear about. Any other `version` is refused."""
+    def review(self, job: JobRef, version: int | None = None, *, revised: bool = False) -> Review:
+        """What the job waits to hear about. Any other `version` is refused.
+
+        With `revised`, a plan that the person has edited first becomes a new version.
+        """
         job = self.job(job)
+        if revised:
+            self._revise(job)
         if not (pending := self.store.reviews.pending(job)):
             raise Refused(f"{job.name} has nothing waiting for review. See: {job.command('why')}")
         for review in pending:
@@ -63,6 +69,20 @@ class Reviewing(Base):
             raise Refused("Say what should change: the agent gets your reason.")
         return self._decide(job, "rework", version, reason, by, where)
 
+    def _revision(self, job: Job, run: Run) -> tuple[str, str] | None:
+        """The text and the data of a plan as it now stands, if it is of a kind that can change."""
+        return None
+
+    def _revise(self, job: JobRef) -> None:
+        with self.store.write():
+            job = self.job(job)
+            for run in self.store.runs.open(job):
+                planned = (run.state, run.phase) == ("review", "plan")
+                if planned and (revision := self._revision(job, run)):
+                    text, data = self.site.mask(revision[0]), revision[1]
+                    if (text, data) != (run.result, run.input):
+                        self.store.reviews.replace(job, run, text, data, self.clock.now())
+
     def _decide(
         self,
         job: JobRef,
@@ -77,6 +97,8 @@ class Reviewing(Base):
         with self.store.write():
             # Whether or not a node is running, a plan that is too old cannot be approved.
             self.store.reviews.expire(self.clock.now())
+        if decision == "approved":
+            self._revise(job)
         with self.store.write():
             job = self.job(job)
             review = self.review(job, version)

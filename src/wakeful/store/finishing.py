@@ -74,14 +74,20 @@ class Finishing(Part):
     def follow(self, ended: Sequence[tuple[Job, Run]], now: datetime) -> None:
         """Queues what comes after runs that have ended, and retires jobs that are complete."""
         store = self.store
-        succeeded: dict[str, list[Run]] = {}
+        succeeded = []
         for job, run in ended:
             if job.spec.routine and (sequel := store.sequels.get(job.spec.routine)):
                 sequel(store, job, run, now)
             elif run.state == "done" and (job.next is None or job.schedule.recurring):
-                succeeded.setdefault(f"after:{job.id}", []).append(run)
+                succeeded.append((job, run))
         if succeeded:
-            for downstream in store.jobs.waiting_for(succeeded):
-                for run in succeeded[downstream.waits_for or ""]:
-                    store.firing.trigger(downstream, f"after:{run.id}", run.result, now)
+            self.trigger_downstream(succeeded, now)
         store.jobs.retire({job.seq for job, _ in ended if job.next is None})
+
+    def trigger_downstream(self, succeeded: Sequence[tuple[Job, Run]], now: datetime) -> None:
+        events: dict[str, list[Run]] = {}
+        for job, run in succeeded:
+            events.setdefault(f"after:{job.id}", []).append(run)
+        for downstream in self.store.jobs.waiting_for(events):
+            for run in events[downstream.waits_for or ""]:
+                self.store.firing.trigger(downstream, f"after:{run.id}", run.result, now)

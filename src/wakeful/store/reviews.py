@@ -8,13 +8,13 @@ from wakeful.core.grants import describe_grants
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Review, Run
-from wakeful.store.rows import Part, to_instant, to_json
+from wakeful.store.rows import Part, to_instant, to_json, to_seconds
 
 PLAN_LIFETIME = timedelta(days=7)
 
 
 class Reviews(Part):
-    def ask(self, job: Job, run: Run, now: datetime) -> datetime | None:
+    def ask(self, job: Job, run: Run, now: datetime, *, announce: bool = True) -> datetime | None:
         """Puts the run's result before a person, and returns when the question lapses.
 
         Versions count up for each job, so that none can be taken for another run's.
@@ -30,7 +30,8 @@ class Reviews(Part):
             "VALUES (?, ?, ?, ?, ?, ?, ?)",
             *(job.seq, version, run.id, run.phase, review.text, to_json(grants), now.timestamp()),
         )
-        self.store.inbox.post(Draft("review", announcement(job, review)), now, job=job, run=run)
+        if announce:
+            self.store.inbox.post(Draft("review", announcement(job, review)), now, job=job, run=run)
         return now + PLAN_LIFETIME if planning else None
 
     def pending(self, job: Job | None = None, *, limit: int = 1000) -> list[Review]:
@@ -62,6 +63,14 @@ class Reviews(Part):
         if run.ended:
             self.store.finishing.follow([(job, run)], now)
         return run
+
+    def replace(self, job: Job, run: Run, text: str, data: str, now: datetime) -> None:
+        """Puts a new version in place of the plan under review."""
+        self.withdraw(run, "the plan was edited", now)
+        run.result, run.input = text, data
+        due = to_seconds(self.ask(job, run, now, announce=False))
+        sql = "UPDATE runs SET result = ?, input = ?, due = ? WHERE id = ?"
+        self.db.execute(sql, text, data, due, run.id)
 
     def withdraw(self, run: Run, reason: str, now: datetime) -> None:
         for review in self._where("run = ? AND decision IS NULL", run.id):
