@@ -224,3 +224,18 @@ def test_taking_a_grant_away_stops_the_run_that_holds_it(open_wakeful, clock):
         wake.edit(job, allow=None)
         clock.advance(hours=1)
     assert [(run.state, run.attempt) for run in wake.runs(job)] == [("cancelled", 1)]
+
+
+def test_finished_job_run_by_hand_cannot_put_off_its_check(open_wakeful, clock):
+    def agent(turn):
+        return turn.check_again("in 10 minutes") if turn.job.state == "done" else "ok"
+
+    with open_wakeful(agent=agent) as wake:
+        job = wake.add("in 1 minute", ask="look", check="false")
+        follower = wake.add("after look", say="it is ready")
+        clock.advance(minutes=2)
+        wake.run(job)
+        clock.advance(hours=1)
+    assert [run.state for run in wake.runs(job)] == ["failed", "failed"]
+    assert "was run by hand" in wake.runs(job)[0].error
+    assert wake.runs(follower) == []

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from wakeful.core.grants import Grants
-from wakeful.core.jobs import Job, split_conversation
+from wakeful.core.jobs import LIVE, Job, split_conversation
 from wakeful.core.messages import as_data
 from wakeful.core.runs import Phase, Run
 from wakeful.errors import Refused
@@ -152,6 +152,8 @@ class Turn:
         job, now = self.job, self.work.node.clock.now()
         if job is None or job.schedule.recurring:
             raise Refused("Only a one-off job can check again. A recurring one will anyway.")
+        if job.state not in LIVE:
+            raise Refused(f"This job is {job.state}, and was run by hand. Report, or give up.")
         if job.memory.looks >= MAX_LOOKS:
             raise Refused(f"This job has checked again {MAX_LOOKS} times. Report, or give up.")
         again = parse_schedule(when, now=now, tz=job.tz, recurring=False).first(now)
