@@ -7,6 +7,8 @@ import threading
 import pytest
 
 from tests.tools.callers import sandboxed, say
+from wakeful.core.runs import Outcome
+from wakeful.engine.budget import OverBudget
 from wakeful.errors import Refused
 from wakeful.settings import Settings
 from wakeful.tools import Caller, scheduling_tools, start_background
@@ -146,3 +148,14 @@ def test_command_has_only_the_turns_grants(open_chat, workdir, clock, heard, gra
         clock.settle()
     assert ((workdir / "made").exists(), heard[0].grants) == (written, grants)
     assert [message.kind for message in wake.inbox()] == ["result"]
+
+
+def test_report_that_the_budget_stops_says_so(open_chat, workdir, clock):
+    def report(turn):
+        raise OverBudget(Outcome(state="skipped", reason="over the day's budget"))
+
+    with open_chat(report=report) as wake:
+        say(wake, workdir, "echo built")
+        clock.settle()
+    (alert,) = wake.inbox()
+    assert "could not report on echo-built: over the day's budget" in alert.text

@@ -45,7 +45,7 @@ def follow(store: Store, job: Job, run: Run, now: datetime) -> None:
     if run.state == "done":
         draft = Draft("result", run.result or run.input or "", send=False)
     else:
-        text = f"The agent could not report on {job.name}: {run.error}\n\n{run.input}"
+        text = f"The agent could not report on {job.name}: {run.error or run.reason}\n\n{run.input}"
         draft = Draft("alert", text, send=False)
     store.inbox.post(draft, now, job=job, run=run)
 
