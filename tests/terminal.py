@@ -4,9 +4,12 @@ import os
 import re
 import sys
 import time
+from contextlib import closing
 
 import pexpect
 import pyte
+
+from wakeful import Wakeful
 
 PROGRAM = [sys.executable, "-m", "wakeful"]
 ROWS, COLUMNS = 400, 80
@@ -15,7 +18,10 @@ PATIENCE = 40
 
 
 class Terminal:
-    def __init__(self, *arguments, **environ):
+    def __init__(self, *arguments, offers_service=False, **environ):
+        if not offers_service:  # Or the questions would depend on what runs this machine.
+            with closing(Wakeful()) as wake, wake.batch():
+                wake.store.set_mark("service offered", "yes")
         self._screen = pyte.Screen(COLUMNS, ROWS)
         self._stream = pyte.ByteStream(self._screen)
         self.raw = b""

@@ -111,3 +111,31 @@ def test_one_turn_at_a_terminal_asks_before_giving_a_job_its_grants(outside):
         assert terminal.status() == 0
         assert terminal.text.endswith("Set.")
     assert outside.job("f").spec.allow == ("net",)
+
+
+def test_first_durable_job_that_the_model_makes_offers_the_service_once(tmp_path):
+    as_under_systemd = "import wakeful.service as s\ns.system_service = s.Systemd\n"
+    (tmp_path / "sitecustomize.py").write_text(as_under_systemd)
+    environ = dict.fromkeys(("PYTHONPATH", "XDG_CONFIG_HOME"), str(tmp_path))
+
+    def script(request):
+        word = request.prompt.split()[0]
+        if request.after_tool:
+            return f"Made {word}."
+        return call("schedule", when="in 1 hour", say=word, durable=word != "fleeting")
+
+    with (
+        ScriptedModel(script) as model,
+        Terminal(offers_service=True, **model.environ, **environ) as terminal,
+    ):
+        terminal.ready().enter("fleeting")
+        terminal.see("Made fleeting")
+        terminal.enter("first")
+        terminal.see(r"(?s)Made first.*Install a background service.*Enter is no\):\Z")
+        terminal.enter("no")
+        terminal.see("You answered: no")
+        terminal.enter("second")
+        terminal.see("Made second")
+        terminal.enter("/exit")
+        assert terminal.status() == 0
+        assert terminal.text.count("Install a background service") == 1

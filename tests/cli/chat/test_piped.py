@@ -58,3 +58,12 @@ def test_failed_turn_in_the_home_folder_exits_1_and_names_the_workspace(workdir,
         done = chat("hello", HOME=str(workdir), **model.environ)
     assert (done.returncode, done.stdout) == (1, "")
     assert f"the agent works in {home.path.resolve() / 'workspace'}" in done.stderr
+
+
+def test_question_that_a_pipe_cannot_answer_says_how_to_grant():
+    with ScriptedModel([call("bash", command="true", allow="host"), "Refused."]) as model:
+        done = chat("go", piped="yes\n", **model.environ)
+    assert done.stdout == "Refused.\n"
+    assert "as you (host)? No, because only a terminal can answer." in done.stderr
+    assert "--allow GRANT" in done.stderr
+    assert "did not allow" in model.requests[1].last

@@ -8,6 +8,10 @@ from wakeful.operations.reviewing import current_user
 
 _SPOKEN = {"y": "yes", "是": "yes", "好": "yes", "n": "no", "否": "no", "不": "no"}
 _EXPLAINED = {"always": "always in this chat"}
+NO_KEYBOARD = (
+    "No, because only a terminal can answer. To be asked, run `wakeful` with nothing piped or "
+    "redirected. A script gives grants to a job: wakeful add WHEN --ask PROMPT --allow GRANT"
+)
 
 
 class TerminalPerson:
@@ -22,10 +26,11 @@ class TerminalPerson:
         self._asking = asyncio.Lock()
 
     async def ask(self, question: str, details: str, choices: Sequence[str]) -> str | None:
-        if self.read is None:
-            return None
         async with self._asking:
             await self._caught_up()
+            if self.read is None:
+                self._screen.note(f"{question} {NO_KEYBOARD}", "yellow")
+                return None
             self._screen.question(question, details)
             offered = " / ".join(_EXPLAINED.get(choice, choice) for choice in choices)
             label = f"{offered} (Enter is no):"

@@ -13,14 +13,17 @@ from wakeful.cli.chat import slash
 from wakeful.cli.chat.feed import Feed
 from wakeful.cli.chat.person import TerminalPerson
 from wakeful.cli.chat.screen import Screen
-from wakeful.cli.command import FAILED, OK, REFUSED
+from wakeful.cli.command import FAILED, OK, REFUSED, Ask, Call
+from wakeful.cli.commands.service import offer_service
 from wakeful.core.jobs import Spec, conversation_key
+from wakeful.core.runs import Run
 from wakeful.engine.node import Node
 from wakeful.errors import Refused, WakefulError
 
 T = TypeVar("T")
 
 MAX_MESSAGE_CHARS = 200_000
+NEWEST_JOBS = 20
 KEYS = (
     "Anything else goes to the agent. Tab completes, Alt-Enter starts a new line, "
     "Ctrl-R searches what you typed before, and Ctrl-C stops the turn."
@@ -114,7 +117,17 @@ class Session:
         finally:
             self.unanswered.remove(text)
             self.feed.on_turn()
+        if self.person.read is not None and await self.node.call(self._made_a_lasting_job, run):
+            await self._asking(lambda ask: offer_service(Call(self.wake, ask)))
         return OK if run.state == "done" else FAILED
+
+    def _made_a_lasting_job(self, turn: Run) -> bool:
+        return any(
+            job.spec.origin == self.key
+            and job.created >= turn.slot
+            and not (job.node or job.schedule.immediate)
+            for job in self.wake.jobs(all=True, limit=NEWEST_JOBS)
+        )
 
     async def _stop_turn(self) -> int:
         await self.node.interrupt(self.key)
@@ -146,6 +159,12 @@ class Session:
         self.screen.note("The conversation starts afresh. Its jobs carry on.", "dim")
 
     async def _invoke(self, words: list[str]) -> int:
+        return await self._asking(
+            lambda ask: invoke(self.wake, words, ask=ask, conversation=self.name)
+        )
+
+    async def _asking(self, work: Callable[[Ask], T]) -> T:
+        """Does blocking work that may put yes-or-no questions to the person."""
         questions: list[Future[str | None]] = []
         abandoned = False
 
@@ -161,7 +180,7 @@ class Session:
             return False
 
         try:
-            return await detached(lambda: invoke(self.wake, words, ask=ask, conversation=self.name))
+            return await detached(lambda: work(ask))
         finally:
             abandoned = True
             for question in questions:

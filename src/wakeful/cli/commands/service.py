@@ -1,6 +1,7 @@
 """`service`, and the offer of it that comes with a person's first job."""
 
 from wakeful.cli.command import FAILED, OK, Call, argument, command
+from wakeful.cli.output import say
 from wakeful.errors import Refused, WakefulError
 from wakeful.service import Service, system_service
 from wakeful.settings import Home
@@ -42,9 +43,9 @@ def offer_service(call: Call) -> None:
         store.set_mark("service offered", "yes")
     if call.ask("Install a background service, so that jobs fire with no terminal open?"):
         try:
-            call.tell("\n".join(_install(unit)))
+            say("\n".join(_install(unit)))
         except WakefulError as error:
-            call.tell(f"The job is saved, but the service is not installed. {error}")
+            say(f"The job is saved, but the service is not installed. {error}")
 
 
 def _install(unit: Service) -> list[str]:
