@@ -1,5 +1,6 @@
 """`forecast`, `why`, `usage`, `doctor`, `channel`, `service` and the three habits."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def test_forecast_and_usage_show_an_unknown_price_as_unknown(cli, model):
         7000,
         None,
     )
-    assert "Today: 1,000 of 5,000,000 tokens; unknown of $5." in cli("usage").out
+    assert "1,000 of 5,000,000 tokens; cost unknown, with a limit of $5." in cli("usage").out
     assert cli("usage", "--json").json["by_job"] == [
         {"name": "report", "requests": 1, "tokens": 1000, "usd": None, "known_usd": 0}
     ]
@@ -97,3 +98,26 @@ def test_habits_are_ordinary_jobs(cli, model, workdir):
     assert all(name in cli("forecast").out for name in ("heartbeat", "dream", "proactive"))
     assert cli("dream", "off").status == 0
     assert cli("dream", "off").status == 2
+
+
+def test_job_under_review_or_finished_is_not_described_as_yet_to_run(cli):
+    cli("add", "now", "--say", "hi", "--review")
+    cli("run", "hi")
+    cli("approve", "hi", "--yes")
+    cli("run", "hi")
+    why = cli("why", "hi").out
+    assert "has a result for you" in why
+    assert "No run has ended yet" in why and "to fire it" not in why
+    cli("approve", "hi", "--yes")
+    assert "waits for you" not in cli("show", "hi").out
+
+
+def test_job_whose_zone_has_gone_can_still_be_looked_into(cli):
+    cli("add", "daily at 9am", "--say", "hi", "--tz", "Asia/Tokyo")
+    with closing(Wakeful()) as wake, wake.batch():
+        wake.store.db.execute(
+            "UPDATE jobs SET spec = replace(spec, 'Tokyo', 'Gone'), "
+            "schedule = replace(schedule, 'Tokyo', 'Gone')"
+        )
+    assert "00:00 UTC" in cli("why", "hi").out
+    assert "hi is left out: Asia/Gone is not a zone here." in cli("forecast").out

@@ -41,4 +41,4 @@ def test_why_says_when_the_job_before_will_never_run(wake):
     wake.add("every 1h", say="a", name="a")
     job = wake.add("after a", say="b")
     wake.cancel("a")
-    assert wake.why(job).next[0] == "It fires after a. But that job is cancelled."
+    assert wake.why(job).next == ["It fires after a. But that job is cancelled."]

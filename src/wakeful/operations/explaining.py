@@ -105,7 +105,9 @@ class Explaining(Receipts, Usage):
             yield f"It is backing off: slots before {_at(rest, job, now)} are skipped."
         if job.spec.ask and (limit := self.daily_limit_reached()):
             yield f"Today's budget is spent ({limit}), so it calls no model before midnight."
-        yield self.firing_prospects(job)
+        awaits = job.waits_for and not self._dead_upstream(job.waits_for)
+        if job.next or awaits or any(run.state == "queued" for run in self.store.runs.open(job)):
+            yield self.firing_prospects(job)
 
     def _dead_upstream(self, event: str) -> str:
         if not event.startswith("after:"):

@@ -12,6 +12,7 @@ from wakeful.core.jobs import Job, split_conversation
 from wakeful.errors import Refused
 from wakeful.operations.base import Base
 from wakeful.timing import Schedule, day_off, due_between, format_duration, is_workday
+from wakeful.timing.display import zone_to_show
 
 MAX_DAYS = 366
 LISTED_A_DAY = 8
@@ -74,7 +75,10 @@ class Forecasting(Base):
         forecast = Forecast(self.site.tz, list(agenda.values()), [], [], [])
         known: dict[object, tuple[int, bool, list[datetime]]] = {}
         for job in self.store.jobs.each(["active"]):
-            if job.waits_for:
+            if zone_to_show(job.tz).key != job.tz:
+                fix = job.command("edit", "--tz", "ZONE")
+                forecast.flags.append(f"{job.name} is left out: {job.tz} is not a zone here. {fix}")
+            elif job.waits_for:
                 forecast.on_events.append(job)
             elif job.next and job.next <= end:
                 left = job.schedule.times and job.schedule.times - job.fired

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from wakeful.timing.zones import DAY, HOUR, MINUTE, seconds_of_day
 
@@ -34,12 +34,21 @@ def format_date(day: date, *, year: bool = True) -> str:
     return f"{text} {day.year}" if year else text
 
 
+def zone_to_show(tz: str) -> ZoneInfo:
+    """UTC stands in for a stored zone that this computer no longer has."""
+    try:
+        return ZoneInfo(tz)
+    except ZoneInfoNotFoundError:
+        return ZoneInfo("UTC")
+
+
 def format_instant(instant: datetime, tz: str, *, now: datetime | None) -> str:
     """Such as "Mon 4 Jan 18:00". The year is left out when it is the year of `now`."""
-    zone = ZoneInfo(tz)
+    zone = zone_to_show(tz)
     local = instant.astimezone(zone)
     other_year = now is None or now.astimezone(zone).year != local.year
-    return f"{format_date(local, year=other_year)} {format_time(seconds_of_day(local))}"
+    text = f"{format_date(local, year=other_year)} {format_time(seconds_of_day(local))}"
+    return text if zone.key == tz else f"{text} {zone.key}"
 
 
 def format_duration(duration: timedelta) -> str:

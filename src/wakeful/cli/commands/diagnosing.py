@@ -14,7 +14,7 @@ _SIGNS = {"ok": "ok   ", "note": "note ", "fault": "FAULT"}
 @command(JOB, examples=("why daily-report",))
 def why(call: Call) -> None:
     explanation = call.wake.why(call.args.job)
-    job, past = explanation.job, "\n".join(explanation.past) or "It has not run yet."
+    job, past = explanation.job, "\n".join(explanation.past) or "No run has ended yet."
     heading = f"{job.name}: {job.description} ({job.tz})"
     text = "\n".join([heading, "", indented(past), "", *explanation.next])
     call.answer(explanation_view(explanation), text)

@@ -34,7 +34,7 @@ def usage(call: Call) -> None:
     today = statement.today
     sections = [
         f"Today: {today.tokens:,} of {statement.daily_tokens:,} tokens; "
-        f"{cost_text(today)} of ${statement.daily_usd:g}."
+        f"cost {cost_text(today)}, with a limit of ${statement.daily_usd:g}."
     ]
     if statement.by_day:
         by_job = {name or "(your messages)": spent for name, spent in statement.by_job.items()}
