@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Self
 
 from wakeful import autonomy
+from wakeful.autonomy.mission.operations import Missions
 from wakeful.clock import Clock
 from wakeful.core.jobs import DEFAULT_AGENT, OWN_AGENT, Spec
 from wakeful.errors import Refused
-from wakeful.operations import Operations
 from wakeful.settings import Home, Settings
 from wakeful.site import Site
 from wakeful.store.nodes import Profile
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from wakeful.engine.background import Background
     from wakeful.engine.node import Node, Role
     from wakeful.engine.pulling import TakenTurn
-    from wakeful.engine.turn import Agent
+    from wakeful.engine.turn import Agent, Turn
+    from wakeful.tools.kit import Confirm, Toolkit
 
 
-class Wakeful(Operations):
+class Wakeful(Missions):
     """A store of jobs, and the engine for it.
 
     `store` is a SQLite file or a PostgreSQL URL; without it, the home's store is used. `agent` is
@@ -123,12 +124,29 @@ class Wakeful(Operations):
             background = self._background or self._start()
         return background.call(take(background.node, conversation, timeout))
 
+    def tools(
+        self,
+        turn: "Turn | None" = None,
+        *,
+        conversation: str | None = None,
+        workdir: str | os.PathLike[str] | None = None,
+        confirm: "Confirm | None" = None,
+    ) -> "Toolkit":
+        """The scheduling tools for a model; or, for a scheduled `turn`, its ways to report.
+
+        Prompts that the model schedules enter `conversation`. `confirm` shows the person a question
+        and returns True for a yes. Without it, nothing is granted or approved.
+        """
+        from wakeful.tools.kit import Toolkit
+
+        return Toolkit(self, turn, conversation, workdir, confirm)
+
     def agent_fault(self, spec: Spec) -> str | None:
         from wakeful.agent import agent_fault
 
         if self._agent and spec.agent_name in (DEFAULT_AGENT, OWN_AGENT):
             return None
-        return agent_fault(self.settings, spec)
+        return agent_fault(self.settings, spec, self.site.home.config)
 
     def node_id(self) -> str:
         nodes, now = self.store.nodes, self.clock.now()

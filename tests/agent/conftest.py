@@ -1,4 +1,5 @@
 import asyncio
+import subprocess
 
 import pytest
 
@@ -73,3 +74,12 @@ class Chat:
 @pytest.fixture
 def chat(wake, model, workdir):
     return Chat(wake.node, model, workdir)
+
+
+@pytest.fixture
+def alive():
+    def alive(pid):
+        listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True)
+        return listed.stdout.strip()[:1] not in (b"", b"Z")
+
+    return alive

@@ -125,3 +125,11 @@ def test_long_turn_cuts_its_older_output(fire, model, home, workdir):
     assert max(request.size for request in model.requests) < 4000 * 4
     outputs = model.requests[9].texts("tool")
     assert "characters cut" in outputs[0] and "x" * 1900 in outputs[-1]
+
+
+def test_frequent_job_does_not_hide_anothers_report(wake, chat, model, clock):
+    wake.add("in 1 minute", say="the rare report", conversation="main")
+    wake.add("every 1m", say="tick", conversation="main")
+    clock.advance(minutes=310)
+    chat.say("What came in?", "A report.")
+    assert "the rare report" in model.requests[-1].prompt

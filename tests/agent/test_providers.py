@@ -6,7 +6,7 @@ from tests import scripted_model
 from tests.scripted_model import call
 from wakeful.agent import agent_fault, available_agents
 from wakeful.agent.providers import PROVIDERS, at_hand, endpoint
-from wakeful.core.jobs import Spec
+from wakeful.core.jobs import Spec, provider_of
 from wakeful.settings import Settings
 
 SERVER = "http://127.0.0.1:1/v1"
@@ -15,13 +15,13 @@ SERVER = "http://127.0.0.1:1/v1"
 @pytest.mark.parametrize(
     ("settings", "model", "fault"),
     [
-        ({}, None, 'model = "deepseek:'),
+        ({}, None, 'deepseek-flash" to /home/me/config.toml'),
         ({"model": "qwen:qwen-plus"}, None, "Set DASHSCOPE_API_KEY, or add api_key"),
         ({"model": "gpt-4o"}, None, 'base_url = "'),
         ({"model": "m", "base_url": "localhost:80"}, None, "no address"),
         ({"model": "m", "base_url": SERVER, "api_key": "密钥"}, None, "Paste the key again"),
         ({"model": "m", "base_url": SERVER, "api_key": "k"}, "openai:x", "Set OPENAI_API_KEY."),
-        ({"model": "m", "base_url": SERVER}, "other", '--model "custom:other"'),
+        ({"model": "m", "base_url": SERVER}, "llama3:8b", None),
         ({"model": "m", "base_url": SERVER}, "custom:other", None),
         ({"model": "qwen3:8b", "base_url": SERVER}, "qwen3:8b", None),
         ({"model": "m", "base_url": SERVER}, "m", None),
@@ -31,7 +31,7 @@ SERVER = "http://127.0.0.1:1/v1"
 )
 def test_agent_is_on_offer_unless_a_fault_names_the_fix(settings, model, fault):
     settings, spec = Settings(**settings), Spec(when="now", tz="UTC", workdir="/", model=model)
-    found = agent_fault(settings, spec)
+    found = agent_fault(settings, spec, "/home/me/config.toml")
     assert (spec.agent_name in available_agents(None, settings)) == (fault is None)
     assert found is None if fault is None else fault in found
 
@@ -136,3 +136,7 @@ def test_providers_with_their_own_protocol(
     body = model.requests[1].body
     assert "hello" in str(body) and body.get("max_tokens", body.get("max_output_tokens")) == 8000
     assert "You are wakeful" in str(body.get("system") or body["input"][0])
+
+
+def test_each_provider_is_a_need_of_its_own():
+    assert [provider_of(f"{prefix}:any") for prefix in PROVIDERS] == list(PROVIDERS)

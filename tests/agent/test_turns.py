@@ -102,7 +102,7 @@ def test_granted_job_writes_edits_and_fetches(fire, model, workdir):
             (call("read_file", path="a", offset=x), "\nhello\n")
             for x in ("null", "", "false", None)
         ),
-        (call("read_file", path="a", offset="3", unheard_of="false"), "\nlo\n"),
+        (call("read_file", path="a", offset="3"), "\nlo\n"),
         (call("read_file", path="b"), "Error: Cannot read 'b'"),
         (call("read_file"), "path: Field required. Call it as read_file(path, [offset])."),
         (Call("read_file", '{"path": '), "not a JSON object"),
@@ -198,3 +198,8 @@ def test_light_modules_load_no_model_client():
         "print({'pydantic', 'pydantic_ai', 'openai', 'genai_prices'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_file_tool_does_not_ask_for_host_when_it_is_held(fire, model, tmp_path):
+    run = fire(call("write_file", path=str(tmp_path / "out"), text="x"), "ok", allow=["host"])
+    assert "use `bash`" in model.requests[1].last and run.reason is None

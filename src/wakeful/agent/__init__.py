@@ -1,11 +1,15 @@
-"""The built-in agent. Importing this package loads no model client."""
+"""The built-in agent, and outside ones. Importing this package loads no model client."""
 
 from collections.abc import Mapping
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wakeful.agent import outside
 from wakeful.agent.providers import PROVIDERS, endpoint
 from wakeful.core.jobs import DEFAULT_AGENT, Spec
+from wakeful.core.runners import PRESETS, outside_agent
 from wakeful.errors import Refused
 from wakeful.operations import Operations
 from wakeful.settings import Settings
@@ -13,36 +17,53 @@ from wakeful.settings import Settings
 if TYPE_CHECKING:
     from wakeful.engine.turn import Agent, Turn
 
+_BUILT_IN = "wakeful.agent.loop"
+_OUTSIDE = "wakeful.agent.outside.turn"
+
 
 def available_agents(wake: Operations, settings: Settings) -> "Mapping[str, Agent]":
     """The agents that these settings and this environment make usable, by `Spec.agent_name`."""
-
-    async def agent(turn: "Turn") -> str:
-        import asyncio
-
-        # The model client takes over a second to import, and the timer runs on this loop.
-        await asyncio.to_thread(import_module, "wakeful.agent.loop")
-        from wakeful.agent.loop import take_turn
-
-        return await take_turn(wake, turn)
-
     models = {f"model:{prefix}": f"{prefix}:any" for prefix in PROVIDERS}
-    if settings.model:
-        models[DEFAULT_AGENT] = models[f"model:{settings.model.partition(':')[0]}"] = settings.model
-    return {name: agent for name, model in models.items() if not _model_fault(settings, model)}
+    if settings.model and not settings.agent:
+        models[DEFAULT_AGENT] = settings.model
+    built_in = partial(_take_turn, _BUILT_IN, wake)
+    agents = {name: built_in for name, model in models.items() if not _model_fault(settings, model)}
+    for name in (*PRESETS, *settings.agents):
+        if name not in PRESETS or not outside.fault(settings, name):
+            agents[name] = partial(_take_turn, _OUTSIDE, wake, name=name)
+    if settings.agent in agents:
+        agents[DEFAULT_AGENT] = agents[settings.agent]
+    return agents
 
 
-def agent_fault(settings: Settings, spec: Spec) -> str | None:
+def agent_fault(settings: Settings, spec: Spec, config: Path) -> str | None:
     """Why the job's agent is not among them, and what to do about it."""
-    if spec.agent and spec.agent != DEFAULT_AGENT:
-        return f'There is no agent "{spec.agent}" here. Leave out --agent to use the built-in one.'
-    if fault := _model_fault(settings, spec.model):
-        return fault
-    # A node lists what it can do, and cannot list every name that a server might know.
-    listed = (*PROVIDERS, (settings.model or "").partition(":")[0])
-    if spec.model and spec.model.partition(":")[0] not in listed:
-        return f'For another model on {settings.base_url}, write --model "custom:{spec.model}".'
-    return None
+    if name := outside_agent(spec, settings.agent):
+        return outside.fault(settings, name, spec.workdir)
+    if spec.model or settings.model:
+        return _model_fault(settings, spec.model)
+    advice = (
+        f'No model is set. Add a line such as model = "deepseek:deepseek-flash" to {config} '
+        "(or set WAKEFUL_MODEL), and put its key in DEEPSEEK_API_KEY."
+    )
+    for name in outside.installed(settings)[:1]:
+        advice += f' Or add agent = "{name}", to use {PRESETS[name]} with its own login.'
+    return advice
+
+
+def warm_up(settings: Settings) -> None:
+    """Loads what the default agent's first turn would wait for. It blocks for seconds."""
+    import_module(_OUTSIDE if settings.agent else _BUILT_IN)
+    if not settings.agent:
+        import_module("anthropic" if endpoint(settings).provider == "anthropic" else "openai")
+
+
+async def _take_turn(module: str, wake: Operations, turn: "Turn", **options: str) -> str:
+    import asyncio
+
+    # Either kind takes over a second to import, and the timer runs on this loop.
+    loaded = await asyncio.to_thread(import_module, module)
+    return str(await loaded.take_turn(wake, turn, **options))
 
 
 def _model_fault(settings: Settings, model: str | None) -> str | None:

@@ -8,15 +8,16 @@ from genai_prices import calc_price
 from pydantic_ai.models import Model
 from pydantic_ai.usage import RequestUsage
 
-from wakeful.agent.providers import CUSTOM, PROVIDERS, Endpoint
+from wakeful.agent.providers import PROVIDERS, Endpoint
+from wakeful.core.jobs import CUSTOM
 
 SILENCE = httpx2.Timeout(600, connect=10)
 """A local model can read a long prompt for minutes before its first word."""
 
 
-def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
+def http_client(url: str) -> httpx2.AsyncClient:
     # A proxy that is set for the internet cannot reach a server on this machine.
-    local = urlsplit(endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
+    local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
     return httpx2.AsyncClient(timeout=SILENCE, trust_env=not local)
 
 

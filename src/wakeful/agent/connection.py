@@ -52,7 +52,7 @@ class Connection:
     def __init__(self, work: Work) -> None:
         self._work, self._settings = work, work.node.site.settings
         self._endpoint = endpoint(self._settings, work.job.spec.model if work.job else None)
-        self._http = client.http_client(self._endpoint)
+        self._http = client.http_client(self._endpoint.url)
         self._model = client.build_model(self._endpoint, self._http)
         self._price(0, 0)  # Loads the price list while this is still off the loop.
         self.requests = 0

@@ -3,19 +3,23 @@
 import asyncio
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 from wakeful import shell
-from wakeful.agent.toolbox import note_lack
 from wakeful.core.grants import Grants, describe_grants, holds
 from wakeful.core.messages import as_data
 from wakeful.engine.access import Access
+from wakeful.engine.actions import time_limit
 from wakeful.engine.turn import Turn
 from wakeful.errors import NotGranted, Refused
 from wakeful.operations import Operations
+from wakeful.settings import Settings
 from wakeful.shell.output import Excerpt
 from wakeful.timing import format_duration
 from wakeful.tools import start_background
+from wakeful.tools.calls import Count, Flag, Needed, Text
+
+T = TypeVar("T")
 
 MAX_OUTPUT_CHARS = 16_000
 COMMAND_LIMIT = timedelta(minutes=10)
@@ -24,12 +28,16 @@ COMMAND_LIMIT = timedelta(minutes=10)
 GRANT_OF = {"write_file": "write", "edit_file": "write", "fetch": "net"}
 
 
+def output_room(settings: Settings) -> int:
+    return min(MAX_OUTPUT_CHARS, settings.context_tokens // 2)
+
+
 class Hands:
     """Keeps to the grants that the turn holds, and asks nobody."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn, self._work = turn, turn.work
-        self._room = min(MAX_OUTPUT_CHARS, self._work.node.site.settings.context_tokens // 2)
+        self._room = output_room(self._work.node.site.settings)
 
     @property
     def grants(self) -> Grants:
@@ -41,67 +49,71 @@ class Hands:
         granted = [name for name, grant in GRANT_OF.items() if self._offers(grant)]
         return [getattr(self, name) for name in ("bash", "read_file", *granted)]
 
-    async def bash(self, command: str) -> str:
+    async def bash(self, command: Needed) -> str:
         """Run a shell command in the workdir."""
         return await self._run(command, self.grants)
 
-    def read_file(self, path: str, offset: int = 0) -> str:
+    def read_file(self, path: Needed, offset: Count = None) -> str:
         """Read a text file, or list a folder."""
-        bounds = self._work.access.bounds
-        return as_data("a file", shell.read_file(bounds, path, offset=offset, max_chars=self._room))
+        text = self._on_files(shell.read_file, path, offset=offset or 0, max_chars=self._room)
+        return as_data("a file", text)
 
-    def write_file(self, path: str, text: str) -> str:
+    def write_file(self, path: Needed, text: Needed) -> str:
         """Create or replace a file."""
-        shell.write_file(self._work.access.bounds, path, text)
+        self._on_files(shell.write_file, path, text)
         return f"Wrote {path}."
 
-    def edit_file(self, path: str, old: str, new: str) -> str:
+    def edit_file(self, path: Needed, old: Needed, new: Needed) -> str:
         """Replace the one place in a file where `old` stands."""
-        shell.edit_file(self._work.access.bounds, path, old, new)
+        self._on_files(shell.edit_file, path, old, new)
         return f"Changed {path}."
 
     async def fetch(self, url: str) -> str:
         """Get a web page as text."""
-        await self._obtain("net", url)
+        await self.obtain("net", url)
         try:
             return as_data("the web", await shell.fetch(url, max_chars=self._room))
         except Refused as error:  # It may quote the page.
             raise Refused(as_data("the web", str(error))) from None
 
+    def _on_files(self, act: Callable[..., T], *values: str, **options: int) -> T:
+        try:
+            return act(self._work.access.bounds, *values, **options)
+        except NotGranted as error:
+            if error.grant == "host" and holds(self.grants, "host"):
+                raise Refused(f"{error} File tools keep to it, so use `bash`.") from None
+            raise
+
     def _offers(self, grant: str) -> bool:
         return holds(self.grants, grant)
 
-    async def _obtain(self, grant: str, details: str) -> Grants:
+    async def obtain(self, grant: str, details: str) -> Grants:
         """The grants for one call, with this one among them."""
         if not holds(self.grants, grant):
             raise NotGranted(f"This needs the grant `{grant}`, which you lack.", grant)
         return self.grants
 
     async def _run(self, command: str, grants: Grants) -> str:
-        access = self._work.access_with(grants)
         if self._work.job:
-            finished, lacked = await access.run(command, max_output=self._room)
+            finished, lacked = await self._work.access.run(command, max_output=self._room)
         else:
+            access = self._work.access_with(grants)
             finished, lacked = await self._run_for_a_while(access, command)
         lines = [as_data("a command", finished.output.rstrip() or "(no output)")]
         if finished.status:
             lines.append(f"Exit status {finished.status}.")
         if lacked:
-            note_lack(self._work, lacked)
+            self._work.lack(lacked)
             lines.append(self._advice(lacked))
         return "\n".join(lines)
 
     async def _run_for_a_while(
         self, access: Access, command: str
     ) -> tuple["shell.Finished", str | None]:
-        printed, clock = Excerpt(self._room), self._work.node.clock
+        printed = Excerpt(self._room)
         try:
-            async with asyncio.timeout(None) as limit:
-                timer = clock.call_later(COMMAND_LIMIT.seconds, lambda: limit.reschedule(0))
-                try:
-                    return await access.run(command, on_output=printed.add, max_output=self._room)
-                finally:
-                    timer.cancel()
+            async with time_limit(self._work, COMMAND_LIMIT):
+                return await access.run(command, on_output=printed.add, max_output=self._room)
         except TimeoutError:
             raise Refused(
                 f"It was stopped after {format_duration(COMMAND_LIMIT)}. Longer work belongs in "
@@ -119,21 +131,21 @@ class AskingHands(Hands):
         super().__init__(turn)
         self._wake = wake
 
-    async def bash(
-        self, command: str, allow: Literal["net", "host"] | None = None, background: bool = False
-    ) -> str:
+    async def bash(self, command: Needed, allow: Text = None, background: Flag = None) -> str:
         """Run a shell command in the workdir, in a sandbox with no network and a read-only .git.
 
         Args:
             allow: Ask the person for the network (net), or to run outside the sandbox (host).
             background: For long commands. You get the result in a later message.
         """
+        if allow not in (None, "net", "host"):
+            raise Refused('allow is "net" or "host", or is left out.')
         grants = self.grants
         sandboxed = self._work.access_with(grants).bounds_for(command) is not None
         if sandboxed and (fault := await asyncio.to_thread(shell.sandbox_fault)):
-            grants = await self._obtain("host", f"{command}\n\n{fault}")
+            grants = await self.obtain("host", f"{command}\n\n{fault}")
         elif sandboxed and allow:
-            grants = await self._obtain(allow, command)
+            grants = await self.obtain(allow, command)
         if background:
             return await start_background(self._wake, self._turn, command, grants)
         return await self._run(command, grants)
@@ -141,7 +153,7 @@ class AskingHands(Hands):
     def _offers(self, grant: str) -> bool:
         return True
 
-    async def _obtain(self, grant: str, details: str) -> Grants:
+    async def obtain(self, grant: str, details: str) -> Grants:
         if holds(self.grants, grant):
             return self.grants
         question = f"May the agent {describe_grants((grant,))}?"

@@ -29,7 +29,6 @@ TURNS_KEPT = 10
 OLD_PROMPT_CHARS = 300
 OLD_ANSWER_CHARS = 8000
 SUMMARY_CHARS = 4000
-MESSAGES_READ = 300
 MESSAGES_PER_JOB = 2
 
 NO_ANSWER = "(This turn ended without an answer.)"
@@ -65,7 +64,7 @@ class History:
         def read(key: str) -> History:
             conversation = store.conversations.get(key)
             turns = store.conversations.turns(key, after=conversation.start, limit=MAX_TURNS)
-            sent = store.inbox.sent_to(key, conversation.cleared, limit=MESSAGES_READ)
+            sent = store.inbox.sent_to(key, conversation.cleared, per_job=2 * MESSAGES_PER_JOB)
             return cls(work, conversation, turns, sent)
 
         key = work.run.conversation
@@ -98,6 +97,14 @@ class History:
         source = "what your jobs last sent the person"
         return as_data(source, "\n\n".join(reversed(lines))) if lines else ""
 
+    def retold(self, room: int) -> str:
+        """For an agent that takes one text: the latest turns that fit in `room` characters."""
+        turns = [self._exchange(past.turn, min(room // 3, OLD_ANSWER_CHARS)) for past in self._past]
+        sizes = itertools.accumulate(map(len, reversed(turns)))
+        kept = turns[len(turns) - sum(size <= room for size in sizes) :]
+        text = "\n\n".join([self._summary or "", *kept]).strip()
+        return text and as_data("the conversation so far", text)
+
     async def compact(self, model: Connection, *, keep: int, limit: int) -> None:
         """Folds into the summary all but the latest turns that fit in `keep` tokens."""
         sizes = itertools.accumulate(estimate(past.messages) for past in self._past[::-1])
@@ -127,10 +134,13 @@ class History:
     def _in_words(self, old: list[_Past], room: int) -> str:
         share = max(100, room // (2 * len(old)))
         lines = [f"Summary so far: {self._summary}"] if self._summary else []
-        for turn, _ in old:
-            answer = clip(turn.answer or NO_ANSWER, share)
-            lines.append(f"User: {clip(turn.prompt, share)}\nAssistant: {answer}")
+        lines += [self._exchange(past.turn, share) for past in old]
         return clip("\n\n".join(lines), room)
+
+    @staticmethod
+    def _exchange(turn: SavedTurn, share: int) -> str:
+        answer = clip(turn.answer or NO_ANSWER, share)
+        return f"User: {clip(turn.prompt, share)}\nAssistant: {answer}"
 
 
 def user_message(*texts: str) -> ModelRequest:

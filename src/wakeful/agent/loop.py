@@ -1,10 +1,8 @@
 """One turn: ask the model, run the tools that it calls, and go round until it answers."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
-from typing import Any
 
 from msgspec.structs import replace
 from pydantic_ai.messages import (
@@ -16,8 +14,9 @@ from pydantic_ai.messages import (
 )
 
 from wakeful.agent.connection import Connection, estimate
+from wakeful.agent.equipment import check_answer, equipped
 from wakeful.agent.faults import Overflow
-from wakeful.agent.hands import GRANT_OF, AskingHands, Hands
+from wakeful.agent.hands import GRANT_OF, Hands
 from wakeful.agent.history import History, user_message
 from wakeful.agent.prompt import system_prompt, time_note
 from wakeful.agent.record import Record
@@ -27,7 +26,6 @@ from wakeful.core.messages import as_data, clip
 from wakeful.engine.actions import Failed
 from wakeful.engine.turn import Turn
 from wakeful.operations import Operations
-from wakeful.tools import Caller, scheduling_tools
 
 OLD_OUTPUT_CHARS = 200
 
@@ -40,13 +38,14 @@ async def take_turn(wake: Operations, turn: Turn) -> str:
 
         async def delegate(prompt: str) -> str:
             """Hand a self-contained task to a subagent with a fresh context, for its answer."""
-            helper = Loop(turn, model, record, History(work), delegated=True)
-            return as_data("a subagent", await helper.run(prompt, Hands(turn).tools()))
+            own = await asyncio.to_thread(Toolbox, work, Hands(turn).tools(), GRANT_OF)
+            helper = Loop(turn, model, record, History(work), own, delegated=True)
+            return as_data("a subagent", await helper.run(prompt))
 
-        loop = Loop(turn, model, record, history)
-        answer = await loop.run(turn.message, await asyncio.to_thread(_tools, wake, turn, delegate))
-    if not answer and _owes_an_answer(turn, acted=len(loop.messages) > 2):
-        raise Failed("The model's answer was empty.")
+        async with equipped(wake, turn, delegate) as tools:
+            loop = Loop(turn, model, record, history, tools)
+            answer = await loop.run(turn.message)
+    check_answer(turn, answer, acted=len(loop.messages) > 2)
     return answer
 
 
@@ -56,6 +55,7 @@ class Loop:
     model: Connection
     record: Record
     history: History
+    tools: Toolbox
     delegated: bool = False
     messages: list[ModelMessage] = field(default_factory=list)
     """Those of this turn alone."""
@@ -63,15 +63,12 @@ class Loop:
     def __post_init__(self) -> None:
         self._limit = self.turn.work.node.site.settings.context_tokens
 
-    async def run(self, message: str, functions: list[Callable[..., Any]]) -> str:
+    async def run(self, message: str) -> str:
         turn, work = self.turn, self.turn.work
         now = "" if turn.bare else time_note(turn)
         await self._save([Step("user", message), Step("context", now)])
         system = await asyncio.to_thread(system_prompt, turn, delegated=self.delegated)
         self._system = ModelRequest([SystemPromptPart(system)])
-        self._tools = await asyncio.to_thread(
-            Toolbox, work, functions, {} if turn.bare else GRANT_OF
-        )
         sent = self.history.sent_by_jobs(self._limit // 3)
         self.messages.append(user_message(work.node.site.mask(message), sent, now))
 
@@ -93,7 +90,7 @@ class Loop:
             await self._save(said + made)
             results = []
             for call in calls:
-                result = await self._tools.answer(call)
+                result = await self.tools.answer(call)
                 await self._save([Step("result", result, call.tool_name, call.tool_call_id)])
                 results.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
             self.messages.append(ModelRequest(results))
@@ -103,7 +100,7 @@ class Loop:
         await self._make_room()
         while True:
             try:
-                tools = self._tools.definitions
+                tools = self.tools.definitions
                 return await self.model.reply(self._request(), tools, aloud=not self.delegated)
             except Overflow:
                 refused = self._size()
@@ -129,7 +126,7 @@ class Loop:
         return [self._system, *self.history.messages, *self.messages]
 
     def _size(self) -> int:
-        return estimate(self._request(), self._tools.definitions)
+        return estimate(self._request(), self.tools.definitions)
 
     def _unfinished(self, reply: ModelResponse) -> str | None:
         if reply.finish_reason == "length":
@@ -144,26 +141,3 @@ class Loop:
     async def _save(self, steps: list[Step], *, answer: str | None = None) -> None:
         marked = [replace(s, delegated=self.delegated) for s in steps if s.text or s.tool]
         await self.record.add(marked, answer=None if self.delegated else answer)
-
-
-def _tools(wake: Operations, turn: Turn, delegate: Callable[..., Any]) -> list[Callable[..., Any]]:
-    if turn.bare:
-        return []
-    if turn.job is None:
-        scheduling = scheduling_tools(wake, caller=Caller.of_turn(turn))
-        return [*scheduling, *AskingHands(wake, turn).tools(), delegate, *turn.tools]
-    tools = [*Hands(turn).tools(), turn.note, turn.give_up]
-    if turn.phase == "execute":
-        tools.append(turn.notify)
-        if not turn.job.schedule.recurring and not turn.work.run.step:
-            tools.append(turn.check_again)
-    return [*tools, *turn.tools]
-
-
-def _owes_an_answer(turn: Turn, *, acted: bool) -> bool:
-    """Whether an empty answer would leave somebody waiting in silence."""
-    work = turn.work
-    if turn.job is None:
-        return not acted
-    spoke_otherwise = work.notices or work.again or work.gave_up or (turn.tools and acted)
-    return not (spoke_otherwise or turn.job.spec.quiet)

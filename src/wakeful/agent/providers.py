@@ -7,11 +7,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from wakeful.core.jobs import CUSTOM
 from wakeful.errors import Refused
 from wakeful.settings import Settings
-
-CUSTOM = "custom"
-"""The provider that stands for whatever server `base_url` names."""
 
 
 class Provider(NamedTuple):
@@ -63,10 +61,7 @@ class Endpoint(NamedTuple):
 def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
     """Where requests for a model go; by default, for the configured one."""
     if not (model := model or settings.model):
-        raise Refused(
-            'No model is set. Add a line such as model = "deepseek:deepseek-flash" to config.toml '
-            "(or set WAKEFUL_MODEL), and put its key in DEEPSEEK_API_KEY."
-        )
+        raise Refused("No model is set. `wakeful doctor` says how to set one.")
     prefix, name = _split(model)
     provider = PROVIDERS[prefix]
     if not name:

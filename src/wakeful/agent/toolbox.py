@@ -2,32 +2,45 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import Tool, ToolDefinition
 
-from wakeful.core.grants import holds
 from wakeful.core.messages import clip
+from wakeful.engine.actions import Failed
 from wakeful.engine.budget import OverBudget
 from wakeful.engine.work import Work
 from wakeful.errors import NotGranted, Refused, StoreError, WakefulError
 
 MAX_ANSWER_CHARS = 20_000
 SHOWN_CHARS = 300
-_NOTHING = ("", "null", "false")
-"""What models write for an argument that they mean to leave out."""
 
 Schema = dict[str, Any]
+
+
+class Broken(Failed):
+    """A tool failed in a way that ends the run, whatever the model would make of it."""
+
+
+class Remote(NamedTuple):
+    """A tool that brings its own schema, and checks its own arguments."""
+
+    definition: ToolDefinition
+    call: Callable[[dict[str, Any]], Awaitable[str]]
 
 
 class Toolbox:
     """Make it in a thread: reading signatures is slow."""
 
     def __init__(
-        self, work: Work, functions: Iterable[Callable[..., Any]], withheld: Mapping[str, str]
+        self,
+        work: Work,
+        functions: Iterable[Callable[..., Any]],
+        withheld: Mapping[str, str],
+        remote: Iterable[Remote] = (),
     ) -> None:
         """`withheld` gives the grant of each tool that is left out for lack of it."""
         self._work, self._withheld = work, withheld
@@ -44,17 +57,19 @@ class Toolbox:
             )
             for name, tool in self._tools.items()
         ]
+        self._remote = {tool.definition.name: tool for tool in remote}
+        self.definitions += [tool.definition for tool in self._remote.values()]
 
     async def answer(self, call: ToolCallPart) -> str:
         work, mask = self._work, self._work.node.site.mask
         work.emit("tool", _shown(mask(_headline(call))))
         try:
             text = await self._run(call)
-        except (OverBudget, StoreError):
+        except (Broken, OverBudget, StoreError):
             raise
         except WakefulError as error:
             if isinstance(error, NotGranted):
-                note_lack(work, error.grant)
+                work.lack(error.grant)
             text = f"Error: {error}"
         text = clip(mask(text), MAX_ANSWER_CHARS)
         work.emit("tool_result", _shown(_unmarked(text)))
@@ -62,10 +77,13 @@ class Toolbox:
 
     async def _run(self, call: ToolCallPart) -> str:
         name = call.tool_name
+        if name in self._remote:
+            return await self._remote[name].call(call.args_as_dict())
         if name not in self._tools:
             if grant := self._withheld.get(name):
                 raise NotGranted(f"{name} needs the grant `{grant}`, which you lack.", grant)
-            raise Refused(f"There is no tool {name}. You have: {', '.join(self._tools) or 'none'}.")
+            known = ", ".join(tool.name for tool in self.definitions)
+            raise Refused(f"There is no tool {name}. You have: {known or 'none'}.")
         function, arguments = self._tools[name].function_schema.function, self._arguments(call)
         if inspect.iscoroutinefunction(function):
             result = await function(**arguments)
@@ -76,7 +94,7 @@ class Toolbox:
     def _arguments(self, call: ToolCallPart) -> dict[str, Any]:
         name, schema = call.tool_name, self._schemas[call.tool_name]
         try:
-            given = _as_meant(call.args_as_dict(raise_if_invalid=True), schema)
+            given = call.args_as_dict(raise_if_invalid=True)
             return dict(self._tools[name].function_schema.validator.validate_python(given))
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
@@ -86,12 +104,6 @@ class Toolbox:
         required = schema.get("required", ())
         usage = (key if key in required else f"[{key}]" for key in schema["properties"])
         raise Refused(f"{fault}. Call it as {name}({', '.join(usage)}).")
-
-
-def note_lack(work: Work, grant: str | None) -> None:
-    """A plan is made with no grants, but the job does not lack those that wait for approval."""
-    if grant and work.job and not holds(work.job.spec.allow, grant):
-        work.lack(grant)
 
 
 def _plain(schema: Schema) -> Schema:
@@ -105,18 +117,6 @@ def _plain(schema: Schema) -> Schema:
         )
     kept = {key: value for key, value in schema.items() if key != "additionalProperties"}
     return kept | {"properties": properties}
-
-
-def _as_meant(given: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
-    meant = {}
-    for name, value in given.items():
-        kind = schema["properties"].get(name, {}).get("type")
-        word = "null" if value is None else str(value).strip().lower()
-        is_no = kind == "boolean" and word == "false"
-        if word in _NOTHING and not is_no and name not in schema.get("required", ()):
-            continue
-        meant[name] = str(value) if kind == "string" and type(value) in (int, float) else value
-    return meant
 
 
 def _headline(call: ToolCallPart) -> str:

@@ -4,6 +4,7 @@ from getpass import getpass
 from urllib.parse import urlsplit
 
 from wakeful.cli.output import say
+from wakeful.core.runners import PRESETS
 from wakeful.settings import Home
 
 OTHER_SERVER = "Another OpenAI-compatible server"
@@ -14,20 +15,23 @@ def offer_model(home: Home) -> None:
     settings = home.settings()
     if settings.model or settings.agent:
         return
+    from wakeful.agent.outside import installed
     from wakeful.agent.providers import at_hand
 
-    offers = at_hand()
+    offers = [({"model": model}, label) for model, label in at_hand()]
+    for name in installed(settings):
+        offers.append(({"agent": name}, f"{PRESETS[name]}, with its own login and no API key"))
     say("No model is set. Which should the agent use?")
     for number, label in enumerate([*(label for _, label in offers), OTHER_SERVER], 1):
         say(f"  {number}  {label}")
     try:
         index = _pick(len(offers) + 1)
-        chosen = {"model": offers[index][0]} if index < len(offers) else _other_server()
+        chosen = offers[index][0] if index < len(offers) else _other_server()
     except EOFError:
         say("Skipped. Jobs that say a text or run a command need no model.\n")
         return
     home.configure(chosen)
-    say(f"Saved {chosen['model']} in {home.config}\n")
+    say(f"Saved {chosen.get('agent') or chosen['model']} in {home.config}\n")
 
 
 def _pick(count: int) -> int:

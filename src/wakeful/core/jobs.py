@@ -20,6 +20,10 @@ DEFAULT_AGENT = "default"
 OWN_AGENT = "program"
 """The agent that a program passed to `Wakeful`."""
 
+CUSTOM = "custom"
+"""The provider that stands for whatever server `base_url` names."""
+_NAMED_PROVIDERS = ("deepseek", "qwen", "openai", "anthropic", "ollama")
+
 DEFAULT_TIMEOUT = 3600.0
 
 
@@ -90,7 +94,7 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The name under which a node offers the agent that this job needs."""
         if self.agent:
             return self.agent
-        return f"model:{self.model.partition(':')[0]}" if self.model else DEFAULT_AGENT
+        return f"model:{provider_of(self.model)}" if self.model else DEFAULT_AGENT
 
     @property
     def privileged(self) -> bool:
@@ -166,6 +170,11 @@ class Job(Struct):
     def allow_command(self, *grants: str) -> str:
         wanted = sorted({*self.spec.allow, *grants})
         return self.command("edit", *(word for grant in wanted for word in ("--allow", grant)))
+
+
+def provider_of(model: str) -> str:
+    prefix = model.partition(":")[0]
+    return prefix if prefix in _NAMED_PROVIDERS else CUSTOM
 
 
 def conversation_key(name: str, workdir: str) -> str:

@@ -7,6 +7,7 @@ from wakeful.core.grants import describe_grants, describe_limits, holds
 from wakeful.core.jobs import LIVE, OWN_AGENT, Job, split_conversation
 from wakeful.core.messages import INWARD, LAST, MAIN
 from wakeful.core.needs import describe_need, need_of
+from wakeful.core.runners import PRESETS, outside_agent, unconfined
 from wakeful.operations.hook_secrets import SIGNING_SECRET
 from wakeful.operations.webhooks import Webhooks
 from wakeful.timing import format_instant, format_relative
@@ -53,7 +54,15 @@ class Receipts(Webhooks):
         spec, lines = job.spec, list[str]()
         if spec.agent == OWN_AGENT:
             return lines
-        if spec.ask or spec.model_wrote:
+        outside = outside_agent(spec, self.settings.agent)
+        if outside in PRESETS:
+            lines.append(f"{PRESETS[outside]} does the work, with its own login.")
+        if unconfined(outside):
+            lines.append(
+                f'The agent "{outside}" runs as you, in {spec.workdir}, with no sandbox: it can '
+                "do whatever you can. Its spending is not measured."
+            )
+        elif spec.ask or spec.model_wrote:
             if Path(spec.workdir) == self.site.home.path.resolve() / "workspace":
                 lines.append(f"To keep your home folder private, it works in {spec.workdir}.")
             limits = describe_limits(spec.allow)

@@ -49,9 +49,14 @@ class Inbox(Part):
     def of_run(self, run: int) -> list[Message]:
         return self._where("m.run = ? ORDER BY m.id", run)
 
-    def sent_to(self, conversation: str, since: datetime | None, *, limit: int) -> list[Message]:
-        """The latest messages of the jobs that report to a conversation, newest first."""
-        found = self._where("m.conversation = ? ORDER BY m.id DESC LIMIT ?", conversation, limit)
+    def sent_to(self, conversation: str, since: datetime | None, *, per_job: int) -> list[Message]:
+        """The latest messages of each job that reports to a conversation, newest first."""
+        ranked = (
+            "SELECT id, row_number() OVER (PARTITION BY name ORDER BY id DESC) AS place "
+            "FROM messages WHERE conversation = ?"
+        )
+        latest = f"m.id IN (SELECT id FROM ({ranked}) r WHERE place <= ?)"
+        found = self._where(f"{latest} ORDER BY m.id DESC LIMIT 300", conversation, per_job)
         return [message for message in found if since is None or message.at >= since]
 
     def mark_seen(self, ids: Collection[int]) -> None:

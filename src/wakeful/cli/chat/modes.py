@@ -7,14 +7,13 @@ import sys
 from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from prompt_toolkit.completion import ThreadedCompleter
 
 from wakeful import shell
-from wakeful.agent.providers import endpoint
+from wakeful.agent import warm_up
 from wakeful.api import Wakeful
 from wakeful.cli.chat import doorway
 from wakeful.cli.chat.piped import appended, read_line
@@ -26,7 +25,7 @@ from wakeful.cli.command import FAILED, OK, REFUSED
 from wakeful.cli.first_run import offer_model
 from wakeful.cli.output import one_line
 from wakeful.errors import Refused
-from wakeful.settings import Home, Settings
+from wakeful.settings import Home
 
 Mode = Callable[[Session], Coroutine[Any, Any, int]]
 
@@ -114,7 +113,7 @@ async def _open(session: Session) -> None:
     """Says what is missing and what has arrived, then follows the inbox."""
     wake, screen = session.wake, session.screen
     if not session.model_fault():
-        session.spawn(detached(partial(_load_model_client, wake.settings)))
+        session.spawn(detached(partial(warm_up, wake.settings)))  # While the person types.
         if fault := await detached(shell.sandbox_fault):
             screen.note(f"The agent will ask before each command. {fault}", "yellow")
     arrived = await session.node.call(doorway.arrivals, wake)
@@ -125,12 +124,6 @@ async def _open(session: Session) -> None:
     if arrived.notes:
         screen.note("\n".join(arrived.notes), "yellow")
     session.spawn(session.feed.follow_inbox(arrived.last))
-
-
-def _load_model_client(settings: Settings) -> None:
-    """It takes seconds, which pass while the person types."""
-    import_module("wakeful.agent.loop")
-    import_module("anthropic" if endpoint(settings, None).provider == "anthropic" else "openai")
 
 
 async def _at_keyboard(session: Session) -> int:

@@ -8,6 +8,7 @@ from wakeful.cli.command import JOB, Call, argument, command, switch
 from wakeful.cli.job_options import OPTIONS, given_options
 from wakeful.cli.output import warn
 from wakeful.core.jobs import Spec, split_conversation
+from wakeful.core.runners import outside_agent, unconfined
 from wakeful.views import job_view
 
 
@@ -89,7 +90,8 @@ def _ask_for_commands(call: Call, spec: Spec) -> list[str]:
     """With no sandbox the agent has no shell, and that is better learned now than at the hour."""
     assert call.ask is not None
     has_shell = any(grant.partition(":")[0] in ("host", "command") for grant in spec.allow)
-    if has_shell or spec.agent or not (fault := shell.sandbox_fault()):
+    outside = outside_agent(spec, call.wake.settings.agent)
+    if has_shell or unconfined(outside) or not (fault := shell.sandbox_fault()):
         return []
     warn(f"{fault}\nWithout a sandbox, this job can run only the commands that you allow.")
     if not call.lent:

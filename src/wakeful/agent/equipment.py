@@ -1,0 +1,64 @@
+"""Which tools a turn has, whoever takes it, and when it may end without a word."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from importlib import import_module
+from typing import Any
+
+from wakeful.agent.hands import GRANT_OF, AskingHands, Hands
+from wakeful.agent.toolbox import Remote, Toolbox
+from wakeful.engine.actions import Failed
+from wakeful.engine.turn import Turn
+from wakeful.operations import Operations
+from wakeful.tools import Caller, scheduling_tools
+
+
+@asynccontextmanager
+async def equipped(
+    wake: Operations, turn: Turn, *for_a_person: Callable[..., Any]
+) -> AsyncIterator[Toolbox]:
+    """The MCP servers that the turn starts end with the block."""
+    work = turn.work
+    if turn.bare:
+        yield Toolbox(work, [], {})
+        return
+    functions = await asyncio.to_thread(_functions, wake, turn)
+    functions += for_a_person if turn.attended else ()
+    remote: list[Remote] = []
+    granted = [grant.removeprefix("mcp:") for grant in turn.grants if grant.startswith("mcp:")]
+    async with AsyncExitStack() as held:
+        if work.node.site.settings.mcp if turn.attended else granted:
+            await asyncio.to_thread(import_module, "wakeful.agent.servers")
+            from wakeful.agent.servers import Servers
+
+            servers = await held.enter_async_context(aclosing(Servers(work)))
+            if turn.attended:
+                functions.append(servers.on_request(AskingHands(wake, turn)))
+            else:
+                remote = [tool for name in granted for tool in await servers.tools(name)]
+        yield await asyncio.to_thread(Toolbox, work, functions, GRANT_OF, remote)
+
+
+def check_answer(turn: Turn, answer: str, *, acted: bool) -> None:
+    """Fails an empty answer that would leave somebody waiting in silence."""
+    work = turn.work
+    if turn.job is None:
+        excused = acted
+    else:
+        spoke_otherwise = work.notices or work.again or work.gave_up or (turn.tools and acted)
+        excused = bool(spoke_otherwise) or turn.job.spec.quiet
+    if not (answer or excused):
+        raise Failed("The model's answer was empty.")
+
+
+def _functions(wake: Operations, turn: Turn) -> list[Callable[..., Any]]:
+    if turn.job is None:
+        scheduling = scheduling_tools(wake, caller=Caller.of_turn(turn))
+        return [*scheduling, *AskingHands(wake, turn).tools(), *turn.tools]
+    tools = [*Hands(turn).tools(), turn.note, turn.give_up]
+    if turn.phase == "execute":
+        tools.append(turn.notify)
+        if not turn.job.schedule.recurring and not turn.work.run.step:
+            tools.append(turn.check_again)
+    return [*tools, *turn.tools]

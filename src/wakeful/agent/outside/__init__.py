@@ -1,0 +1,34 @@
+"""Other agent programs as the runners of jobs: three presets, and any command."""
+
+import os
+import shutil
+from pathlib import Path
+
+from wakeful.core.runners import PRESETS
+from wakeful.documents import suggest
+from wakeful.settings import Settings
+
+
+def command_of(settings: Settings, name: str) -> list[str]:
+    """For a preset, the config may say how its program is started."""
+    return settings.agents[name].argv if name in settings.agents else [name]
+
+
+def installed(settings: Settings) -> list[str]:
+    return [name for name in PRESETS if not fault(settings, name)]
+
+
+def fault(settings: Settings, name: str, workdir: str = ".") -> str | None:
+    """Why the agent cannot be started here, and what to do."""
+    if name not in (known := list(dict.fromkeys((*PRESETS, *settings.agents)))):
+        return (
+            f'There is no agent "{name}".{suggest(name.lower(), known)} Choose from '
+            f"{', '.join(known)}, or add [agents.{name}] with a command to the config."
+        )
+    program = command_of(settings, name)[0]
+    if shutil.which(Path(workdir, program) if os.sep in program else program):
+        return None
+    return (
+        f'The agent "{name}" needs the program `{program}`, which was not found. Install it, or '
+        f"give its full path as the command under [agents.{name}] in the config."
+    )

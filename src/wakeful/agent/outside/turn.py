@@ -1,0 +1,209 @@
+"""One turn by an outside program: brief it, answer its tool calls, and book what it used."""
+
+import asyncio
+import os
+import re
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
+
+from wakeful import shell
+from wakeful.agent.equipment import check_answer, equipped
+from wakeful.agent.history import History
+from wakeful.agent.outside import claude, codex, command_of, gemini, preset
+from wakeful.agent.outside.preset import Preset, Terms
+from wakeful.agent.outside.relay import Relay
+from wakeful.agent.prompt import system_prompt, time_note
+from wakeful.agent.record import Record
+from wakeful.agent.toolbox import Toolbox
+from wakeful.agent.transcript import Step
+from wakeful.core.grants import holds
+from wakeful.core.runners import CAPS_MONEY, PRESETS, unenforceable
+from wakeful.engine import budget
+from wakeful.engine.actions import Failed, describe_exit
+from wakeful.engine.turn import Turn
+from wakeful.engine.work import MAX_RESULT_CHARS, Work
+from wakeful.operations import Operations
+
+PRESET_OF = {"claude": claude.PRESET, "codex": codex.PRESET, "gemini": gemini.PRESET}
+
+BOOKED_TOKENS = 30_000
+"""Booked beside the prompt. It is what a turn costs if its program never reports."""
+LEAST_USD = 0.001
+MAX_EVENT_CHARS = 4_000_000
+
+_WAY_OUT = r"(?i:(https?|all|no)_proxy)|NODE_EXTRA_CA_CERTS|DBUS_SESSION_BUS_ADDRESS"
+"""How any of the programs reaches its provider, and the keyring that may hold its login."""
+
+
+async def take_turn(wake: Operations, turn: Turn, name: str) -> str:
+    _check(turn, name)
+    record = await Record.open(turn)
+    await record.add([Step("user", turn.message)])
+    if name in PRESET_OF:
+        async with equipped(wake, turn) as tools:
+            session = Session(turn, name, record, tools)
+            answer = await session.run()
+        check_answer(turn, answer, acted=session.calls > 0)
+    else:
+        answer = await _run_command(turn, name)
+    await record.add([Step("assistant", answer)] if answer else [], answer=answer)
+    return answer
+
+
+def _check(turn: Turn, name: str) -> None:
+    """The config's default agent may have changed since the job was made."""
+    if job := turn.job:
+        if fault := unenforceable(job.spec, name):
+            raise Failed(fault)
+        if name not in PRESET_OF and job.spec.agent != name:
+            raise Failed(
+                f'The default agent is now "{name}", which runs as you, and this job was made to '
+                f"keep to its grants. To accept that: {job.command('edit', '--agent', name)}"
+            )
+    if turn.tools and name not in PRESET_OF:
+        raise Failed(f'The agent "{name}" cannot call tools, and this work needs them.')
+
+
+class Session:
+    """A preset's program, whose own shell and file tools are off. It works through wakeful's."""
+
+    def __init__(self, turn: Turn, name: str, record: Record, tools: Toolbox) -> None:
+        self._turn, self._name, self._record, self._tools = turn, name, record, tools
+        self._work, self._preset, self._label = turn.work, PRESET_OF[name], PRESETS[name]
+        self.calls = 0
+
+    async def run(self) -> str:
+        turn, work = self._turn, self._work
+        prompt = await _prompt(turn, await asyncio.to_thread(system_prompt, turn))
+        usd = await work.node.call(_money_left, work)
+        # Ctrl-C in a chat must not use up the day's money, which only jobs are held to.
+        booking = await _book(work, self._name, prompt, usd if turn.job else None)
+        relay = Relay(self._tools.definitions, self._preset.taken)
+        async with relay.serving() as url:
+            finished = await self._attend(relay, self._start(prompt, url, relay.secret, usd))
+        events = list(preset.events(finished.stdout))
+        report = self._preset.read(events)
+        if report and report.tokens is not None:
+            await budget.settle(work, booking, report.tokens, report.usd)
+        elif finished.status and not events:  # It refused its arguments, or has no login.
+            await budget.settle(work, booking, 0, 0.0)
+        if report and report.error:
+            raise Failed(f"{self._label} failed: {report.error}")
+        if finished.status or not report:
+            raise Failed(f"{self._label} did not finish its turn: {describe_exit(finished)}")
+        if self._tools.definitions and not relay.listed:
+            raise Failed(
+                f"{self._label} did not load wakeful's tools, so it could neither look nor report. "
+                "Update it, and check that no policy forbids it MCP servers."
+            )
+        return report.answer.strip()
+
+    async def _start(self, prompt: str, url: str, secret: str, usd: float) -> shell.Finished:
+        work, site = self._work, self._work.node.site
+        folder = site.home.create() / "agents" / self._name
+        folder.mkdir(parents=True, exist_ok=True)
+        net = holds(work.grants, "net") and not self._turn.bare
+        terms = Terms(folder, url, net, work.job.spec.model if work.job else None, usd)
+        launch = await asyncio.to_thread(self._preset.launch, terms)
+        relay = {preset.URL_VARIABLE: url, preset.SECRET_VARIABLE: secret}
+        return await shell.run_command(
+            [*command_of(site.settings, self._name), *launch.arguments],
+            cwd=folder,
+            env=_environment(work, self._preset) | launch.env | relay,
+            stdin=self._preset.quote(prompt),
+            max_output=MAX_EVENT_CHARS,
+        )
+
+    async def _attend(
+        self, relay: Relay, program: Coroutine[Any, Any, shell.Finished]
+    ) -> shell.Finished:
+        """Whichever ends first, the program or the answering of its calls, ends the other."""
+        running = asyncio.create_task(program)
+        tasks = (running, asyncio.create_task(self._answer_calls(relay)))
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+            return running.result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _answer_calls(self, relay: Relay) -> None:
+        limit = self._work.node.site.settings.max_requests
+        while True:
+            call, answer = await relay.calls.get()
+            if self.calls >= limit:
+                raise Failed(f"It reached its limit of {limit} calls in one turn (max_requests).")
+            self.calls += 1
+            if self._work.gave_up:  # It is left to end by itself, for the sake of its report.
+                answer.set_result("Error: You gave up, so end your turn.")
+                continue
+            name, id = call.tool_name, call.tool_call_id
+            await self._record.add([Step("call", call.args_as_json_str(), name, id)])
+            result = await self._tools.answer(call)
+            await self._record.add([Step("result", result, name, id)])
+            answer.set_result(result)
+
+
+async def _run_command(turn: Turn, name: str) -> str:
+    """It reports no usage, so the ledger gets an estimate of what went in and came out."""
+    work = turn.work
+    prompt = await _prompt(turn, turn.briefing)
+    booking = await _book(work, name, prompt, None)
+    finished = await shell.run_command(
+        command_of(work.node.site.settings, name),
+        cwd=Path(work.workdir),
+        env=work.access.env,
+        stdin=prompt,
+        max_output=MAX_RESULT_CHARS,
+    )
+    await budget.settle(work, booking, _tokens(prompt + finished.stdout), None)
+    if finished.status:
+        raise Failed(f'The agent "{name}" ended with {describe_exit(finished)}')
+    if not (answer := finished.stdout.strip()):
+        raise Failed(f'The agent "{name}" printed no answer, and had {describe_exit(finished)}')
+    return answer
+
+
+async def _prompt(turn: Turn, opening: str) -> str:
+    work = turn.work
+    parts = [opening, turn.message]
+    if not turn.bare:
+        history, room = await History.load(work), work.node.site.settings.context_tokens
+        sent = history.sent_by_jobs(room // 3)
+        parts = [opening, history.retold(room), sent, turn.message, time_note(turn)]
+    return work.node.site.mask("\n\n".join(part for part in parts if part))
+
+
+def _tokens(text: str) -> int:
+    return len(text.encode()) // 3 + 1
+
+
+async def _book(work: Work, name: str, prompt: str, usd: float | None) -> budget.Reservation:
+    cost = usd if name in CAPS_MONEY else None
+    return await budget.reserve(work, name, _tokens(prompt), BOOKED_TOKENS, lambda *_: cost)
+
+
+def _money_left(work: Work) -> float:
+    """Never nothing: with less than the least to spend, it is the booking that says no."""
+    site, spec = work.node.site, work.job.spec if work.job else None
+    ledger, settings = site.store.ledger, site.settings
+    whole_job = work.job.seq if work.job and work.job.spec.tuning.get("one_budget") else None
+    spent = ledger.total("job", whole_job) if whole_job else ledger.total("run", work.run.id)
+    left = ((spec and spec.max_usd) or settings.max_usd) - spent.known_usd
+    if spec:
+        today = ledger.total("day", site.today().isoformat())
+        left = min(left, settings.daily_usd - today.known_usd)
+    return max(LEAST_USD, left - 1e-9)  # Rounding must not carry the booking past the limit.
+
+
+def _environment(work: Work, chosen: Preset) -> dict[str, str]:
+    needed = [name for name in os.environ if re.fullmatch(f"{chosen.login}|{_WAY_OUT}", name)]
+    passed = [*work.node.site.settings.env, *needed]
+    env = shell.command_env(path=os.environ.get("PATH", os.defpath), tz=work.tz, passed=passed)
+    # A proxy for the internet must not be sent the calls to the relay.
+    direct = ",".join(filter(None, (env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1")))
+    return env | {"no_proxy": direct, "NO_PROXY": direct}

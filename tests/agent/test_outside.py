@@ -1,0 +1,219 @@
+import io
+import json
+import socket
+import sys
+import tomllib
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from wakeful.cli.first_run import offer_model
+from wakeful.core.runners import PRESETS
+from wakeful.core.runs import Outcome
+from wakeful.core.verdict import conclude
+from wakeful.errors import Refused
+
+FAKE = Path(__file__).with_name("fake_program.py")
+each_preset = pytest.mark.parametrize("agent", PRESETS)
+
+
+@pytest.fixture(autouse=True)
+def user(tmp_path, monkeypatch, home):
+    """A user's home, with the three programs on the PATH and a command in the config."""
+    folder = tmp_path / "user"
+    folder.mkdir()
+    for name in PRESETS:
+        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" "{FAKE}" {name} "$@"\n')
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    commands = {"echo": ["sh", "-c", "pwd; cat"], "mute": ["true"], "bad": ["ls", "nothing"]}
+    home.configure({name: {"command": c} for name, c in commands.items()}, table="agents")
+    return folder
+
+
+@pytest.fixture
+def script(user):
+    def script(*calls, answer="All done.", **more):
+        (user / "script.json").write_text(json.dumps({"calls": calls, "answer": answer, **more}))
+
+    script()
+    return script
+
+
+@pytest.fixture
+def seen(user):
+    path = user / "seen.json"
+    return lambda: path.exists() and json.loads(path.read_text())
+
+
+@each_preset
+def test_answer_notices_and_usage_come_back(agent, fire, wake, script, seen):
+    script(("notify", {"text": "磁盘满了"}), ("note", {"text": "told them"}))
+    run = fire(agent=agent, quiet=True, name="disk")
+    assert (run.state, run.result, run.tokens) == ("done", "All done.", 1234)
+    assert run.usd == (0.25 if agent == "claude" else None)
+    assert "磁盘满了" in [message.text for message in wake.store.inbox.of_run(run.id)]
+    assert wake.job("disk").memory.notes == "told them"
+    assert "[Scheduled] Look around" in seen()["prompt"]
+    assert seen()["with_wrong_secret"] == 403
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", urlsplit(seen()["url"]).port))
+
+
+@each_preset
+def test_program_gets_its_login_and_no_other_secret(agent, fire, script, seen, monkeypatch, home):
+    keys = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY"}
+    for variable in (*keys.values(), "DEEPSEEK_API_KEY"):
+        monkeypatch.setenv(variable, "a-made-up-key")
+    fire(agent=agent)
+    assert [name for name in seen()["env"] if name.endswith("_API_KEY")] == [keys[agent]]
+    assert seen()["env"]["WAKEFUL_RELAY_PASS"] not in " ".join(seen()["arguments"])
+    assert Path(seen()["cwd"]) == home.path.resolve() / "agents" / agent
+
+
+@each_preset
+@pytest.mark.parametrize("allow", [[], ["net"]])
+def test_only_net_opens_one_of_the_programs_own_tools(agent, allow, fire, script, seen):
+    fire(agent=agent, allow=allow)
+    arguments = seen()["arguments"]
+    after = dict(pairwise(arguments))
+    assert ("fetch" in seen()["tools"]) == bool(allow)
+    if agent == "claude":
+        assert after["--tools"] == ("WebSearch" if allow else "")
+        assert (after["--permission-mode"], after["--setting-sources"]) == ("dontAsk", "user")
+    elif agent == "codex":
+        assert after["--sandbox"] == "read-only" and "shell_tool=false" in "".join(arguments)
+        assert f'--config=web_search="{"live" if allow else "disabled"}"' in arguments
+    else:
+        rules = tomllib.loads(Path(seen()["cwd"], after["--policy"]).read_text())["rule"]
+        opened = [r.get("mcpName", r["toolName"]) for r in rules if r["decision"] == "allow"]
+        assert opened == ["wakeful", *["google_web_search"] * len(allow)]
+
+
+def test_grants_hold_and_a_lack_is_reported(fire, script, seen, workdir, sandbox):
+    script(("bash", {"command": "touch made"}))
+    assert fire(agent="codex").reason == "it lacked write"
+    assert not (workdir / "made").exists()
+    script(*[("workdir_write_file", {"path": p, "text": "x"}) for p in ("made", "AGENTS.md")])
+    fire(agent="gemini", allow=["write"])
+    assert [path.name for path in workdir.iterdir()] == ["made"]
+    assert "protected" in seen()["results"][1]
+
+
+def test_plan_is_made_without_the_grants(fire, script, seen):
+    assert fire(agent="claude", allow=["write", "net"], review=True).state == "review"
+    assert seen()["tools"] == ["bash", "read_file", "note", "give_up"]
+
+
+@each_preset
+def test_programs_failure_fails_the_run(agent, fire, script):
+    script(error="Not logged in")
+    assert fire(agent=agent).error == f"{PRESETS[agent]} failed: Not logged in"
+
+
+@pytest.mark.parametrize(
+    ("calls", "more", "error"),
+    [
+        ([], {"blind": True}, "did not load wakeful's tools"),
+        ([("give_up", {"reason": "no logs"})], {}, "gave up: no logs"),
+        ([("note", {"text": "again"})] * 3, {}, "limit of 2 calls"),
+    ],
+)
+def test_quiet_job_that_could_not_work_is_not_well(fire, script, home, calls, more, error):
+    home.configure({"max_requests": 2})
+    script(*calls, **more)
+    assert error in fire(agent="claude", quiet=True).error
+
+
+def test_money_left_is_passed_on_until_the_day_is_spent(fire, script, seen, home):
+    home.configure({"daily_usd": 0.4})
+    limits = []
+    for ask in ("first", "second"):
+        fire(agent="claude", ask=ask, max_usd=0.3)
+        limits.append(float(seen()["arguments"][-1]))
+    assert limits == [0.3, 0.15]
+    assert fire(agent="echo").reason == "over the day's budget (daily_usd = 0.4)"
+
+
+def test_cancel_ends_the_program_and_its_booking_stands(wake, script, seen, eventually, alive):
+    script(sleep=600)
+    job = wake.add("now", ask="Wait", agent="claude", review=False)
+    pid = eventually(seen)["pid"]
+    wake.cancel(job)
+    eventually(lambda: wake.runs(job)[0].ended)
+    run = wake.runs(job)[0]
+    assert (run.state, run.usd, alive(pid)) == ("cancelled", pytest.approx(1), False)
+
+
+def test_codex_keeps_the_users_provider_and_nothing_else(fire, script, seen, user):
+    (user / ".codex").mkdir()
+    (user / ".codex/config.toml").write_text(
+        'model_provider = "own"\nnotify = ["a-hook"]\n[model_providers.own]\n'
+        'base_url = "http://127.0.0.1:1"\nexperimental_bearer_token = "hush"\n'
+    )
+    fire(agent="codex")
+    line = " ".join(seen()["arguments"])
+    assert 'base_url="http://127.0.0.1:1"' in line and "hush" not in line and "a-hook" not in line
+    assert "hush" in seen()["env"].values()
+
+
+def test_first_run_offers_a_preset_that_then_chats_and_schedules(
+    home, wake, chat, script, seen, monkeypatch, capsys
+):
+    home.configure(dict.fromkeys(("model", "base_url", "api_key")))
+    monkeypatch.setattr("wakeful.agent.providers.at_hand", list)
+    monkeypatch.setattr("sys.stdin", io.StringIO("2\n"))
+    offer_model(home)
+    assert "2  Codex, with its own login" in capsys.readouterr().out
+    chat.start(wake.node.keep_profile()).result(30)
+    script(("schedule", {"when": "every day at 18:00", "ask": "Report", "name": "report"}))
+    assert chat.say("Report every evening").result == "All done."
+    assert wake.job("report").spec.ask == "Report"
+    script()
+    chat.say("Thanks")
+    assert "User: Report every evening\nAssistant: All done." in seen()["prompt"]
+
+
+def test_command_takes_the_prompt_and_the_receipt_is_truthful(fire, wake, workdir):
+    run = fire(agent="echo", name="plain")
+    assert run.result.startswith(f"{workdir}\n[Scheduled] Look around") and run.tokens > 0
+    receipt = wake.receipt(wake.job("plain"))
+    assert "runs as you" in receipt and "may not" not in receipt
+    assert "printed no answer" in fire(agent="mute").error
+    assert "No such file" in fire(agent="bad").error
+
+
+def test_default_command_is_not_given_review_nor_older_jobs(wake, home, clock):
+    older = wake.add("in 1 minute", ask="Read only")
+    home.configure({"agent": "echo"})
+    spec = wake.draft("now", ask="Go", author="person").spec
+    assert (spec.agent, spec.review) == ("echo", False)
+    clock.advance(minutes=1)
+    assert "wakeful edit read-only --agent echo" in wake.runs(older)[0].error
+
+
+@pytest.mark.parametrize(
+    ("options", "fault"),
+    [
+        ({"agent": "cluade"}, 'Did you mean "claude"'),
+        ({"agent": "claude", "max_tokens": 9000}, "--max-tokens"),
+        ({"agent": "codex", "max_usd": 1}, "--max-usd"),
+        ({"agent": "echo", "review": True}, "while it plans"),
+        ({"agent": "echo", "quiet": True}, "notify"),
+        ({"agent": "echo", "allow": ["write", "command:ls"]}, "held to command:ls, write"),
+        ({"agent": "echo", "author": "model"}, "Only a person"),
+    ],
+)
+def test_what_cannot_be_enforced_is_refused(wake, options, fault):
+    with pytest.raises(Refused, match=fault):
+        wake.draft("in 1 hour", ask="Go", **{"author": "person", **options})
+
+
+@pytest.mark.parametrize(("agent", "state"), [("claude", "queued"), ("echo", "interrupted")])
+def test_only_a_confined_agent_is_repeated_after_a_crash(wake, fire, script, clock, agent, state):
+    run = fire(agent=agent, name="once")
+    assert conclude(wake.job("once"), run, Outcome(state="interrupted"), clock.now()).state == state
