@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from wakeful.documents import read_text, write_privately
 from wakeful.errors import Refused
 from wakeful.settings import Home
+from wakeful.web.address import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 _TOKEN = r"[\x21-\x7e]{8,500}"
 
 

@@ -5,11 +5,20 @@ from wakeful.cli.output import say
 from wakeful.errors import Refused, WakefulError
 from wakeful.service import Service, system_service
 from wakeful.settings import Home
+from wakeful.web.access import load_token
+from wakeful.web.address import LOOPBACK, Address
+
+WEB = (
+    argument("--web", type=int, metavar="PORT", help="also serve the page, the API and webhooks"),
+    argument("--host", metavar="ADDRESS", help=f"where they listen (default: {LOOPBACK})"),
+    argument("--public-url", metavar="URL", help="where a proxy or a tunnel offers them"),
+)
 
 
 @command(
     argument("action", choices=("install", "uninstall", "status"), help="what to do"),
-    examples=("service install", "service status"),
+    *WEB,
+    examples=("service install", "service install --web 8765", "service status"),
 )
 def service(call: Call) -> int:
     """It gets this shell's PATH, proxies and API keys, in a file that only you can read.
@@ -19,7 +28,7 @@ def service(call: Call) -> int:
         raise Refused("There is no systemd or launchd here. Keep `wakeful serve` up another way.")
     lines = []
     if call.args.action == "install":
-        lines = _install(unit)
+        lines = _install_with_web(unit, web) if (web := web_address(call)) else _install(unit)
     elif call.args.action == "uninstall" and unit.installed:
         unit.uninstall()
         lines = ["The service is removed. No job fires until a node runs."]
@@ -29,6 +38,15 @@ def service(call: Call) -> int:
     view = {"installed": unit.installed, "running": running, "file": str(unit.file)}
     call.answer(view, "\n".join(lines) or "The service is not installed: wakeful service install")
     return FAILED if call.args.action == "status" and not running else OK
+
+
+def web_address(call: Call) -> Address | None:
+    port, host, public_url = call.args.web, call.args.host, call.args.public_url
+    if port is not None:
+        return Address(port, LOOPBACK if host is None else host, public_url)
+    if host or public_url:
+        raise Refused("--host and --public-url go with --web PORT.")
+    return None
 
 
 def offer_service(call: Call) -> None:
@@ -51,3 +69,14 @@ def offer_service(call: Call) -> None:
 def _install(unit: Service) -> list[str]:
     notes = unit.install()
     return [f"Installed and started {unit.file}", *notes, f"Log: {unit.logs}"]
+
+
+def _install_with_web(unit: Service, web: Address) -> list[str]:
+    if not web.port:
+        raise Refused("A service needs a fixed port, so that its link lasts: --web 8765")
+    if not (unit.installed and unit.running()):
+        web.listen().close()  # Once it is installed, a port in use would show only in its log.
+    unit.command += ["--web", str(web.port), "--host", web.host, "--no-link"]
+    unit.command += ["--public-url", web.public_url] if web.public_url else []
+    links = web.links(load_token(unit.home))
+    return [*_install(unit), *links]

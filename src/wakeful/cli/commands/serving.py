@@ -4,8 +4,8 @@ import asyncio
 import logging
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import datetime
 from logging.handlers import QueueHandler, QueueListener
 from queue import SimpleQueue
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from wakeful.api import Wakeful
 from wakeful.cli.command import Call, command, switch
+from wakeful.cli.commands.service import WEB, web_address
 from wakeful.cli.describing import message_body
 from wakeful.cli.output import indented, inert, warn
 from wakeful.core.jobs import LIVE
@@ -22,14 +23,18 @@ from wakeful.core.messages import clip
 from wakeful.engine.node import Node
 from wakeful.errors import Refused, StoreError
 from wakeful.journal import log, log_job
+from wakeful.web.access import load_token
+from wakeful.web.process import WebProcess
 
 MOST_JOBS_NAMED = 20
 MOST_CHARS_SHOWN = 4000
 
 
 @command(
+    *WEB,
+    switch("--no-link", help="do not print the page's link, which holds the token"),
     switch("--quiet", help="log only warnings and errors"),
-    examples=("serve", "serve 2>> wakeful.log"),
+    examples=("serve", "serve --web 8765", "serve 2>> wakeful.log"),
 )
 def serve(call: Call) -> None:
     """One `serve` covers every folder. The log goes to standard error, and results to standard
@@ -37,7 +42,7 @@ def serve(call: Call) -> None:
     if call.lent:
         raise Refused("This chat fires jobs already. Start `wakeful serve` in another terminal.")
     with _logging_to_terminal(call):
-        node = asyncio.run(_serve(call.wake))
+        node = asyncio.run(_serve(call))
     call.answer({"node": node, "state": "stopped"}, "")
 
 
@@ -51,10 +56,12 @@ def stop_signal() -> asyncio.Event:
     return stop
 
 
-async def _serve(wake: Wakeful) -> str:
-    stop = stop_signal()
+async def _serve(call: Call) -> str:
+    wake, stop = call.wake, stop_signal()
     news = _News(wake)
-    async with wake.running() as node, asyncio.TaskGroup() as tasks:
+    async with _web(call) as links, wake.running() as node, asyncio.TaskGroup() as tasks:
+        for link in links:
+            call.tell(link)
         log.info("serving %s as node %s. Ctrl-C stops it.", wake.site.home.path, node.id)
         following = tasks.create_task(news.follow(node))
         await stop.wait()
@@ -63,6 +70,20 @@ async def _serve(wake: Wakeful) -> str:
     news.tell()
     log.info("stopped")
     return node.id
+
+
+@asynccontextmanager
+async def _web(call: Call) -> AsyncIterator[list[str]]:
+    """Serves the page, if it was asked for. Gives the links to print, which no log may hold."""
+    if (wanted := web_address(call)) is None:
+        yield []
+        return
+    token = load_token(call.wake.site.home)
+    async with WebProcess(call.wake, wanted).running() as address:
+        log.info("the page and the API are at %s", address.url)
+        if not address.is_loopback:
+            log.warning("other machines can reach them, over plain HTTP. Put TLS in front.")
+        yield [] if call.args.no_link else address.links(token)
 
 
 class _News:
