@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,15 +15,33 @@ T = TypeVar("T")
 MAX_BYTES = 50 * 1024 * 1024
 
 
+def full_path(given: str | os.PathLike[str], base: Path = Path()) -> Path:
+    """Links are not followed, and a "~name" that is nobody's stays as it is."""
+    return Path(os.path.abspath(base / os.path.expanduser(given)))  # noqa: PTH100, PTH111
+
+
+def check_size(path: Path, max_bytes: int = MAX_BYTES, *, read: int = 0) -> None:
+    """`read` is how much has come from it already: a pipe tells no size beforehand."""
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+    if max(size, read) > max_bytes:
+        limit = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes >> 10} KB"
+        amount = f"{size:,} bytes" if size else "too many bytes"
+        raise Refused(f"{path} has {amount}, and the limit is {limit}.")
+
+
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
     """UTF-8, or the UTF-16 that Notepad and PowerShell mark as such."""
     import webencodings
 
+    check_size(path, max_bytes)
     try:
-        if (size := path.stat().st_size) > max_bytes:
-            limit = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes >> 10} KB"
-            raise Refused(f"{path} has {size:,} bytes, and the limit is {limit}.")
-        return str(webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0])
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
+        check_size(path, max_bytes, read=len(content))
+        return str(webencodings.decode(content, "utf-8", errors="strict")[0])
     except OSError as error:
         raise Refused(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -31,12 +49,27 @@ def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), path)
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     import tomllib
 
+    table: dict[str, Any] = _parsed(tomllib.loads, text, path, "TOML")
+    return table
+
+
+def parse_json(text: str, path: Path) -> Any:
+    import json
+
+    return _parsed(json.loads, text, path, "JSON")
+
+
+def _parsed(parse: Callable[[str], Any], text: str, path: Path, language: str) -> Any:
     try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise Refused(f"{path} is not valid TOML: {error}.") from None
+        return parse(text)
+    except ValueError as error:
+        raise Refused(f"{path} is not valid {language}: {error}.") from None
     except RecursionError:
         raise Refused(f"{path} is nested too deeply.") from None
 

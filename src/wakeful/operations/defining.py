@@ -102,23 +102,25 @@ class Defining(Drafting):
                     f"Only the person can make this change, because {old.name} would run with "
                     f"their permissions. They can use: {old.command('edit')} …"
                 )
-            if old.state == "active" and old.schedule.recurring and old.next and old.next <= now:
-                # The slot came due under the old definition, and an edit must not swallow it.
-                self.store.firing.fire([old], now)
-                old = self.job(old)
-            new = self._edited(old, changes, author, now)
-            if new.name != old.name or old.state not in LIVE:
-                self._check_name_is_free(new.name)
-            self.store.jobs.redefine(new, fingerprint(new))
-            self._follow_edit(old, new, now)
-            if (
-                new.schedule is not old.schedule
-                and new.schedule.immediate
-                and new.state == "active"
-            ):
-                self.store.firing.fire([new], now)
-            self.store.jobs.retire([new.seq])
-            return self.job(new)
+            old = self._fire_if_due(old, now)
+            return self._redefine(old, self._edited(old, changes, author, now), now)
+
+    def _fire_if_due(self, job: Job, now: datetime) -> Job:
+        """A slot that came due under the old definition must not be swallowed by an edit."""
+        if job.state == "active" and job.schedule.recurring and job.next and job.next <= now:
+            self.store.firing.fire([job], now)
+            return self.job(job)
+        return job
+
+    def _redefine(self, old: Job, new: Job, now: datetime) -> Job:
+        if new.name != old.name or old.state not in LIVE:
+            self._check_name_is_free(new.name)
+        self.store.jobs.redefine(new, fingerprint(new))
+        self._follow_edit(old, new, now)
+        if new.schedule is not old.schedule and new.schedule.immediate and new.state == "active":
+            self.store.firing.fire([new], now)
+        self.store.jobs.retire([new.seq])
+        return self.job(new)
 
     def _edited(self, old: Job, changes: dict[str, Any], author: Author, now: datetime) -> Job:
         before = options_of(old.spec)
@@ -150,7 +152,7 @@ class Defining(Drafting):
             and (author == "model" if key in changes else key in old.spec.model_wrote)
         )
         new = self._build(values, author, model_wrote, now, None if retimed else old.schedule)
-        new.seq, new.id, new.created, new.memory = old.seq, old.id, old.created, old.memory
+        new.seq, new.id = old.seq, old.id
         new.name, new.state = new.name or old.name, "active" if revived else old.state
         new.node = old.node if old.node and new.node and not revived else new.node
         kept: dict[str, Any] = {"proposed": () if "allow" in changes else old.spec.proposed}
@@ -160,17 +162,22 @@ class Defining(Drafting):
         check_pace(new.spec, new.schedule, author)
         self._vet(new, author if changes.keys() & {"ask", "agent", "model"} else "program")
 
-        new.fired = 0 if revived or _counts_afresh(old, new) else old.fired
+        self._carry_over(old, new, now, retimed=retimed)
+        return new
+
+    def _carry_over(self, old: Job, new: Job, now: datetime, *, retimed: bool) -> None:
+        """Gives a new definition what the job has done under the old one."""
+        new.created = old.created
+        new.fired = 0 if old.state not in LIVE or _counts_afresh(old, new) else old.fired
         if retimed:
-            _keep_cadence(old, new, now)
+            keep_cadence(old, new, now)
         else:
-            new.next = old.next
+            new.schedule, new.next = old.schedule, old.next
         moved = retimed or (old.waits_for or "").startswith("idle:")
         new.waits_for = self._event_of(new) if moved else old.waits_for
         if new.schedule.times and new.fired >= new.schedule.times and new.schedule.recurring:
             new.next = new.waits_for = None
         new.memory = _memory_after_edit(old, new)
-        return new
 
     def _follow_edit(self, old: Job, new: Job, now: datetime) -> None:
         """Nothing executes under an approval that was given for something else."""
@@ -245,7 +252,7 @@ def _origin_is_implied(job: Job) -> bool:
     return spec.origin == (spec.conversation and conversation_key(spec.conversation, spec.workdir))
 
 
-def _keep_cadence(old: Job, new: Job, now: datetime) -> None:
+def keep_cadence(old: Job, new: Job, now: datetime) -> None:
     """New hours or a new end do not restart an interval."""
     if isinstance(old.schedule.rule, Every) and old.when == new.when and old.state in LIVE:
         new.schedule = replace(new.schedule, rule=old.schedule.rule)

@@ -1,0 +1,166 @@
+"""`export`, `apply` and `import`."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+
+from wakeful.cli.command import YES, Call, argument, command, switch
+from wakeful.cli.describing import moment
+from wakeful.cli.output import indented, spelled_out, warn
+from wakeful.core.grants import describe_grants
+from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT, Job
+from wakeful.documents import full_path, write_privately
+from wakeful.operations.job_file import to_literal
+from wakeful.operations.plans import Plan, Progress, Step
+from wakeful.timing.display import counted, format_duration
+from wakeful.views import job_view
+
+DRY_RUN = switch("-n", "--dry-run", help="show what would change, and change nothing")
+PATIENCE = 2.0
+"""Seconds of silence after which progress is shown."""
+
+_POLICIES = ("conversation", "agent", "model", "max_tokens", "max_usd", "review", "retries")
+_SIGNS = {"add": "+", "change": "~", "cancel": "-"}
+_DONE = {"add": "added", "change": "changed", "cancel": "cancelled"}
+
+
+@command(
+    argument("file", nargs="?", metavar="FILE", help="where to write (default: standard output)"),
+    YES,
+    examples=("export", "export jobs.toml"),
+)
+def export(call: Call) -> None:
+    """With a FILE, workdirs in its folder are written relative to it."""
+    file = full_path(call.args.file) if call.args.file not in (None, "-") else None
+    written = call.wake.export(file.parent if file else None)
+    if file:
+        if file.exists():
+            call.confirm(f"Replace {file}, with any comments in it?")
+        write_privately(file, written.text)
+    for note in written.notes:
+        warn(note)
+    view = {"toml": written.text, "jobs": written.names, "notes": written.notes}
+    summary = f"Wrote {counted(len(written.names), 'job')} to {file}."
+    call.answer(view, summary if file else written.text.rstrip("\n"))
+
+
+@command(
+    argument("file", metavar="FILE", help="jobs in TOML, as `wakeful export` writes them"),
+    switch("--prune", help="cancel jobs that came from this file and are no longer in it"),
+    DRY_RUN,
+    YES,
+    examples=("apply jobs.toml", "apply jobs.toml --dry-run", "apply jobs.toml --prune --yes"),
+)
+def apply(call: Call) -> None:
+    """It shows the difference and asks. Jobs are matched by name, and all change or none does."""
+    reading = _progress("Checking")
+    _offer(call, call.wake.plan_apply(call.args.file, prune=call.args.prune, progress=reading))
+
+
+@command(
+    argument("path", metavar="PATH", help="a tool's file or folder, or - for standard input"),
+    argument("--tz", metavar="ZONE", help="for jobs that name no zone (default: the tool's)"),
+    switch("--again", help="add jobs anew that were imported before and have ended"),
+    DRY_RUN,
+    YES,
+    examples=("import ~/.hermes", "import . --dry-run", "import my.crontab --tz Europe/Berlin"),
+)
+def import_jobs(call: Call) -> None:
+    """It reads Hermes Agent, nanobot, QwenPaw, OpenClaw, OpenLoaf, Claude Code, HarnessX,
+    .schedules folders and crontabs. It shows each job and what is not carried over, and asks."""
+    args, reading = call.args, _progress("Checking")
+    path = "/dev/stdin" if args.path == "-" else args.path
+    _offer(call, call.wake.plan_import(path, tz=args.tz, again=args.again, progress=reading))
+
+
+def _offer(call: Call, plan: Plan) -> None:
+    wake, args = call.wake, call.args
+    if not (args.json and (args.yes or args.dry_run)) and (lines := list(_preview(call, plan))):
+        call.tell(spelled_out("\n".join(lines)))
+    counts = Counter(step.verb for step in plan.steps)
+    wanted = ", ".join(f"{verb} {counted(number, 'job')}" for verb, number in counts.items())
+    jobs, applied = [step.job for step in plan.steps], bool(plan.steps and not args.dry_run)
+    summary = [f"This would {wanted}. Nothing was changed." if wanted else "Nothing to change."]
+    if applied:
+        call.confirm(f"{wanted.capitalize()}?")
+        jobs = wake.carry_out(plan, progress=_progress("Saving"))
+        done = ", ".join(f"{_DONE[verb]} {counted(n, 'job')}" for verb, n in counts.items())
+        active = {job.spec.action: job for job in jobs if job.state == "active"}.values()
+        summary = [f"{done.capitalize()}.", *dict.fromkeys(map(wake.firing_prospects, active))]
+    call.answer(args.json and _view(plan, jobs, applied), "\n".join(summary))
+
+
+def _preview(call: Call, plan: Plan) -> Iterator[str]:
+    """A note that is true of every job is said once."""
+    times = Counter(note for step in plan.steps for note in step.notes)
+    shared = [note for note, number in times.items() if number == len(plan.steps) > 1]
+    for step in plan.steps:
+        job = step.job
+        yield f"{_SIGNS[step.verb]} {job.name}: {job.description} ({job.tz})"
+        if step.verb != "cancel":
+            notes = [f"! {note}" for note in step.notes if note not in shared]
+            yield indented("\n".join([*_details(call, step), *notes]), "    ")
+    yield from (f"! Each job: {note}" for note in shared)
+    for label, reason in plan.left_out:
+        yield f"! Left out {' '.join(label.split())}: {' '.join(reason.split())}"
+    if plan.unchanged:
+        yield f"= Unchanged: {counted(len(plan.unchanged), 'job')}"
+    yield from plan.notes
+
+
+def _details(call: Call, step: Step) -> Iterator[str]:
+    """All that a yes would let the job do is shown whole, whether or not it is what changed."""
+    job, spec = step.job, step.job.spec
+    for key, values in step.changes.items():
+        before, after = ("(not set)" if each is None else to_literal(each) for each in values)
+        yield f"{key}: {before} -> {after}"
+    yield from job.schedule.notes()
+    if job.state == "paused":
+        yield "Paused."
+    elif job.next:
+        yield f"Next: {moment(job.next, job.tz, call.wake.clock.now())}"
+    if not spec.run and spec.action not in step.changes:
+        yield f"{spec.action}: {to_literal(spec.text)}"
+    for key in COMMANDS:
+        if line := getattr(spec, key):
+            who = "in its sandbox" if spec.ask and "write" in spec.allow else "as you"
+            who = "written by a model, under its grants" if key in spec.model_wrote else who
+            yield f"{key}, {who}: " + line.replace("\n", "\n    | ")
+    if step.verb == "add":
+        given = msgspec.to_builtins(spec)
+        yield from (f"{key}: {to_literal(given[key])}" for key in _POLICIES if key in given)
+    if spec.privileged or spec.ask or spec.model_wrote:
+        yield f"In {spec.workdir}"
+    if step.verb == "add" and spec.timeout != DEFAULT_TIMEOUT:
+        yield f"A run is stopped after {format_duration(timedelta(seconds=spec.timeout))}."
+    if spec.allow:
+        yield f"It may {describe_grants(spec.allow)}."
+    if spec.to or spec.quiet:
+        yield call.wake.destination(job)
+
+
+def _view(plan: Plan, jobs: list[Job], applied: bool) -> dict[str, Any]:
+    view: dict[str, Any] = {"source": plan.source, "applied": applied}
+    view |= {done: [] for done in _DONE.values()}
+    for step, job in zip(plan.steps, jobs, strict=True):
+        changes = {key: {"from": old, "to": new} for key, (old, new) in step.changes.items()}
+        more = {"model_wrote": job.spec.model_wrote, "changes": changes, "notes": step.notes}
+        view[_DONE[step.verb]].append(job_view(job) | more)
+    left_out = [{"name": label, "reason": reason} for label, reason in plan.left_out]
+    return view | {"unchanged": plan.unchanged, "left_out": left_out, "notes": plan.notes}
+
+
+def _progress(doing: str) -> Progress:
+    due = time.monotonic() + PATIENCE
+
+    def show(done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + PATIENCE
+            warn(f"{doing}: {done:,} of {total:,} jobs")
+
+    return show

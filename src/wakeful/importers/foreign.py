@@ -1,0 +1,105 @@
+"""A job of another tool, in the terms that every format is turned into."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from wakeful.documents import convert
+from wakeful.errors import Refused
+
+T = TypeVar("T")
+
+
+class Foreign(Struct, kw_only=True):
+    when: str | datetime | timedelta
+    """A cron expression as wakeful reads it, an instant, or an interval."""
+    options: dict[str, Any]
+    paused: bool = False
+    gist: str | None = None
+    """The words to name it by, if it has no name and its action starts with others."""
+    slot: datetime | None = None
+    """One of its times in the other tool. An interval counts from it."""
+    once_after: datetime | None = None
+    """The cron expression stands only for its first match after this."""
+    usual_tz: str | None = None
+    """The zone that the tool is set to, for a job that names none."""
+    lost: list[str] = []
+    """What does not carry over, in sentences."""
+
+
+class Found(NamedTuple):
+    tool: str
+    file: Path
+    id: str
+    label: str
+    """What a person would look for in the file."""
+    job: Foreign | str
+    """The job, or why there is none."""
+
+
+class Record(NamedTuple):
+    """One job's JSON."""
+
+    data: dict[str, Any]
+    file: Path
+    under: str | None
+    """The key of the list that it stood in."""
+
+    def part(self, key: str) -> dict[str, Any]:
+        value = self.data.get(key)
+        return value if isinstance(value, dict) else {}
+
+    def shaped(self, shape: type[T]) -> T:
+        return convert(self.data, shape, "It has an unexpected shape")
+
+
+class Format(NamedTuple):
+    tool: str
+    places: tuple[str, ...]
+    """Where its files are, as patterns from a folder that a person might name."""
+    fits: Callable[[Record], bool]
+    read: Callable[[Record], Foreign]
+
+
+def from_milliseconds(count: float | None) -> datetime | None:
+    return datetime.fromtimestamp(count / 1000, UTC) if count else None
+
+
+def either_day(expression: str) -> str:
+    """For tools in which "*/2" restricts a day field, so that either field's days fire."""
+    fields = expression.split()
+    if len(fields) in (5, 6) and not {fields[-3], fields[-1]} & {"*", "?"}:
+        fields[-3] = re.sub(r"^\*", "1-31", fields[-3])
+        fields[-1] = re.sub(r"^\*", "0-6", fields[-1])
+    return " ".join(fields)
+
+
+def from_croniter(expression: str) -> str:
+    """That library takes a sixth field, for seconds, last."""
+    fields = expression.split()
+    if len(fields) > 6:
+        raise Refused(f'"{expression}" names years, and a schedule here cannot.')
+    return either_day(" ".join([*fields[5:], *fields[:5]]))
+
+
+def from_croner(expression: str) -> str:
+    """That library counts Sunday as 0 even beside a "?", which here would suggest Quartz."""
+    return either_day(expression.replace("?", "*"))
+
+
+def unknown_schedule(kind: str) -> Refused:
+    return Refused(f'Its schedule, of the kind "{kind}", is incomplete or has no counterpart here.')
+
+
+def undelivered(channel: object) -> str:
+    return f"Delivery to {channel} is not carried over. Add a channel, and give it with --to."
+
+
+def unset(**settings: object) -> list[str]:
+    """Names those of these settings that the job has."""
+    names = [name for name, value in settings.items() if value]
+    return [f"Not carried over: {', '.join(names)}."] if names else []

@@ -1,0 +1,69 @@
+"""nanobot: `cron/jobs.json` in its workspace."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from wakeful.errors import Refused
+from wakeful.importers import foreign
+from wakeful.importers.foreign import Foreign, Format, Record
+
+
+class _Schedule(Struct, rename="camel"):
+    kind: str
+    at_ms: float | None = None
+    every_ms: float | None = None
+    expr: str | None = None
+    tz: str | None = None
+
+
+class _Payload(Struct, rename="camel"):
+    kind: str
+    message: str = ""
+    channel: str | None = None
+    origin_channel: str | None = None
+
+
+class _State(Struct, rename="camel"):
+    next_run_at_ms: float | None = None
+
+
+class _Job(Struct):
+    schedule: _Schedule
+    payload: _Payload
+    name: str | None = None
+    enabled: bool = True
+    state: _State | None = None
+
+
+def _read(record: Record) -> Foreign:
+    job = record.shaped(_Job)
+    if job.payload.kind == "system_event":
+        raise Refused("It is one of nanobot's own. See `wakeful heartbeat` and `wakeful dream`.")
+    channel = job.payload.origin_channel or job.payload.channel
+    return Foreign(
+        when=_when(job.schedule),
+        options={"name": job.name, "ask": job.payload.message, "tz": job.schedule.tz},
+        paused=not job.enabled,
+        slot=foreign.from_milliseconds(job.state.next_run_at_ms if job.state else None),
+        lost=[foreign.undelivered(channel)] if channel not in (None, "cli") else [],
+    )
+
+
+def _when(schedule: _Schedule) -> str | datetime | timedelta:
+    match schedule:
+        case _Schedule(kind="cron", expr=str(expression)):
+            return foreign.from_croniter(expression)
+        case _Schedule(kind="every", every_ms=float(span)):
+            return timedelta(milliseconds=span)
+        case _Schedule(kind="at") if at := foreign.from_milliseconds(schedule.at_ms):
+            return at
+    raise foreign.unknown_schedule(schedule.kind)
+
+
+FORMAT = Format(
+    "nanobot",
+    ("workspace/cron/jobs.json", "cron/jobs.json", "jobs.json"),
+    lambda record: record.part("payload").get("kind") in ("agent_turn", "system_event"),
+    _read,
+)

@@ -1,0 +1,130 @@
+"""Writes the live jobs as a file that `apply` reads."""
+
+import os
+from contextlib import suppress
+from datetime import datetime, time, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import fields, replace
+
+from wakeful.core.jobs import LIVE, Job, Spec
+from wakeful.documents import full_path
+from wakeful.errors import Refused
+from wakeful.operations.base import Base
+from wakeful.operations.hook_secrets import SIGNING_SECRET, URL_SECRET, without
+from wakeful.operations.initiative import DEFAULTS
+from wakeful.operations.job_file import KEYS, habit_defaults, to_toml
+from wakeful.timing import After, Once, Webhook, format_duration, parse_schedule
+
+_DEFAULTS = {field.name: field.default for field in fields(Spec) if field.name in KEYS}
+
+
+class Export(NamedTuple):
+    text: str
+    names: list[str]
+    notes: list[str]
+    """What the text does not hold."""
+
+
+class Exporting(Base):
+    def export(self, folder: str | os.PathLike[str] | None = None) -> Export:
+        """The live jobs as TOML. Workdirs inside `folder`, where it will be kept, are relative."""
+        base, tz = None if folder is None else full_path(folder).resolve(), self.site.tz
+        tables, notes = [], []
+        for job in sorted(self.store.jobs.each(LIVE), key=lambda job: job.name):
+            if not is_portable(job):
+                notes.append(f"{job.name} is left out: it is work under way, not a standing job.")
+                continue
+            defaults = _defaults(job) | {"tz": tz, "workdir": "."}
+            stated = self._stated(job) | {"workdir": self._folder_text(job.spec.workdir, base)}
+            table = {key: value for key, value in stated.items() if value != defaults.get(key)}
+            masked = {key: self._masked(value) for key, value in table.items()}
+            if hidden := [key for key in table if masked[key] != table[key]]:
+                notes.append(f"{job.name}: a secret in {' and '.join(hidden)} is masked.")
+            if SIGNING_SECRET in job.spec.tuning:
+                notes.append(f"{job.name}: its signing secret is left out.")
+            if job.spec.proposed:
+                notes.append(f"{job.name}: the grants that it only asked for are left out.")
+            tables.append(masked)
+        return Export(to_toml(tz, tables), [table["name"] for table in tables], notes)
+
+    def _stated(self, job: Job) -> dict[str, Any]:
+        """Each key of a job, with times that mean the same whenever they are read."""
+        spec, schedule = job.spec, job.schedule
+        stated = {key: getattr(spec, key) for key in _DEFAULTS}
+        stated |= {"name": job.name, "habit": spec.routine, "paused": job.state == "paused"}
+        stated["timeout"] = _duration(spec.timeout)
+        if isinstance(schedule.rule, Once):
+            stated |= {"when": _instant(schedule.rule.at, job.tz), "recurring": None}
+        elif (job.waits_for or "").startswith("after:"):
+            followed = self.store.jobs.with_prefix((job.waits_for or "").removeprefix("after:"))
+            if followed and After(followed[0].name) != schedule.rule:
+                stated["when"] = f"after {followed[0].name}"
+        elif schedule.start or (schedule.until and not spec.until):
+            stated["when"] = _with_fixed_dates(job)
+        if spec.until and schedule.until:
+            stated["until"] = _instant(schedule.until, job.tz)
+        return stated
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(self._masked, value))
+        return self.site.mask(value) if isinstance(value, str) else value
+
+    def _folder_text(self, workdir: str, base: Path | None) -> str:
+        folder = Path(workdir)
+        if folder.name == "workspace" and folder.parent == self.site.home.path.resolve():
+            return "~"  # That is where a job that was made in the home folder works.
+        if base and folder.is_relative_to(base):
+            return folder.relative_to(base).as_posix()
+        if folder.is_relative_to(home := Path.home()):
+            return Path("~", folder.relative_to(home)).as_posix()
+        return workdir
+
+
+def is_portable(job: Job) -> bool:
+    """Missions, background commands and what ends with its program are not."""
+    tuned = without(job.spec.tuning, URL_SECRET, SIGNING_SECRET)
+    return job.spec.durable and not tuned and job.spec.routine in (None, *DEFAULTS)
+
+
+def _defaults(job: Job) -> dict[str, Any]:
+    """What `apply` would fill in."""
+    defaults = _DEFAULTS | {"paused": False, "timeout": _duration(_DEFAULTS["timeout"])}
+    if isinstance(job.schedule.rule, After | Webhook):
+        defaults["overlap"] = "queue"
+    for habit in DEFAULTS:
+        if habit == job.spec.routine:
+            defaults |= habit_defaults(habit) | {"when": None}
+    return defaults
+
+
+def _duration(seconds: float) -> str | float:
+    return format_duration(timedelta(seconds=seconds)) if seconds.is_integer() else seconds
+
+
+def _instant(at: datetime, tz: str) -> str:
+    local = at.astimezone(ZoneInfo(tz))
+    if local.time() == time.max:
+        return local.date().isoformat()
+    return local.replace(microsecond=0).isoformat()
+
+
+def _with_fixed_dates(job: Job) -> str:
+    """A phrase such as "daily starting tomorrow" in the words that describe it, if those read
+    back as the same schedule."""
+    spec, schedule = job.spec, job.schedule
+    own = replace(
+        schedule,
+        hours=None if spec.hours else schedule.hours,
+        until=None if spec.until else schedule.until,
+        times=None if spec.times else schedule.times,
+        calendar=None if spec.calendar else schedule.calendar,
+    )
+    with suppress(Refused):
+        read = parse_schedule(own.describe(), now=job.created, tz=job.tz, calendar=own.calendar)
+        if read.describe() == own.describe():
+            return own.describe()
+    return spec.when

@@ -1,0 +1,161 @@
+"""The TOML file of jobs: reading it, with the place of each mistake, and writing it."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date, time
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import fields
+
+from wakeful.core.jobs import COMMANDS, Spec
+from wakeful.documents import convert, full_path, parse_toml, plain_key, read_text, suggest
+from wakeful.errors import Refused
+from wakeful.operations.initiative import DEFAULTS, Habit
+from wakeful.operations.options import NAMES, normalise
+
+_PRIVATE = {"durable", "origin", "source", "routine", "tuning", "signing_secret"}
+_FIRST = ("name", "habit", "when", "say", "run", "ask", "paused", "workdir")
+KEYS = (*_FIRST, *sorted(NAMES - _PRIVATE - set(_FIRST)), "model_wrote")
+"""A job's keys, in the order in which they are written."""
+
+_SPELLINGS = {"if": "only_if", "jobs": "job"}
+_LONG_STRING = r'''(?s)#[^\n]*|"""(?:\\.|[^\\])*?"""|\'\'\'.*?\'\'\''''
+
+
+class _Extras(Struct):
+    paused: bool = False
+    habit: Habit | None = None
+    model_wrote: tuple[Literal["run", "only_if", "if_changed", "check"], ...] = ()
+
+
+_TYPES = {field.name: field.type for field in (*fields(Spec), *fields(_Extras))}
+
+
+class Entry(NamedTuple):
+    name: str
+    values: dict[str, Any]
+    """Normalised options."""
+    paused: bool
+    model_wrote: tuple[str, ...]
+    table: tuple[str, int]
+    """The name of its table as it was written, and which of those it is."""
+
+
+class JobFile:
+    def __init__(self, path: Path) -> None:
+        self.path, self.text = path, read_text(path)
+        self.entries: dict[str, Entry] = {}
+        self._tz: str | None = None
+        lists = []
+        for written, value in parse_toml(self.text, path).items():
+            key = _key(written)
+            if key == "tz":
+                self._tz = convert(value, str, f"{path}{self._line(None, written)}: tz")
+            elif key == "job" and isinstance(value, list):
+                lists.append((written, value))
+            else:
+                raise Refused(
+                    f'{path}{self._line(None, written)}: "{written}" does not belong here.'
+                    f"{suggest(key, {'tz', 'job'} - {key})} The file holds tz, and a [[job]] "
+                    "table for each job."
+                )
+        for written, tables in lists:
+            for index, table in enumerate(tables):
+                entry = self._entry(table if isinstance(table, dict) else {}, (written, index))
+                if self.entries.setdefault(entry.name, entry) is not entry:
+                    raise self.refusal(entry.table, entry.name, "An earlier job has that name.")
+
+    def refusal(
+        self, table: tuple[str, int], name: object, problem: object, key: str | None = None
+    ) -> Refused:
+        job = f'job "{name}"' if name else f"job {table[1] + 1}"
+        return Refused(f"{self.path}{self._line(table, key)}, {job}: {problem}")
+
+    def _entry(self, table: Mapping[str, Any], place: tuple[str, int]) -> Entry:
+        name = next((value for key, value in table.items() if _key(key) == "name"), None)
+        values: dict[str, Any] = {}
+        written = None
+        try:
+            for written, value in table.items():
+                if _key(written) in values:
+                    raise Refused(f'"{written}" is set twice.')
+                values[_key(written)] = _value(written, value)
+            written = None
+            own = {key: values.pop(key) for key in _Extras.__struct_fields__ if key in values}
+            extras = _Extras(**own)
+            if not values.get("name"):
+                raise Refused("It needs a name, by which it is found again.")
+            if extras.habit:
+                if values.get("say") or values.get("run"):
+                    raise Refused(f"The {extras.habit} asks the agent, so it takes no say or run.")
+                values = habit_defaults(extras.habit) | values | {"routine": extras.habit}
+        except Refused as error:
+            raise self.refusal(place, name, error, written) from None
+        folder = full_path(values.get("workdir") or ".", self.path.parent)
+        values |= {"workdir": str(folder), "tz": values.get("tz") or self._tz}
+        wrote = tuple(key for key in COMMANDS if key in extras.model_wrote and values.get(key))
+        return Entry(values["name"], values, extras.paused, wrote, place)
+
+    def _line(self, table: tuple[str, int] | None, key: str | None) -> str:
+        """The parser keeps no places, so they are looked for once there is a mistake."""
+        text = re.sub(_LONG_STRING, lambda found: "\n" * found[0].count("\n"), self.text)
+        at = None
+        if table:
+            heads = list(re.finditer(rf"(?m)^[ \t]*\[\[\W*{re.escape(table[0])}\W*?\]\]", text))
+            at = heads[table[1]] if table[1] < len(heads) else None
+        if key:
+            setting = re.compile(rf"(?m)^[ \t\[\"']*(?:\w+\.)?{re.escape(key)}[\"' \t]*[=.\]]")
+            at = setting.search(text, at.end() if at else 0) or at
+        return ", line {}".format(text.count("\n", 0, at.start()) + 1) if at else ""
+
+
+def habit_defaults(habit: Habit) -> dict[str, Any]:
+    return normalise({"quiet": True, **DEFAULTS[habit]})
+
+
+def to_toml(tz: str, jobs: Iterable[Mapping[str, Any]]) -> str:
+    lines = [f"tz = {to_literal(tz)}"]
+    for job in jobs:
+        lines += ["", "[[job]]", *(f"{key} = {to_literal(job[key])}" for key in KEYS if key in job)]
+    return "\n".join(lines) + "\n"
+
+
+def to_literal(value: object) -> str:
+    """A value in TOML. Text of several lines keeps them, so that a difference is one line."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(to_literal, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    if "\n" in value:
+        return '"""\n{}"""'.format("\n".join(map(_escaped, value.split("\n"))))
+    if value.isprintable() and "'" not in value and ('"' in value or "\\" in value):
+        return f"'{value}'"
+    return f'"{_escaped(value)}"'
+
+
+def _escaped(line: str) -> str:
+    line = json.dumps(line, ensure_ascii=False)[1:-1]
+    if line.isprintable():
+        return line
+    return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in line)
+
+
+def _key(written: str) -> str:
+    key = plain_key(written)
+    return _SPELLINGS.get(key, key)
+
+
+def _value(written: str, value: Any) -> Any:
+    key = _key(written)
+    if key not in KEYS:
+        hint = suggest(key, KEYS) or f" The keys are: {', '.join(KEYS)}."
+        raise Refused(f'"{written}" is not a known key.{hint}')
+    value = value.isoformat() if isinstance(value, date | time) else value
+    if key in NAMES:
+        value = normalise({key: value})[key]
+    elif isinstance(value, str):
+        value = value.strip().lower()
+    return value if value is None else convert(value, _TYPES.get(key, str), key)
