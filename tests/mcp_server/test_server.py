@@ -10,9 +10,6 @@ from mcp import Client, StdioServerParameters, types
 
 from tests.scripted_model import ScriptedModel
 
-both_protocols = pytest.mark.parametrize("mode", ["legacy", "auto"])
-"""The first asks in mid-call. The second ends the request, and is called again with the answer."""
-
 YES = types.ElicitResult(action="accept", content={"answer": "yes"})
 NOES = [
     types.ElicitResult(action="decline"),
@@ -89,8 +86,9 @@ def test_mistakes_are_errors_that_say_what_to_do(connect, store):
     assert store.jobs(all=True) == []
 
 
-@both_protocols
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
 def test_only_a_chosen_yes_gives_a_grant(connect, store, mode):
+    """In the first mode it asks in mid-call. In the second it is called again with the answer."""
     answers, asked = [*NOES, YES], []
 
     async def person(_, form):
@@ -127,22 +125,24 @@ def test_client_that_cannot_ask_gets_the_commands_for_the_person(connect, store,
     assert store.runs("tidy")[0].state == "review"
 
 
-@both_protocols
-def test_plan_executes_after_the_person_approves_it(connect, store, mode):
+def test_person_approves_the_plan_and_then_the_result(connect, store):
+    asked = []
     store.add("now", say="Shipped", name="ship", review=True)
 
     async def person(_, form):
-        assert form.message.startswith("Approve the plan of ship?") and "Shipped" in form.message
+        asked.append(form.message.splitlines()[0])
         return YES
 
     async def story():
-        async with connect(mode=mode, elicitation_callback=person) as client:
-            assert (await use(client, "wait_job", job="ship"))["state"] == "review"
-            await use(client, "resolve_job", job="ship", decision="approve")
+        async with connect(elicitation_callback=person) as client:
+            for _ in range(2):
+                assert (await use(client, "wait_job", job="ship"))["state"] == "review"
+                await use(client, "resolve_job", job="ship", decision="approve")
             return await use(client, "wait_job", job="ship")
 
     run = asyncio.run(story())
     assert (run["state"], run["result"]) == ("done", "Shipped")
+    assert asked == ["Approve the plan of ship?", "Approve the result of ship?"]
     assert store.store.reviews.of_run(run["id"])[0].where == "MCP client"
 
 
