@@ -1,0 +1,87 @@
+"""Queries for looking over the whole store. Each reads a bounded part of an index."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from wakeful.core.jobs import Job
+from wakeful.core.messages import Message
+from wakeful.core.runs import Review, Run, RunState
+from wakeful.store.database import marks
+from wakeful.store.rows import MESSAGE, Part, to_message
+
+_COUNTED = {
+    "reviews": "reviews WHERE decision IS NULL",
+    "unseen": "messages WHERE seen = 0",
+    "queued": "runs WHERE state = 'queued' AND conversation IS NULL",
+}
+_FAILING = "replace(memory, '\"failures\":', '') <> memory AND state || '' IN ('active', 'paused')"
+"""It is spelled as in the index."""
+
+
+class Tally(NamedTuple):
+    """The runs of a job that came due in one span of time and are in one state."""
+
+    span: int
+    """Counted from the start that was asked for. All earlier runs are in span -1."""
+    state: RunState
+    runs: int
+    latest: int
+
+
+class Glance(Part):
+    def count(self, what: Literal["reviews", "unseen", "queued"], *, at_most: int) -> int:
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM {_COUNTED[what]} LIMIT ?) AS found"
+        return int(self.db.value(sql, at_most))
+
+    def failing(self, *, limit: int) -> list[Job]:
+        return self.store.jobs.where(f"{_FAILING} ORDER BY seq DESC LIMIT ?", limit)
+
+    def unseen_alerts(self, *, limit: int) -> list[Message]:
+        return self._latest_messages("m.seen = 0 AND m.kind = 'alert'", limit)
+
+    def sent_to(self, conversation: str, *, limit: int) -> list[Message]:
+        return self._latest_messages("m.conversation = ?", conversation, limit)
+
+    def lately_run(self, since: datetime, *, among: int) -> list[int]:
+        """The jobs behind the latest runs, the most recent first."""
+        rows = self.db.rows("SELECT job, slot FROM runs ORDER BY id DESC LIMIT ?", among)
+        start = since.timestamp()
+        return list(dict.fromkeys(job for job, slot in rows if job and slot >= start))
+
+    def outcomes(self, job: Job, *, limit: int) -> list[tuple[int, RunState]]:
+        """The id and state of the latest runs, oldest first."""
+        sql = "SELECT id, state FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?"
+        return [(id, state) for id, state in reversed(self.db.rows(sql, job.seq, limit))]
+
+    def tallies(self, job: Job, start: datetime, span: timedelta, *, among: int) -> list[Tally]:
+        rows = self.db.rows(
+            """SELECT CASE WHEN age < 0 THEN -1 ELSE round(age / ? + 0.5000001) - 1 END, state,
+                      count(*), max(id)
+               FROM (SELECT id, state, coalesce(last_slot, slot) - ? AS age FROM runs
+                     WHERE job = ? ORDER BY id DESC LIMIT ?) AS latest GROUP BY 1, 2""",
+            *(span.total_seconds(), start.timestamp(), job.seq, among),
+        )
+        return [Tally(int(index), state, runs, latest) for index, state, runs, latest in rows]
+
+    def runs(self, ids: Collection[int]) -> dict[int, Run]:
+        found = self.store.runs.where(f"r.id IN ({marks(ids)})", *ids) if ids else []
+        return {run.id: run for run in found}
+
+    def waiting_turns(self, conversation: str, *, limit: int) -> list[Run]:
+        clause = "r.conversation = ? AND r.state = 'queued' ORDER BY r.priority, r.id LIMIT ?"
+        return self.store.runs.where(clause, conversation, limit)
+
+    def version_before(self, job: Job, review: Review) -> Review | None:
+        """For a job that recurs, it can be that of an earlier run."""
+        for run, version in self.db.rows(
+            """SELECT run, version FROM reviews WHERE job = ? AND version < ? AND phase = ?
+               ORDER BY version DESC LIMIT 1""",
+            *(job.seq, review.version, review.phase),
+        ):
+            return next((r for r in self.store.reviews.of_run(run) if r.version == version), None)
+        return None
+
+    def _latest_messages(self, clause: str, *values: object) -> list[Message]:
+        sql = f"SELECT {MESSAGE} FROM messages m WHERE {clause} ORDER BY m.id DESC LIMIT ?"
+        return [to_message(row) for row in self.db.rows(sql, *values)]

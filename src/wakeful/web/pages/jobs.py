@@ -1,0 +1,89 @@
+"""The list of jobs, one job, and what can be done to it."""
+
+from typing import cast
+
+from litestar import get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery
+from litestar.response import Redirect
+
+from wakeful.api import Wakeful
+from wakeful.autonomy.mission.operations import is_mission
+from wakeful.core.jobs import LIVE, JobState
+from wakeful.errors import NotFound
+from wakeful.operations.lifecycle import APPLIES_TO
+from wakeful.operations.reading import EVERY_STATE
+from wakeful.web.guard import AnyRequest
+from wakeful.web.pages.rendering import Page, Position, render, see
+
+PAGE = 30
+OUTCOMES = 16
+FILTERS: dict[str, tuple[JobState, ...]] = {
+    "live": LIVE,
+    **{state: (state,) for state in EVERY_STATE},
+    "all": EVERY_STATE,
+}
+
+
+@get("/jobs", sync_to_thread=True)
+def jobs(
+    request: AnyRequest,
+    wake: NamedDependency[Wakeful],
+    q: FromQuery[str] = "",
+    show: FromQuery[str] = "live",
+    offset: Position = None,
+) -> Page:
+    states, offset = FILTERS.get(show, (cast(JobState, show),)), offset or 0
+    found = wake.jobs(states=states, search=q.strip(), limit=PAGE + 1, offset=offset)
+    return render(
+        request,
+        wake,
+        "jobs.html",
+        rows=[(job, wake.store.glance.outcomes(job, limit=OUTCOMES)) for job in found[:PAGE]],
+        q=q,
+        show=show,
+        filters=FILTERS,
+        earlier=max(offset - PAGE, 0) if offset else None,
+        later=offset + PAGE if len(found) > PAGE else None,
+    )
+
+
+@get("/jobs/{id:str}", sync_to_thread=True)
+def job(
+    request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str], before: Position = None
+) -> Page:
+    job = wake.job(id)
+    runs = wake.runs(job, limit=PAGE + 1, before=before)
+    progress = wake.progress(job) if is_mission(job) else None
+    return render(
+        request,
+        wake,
+        "job.html",
+        job=job,
+        runs=runs[:PAGE],
+        older=runs[PAGE - 1].id if len(runs) > PAGE else None,
+        before=before,
+        reviews=wake.store.reviews.pending(job, limit=3),
+        prospects=wake.why(job).next,
+        terms=[wake.destination(job), *wake.permissions(job)],
+        changes=[change for change, states in APPLIES_TO.items() if job.state in states],
+        hook=wake.webhook_url(job),
+        progress=progress,
+        spent=progress and wake.store.ledger.total("job", job.seq),
+    )
+
+
+@post("/jobs/{id:str}/run", sync_to_thread=True)
+def run_now(wake: NamedDependency[Wakeful], id: FromPath[str]) -> Redirect:
+    return see(f"/runs/{wake.run(id).id}")
+
+
+@post("/jobs/{id:str}/{change:str}", sync_to_thread=True)
+def change(wake: NamedDependency[Wakeful], id: FromPath[str], change: FromPath[str]) -> Redirect:
+    if change not in APPLIES_TO:
+        raise NotFound(f"A job can be changed in these ways: {', '.join(APPLIES_TO)}.")
+    job = getattr(wake, change)(id)
+    return see("/jobs?show=all" if change == "delete" else f"/jobs/{job.id}")
+
+
+HANDLERS = [jobs, job, run_now, change]

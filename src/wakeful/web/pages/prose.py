@@ -1,0 +1,53 @@
+"""Text from models and commands as HTML that can run nothing and load nothing."""
+
+import re
+from functools import lru_cache
+from unicodedata import category
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markupsafe import Markup
+
+MAX_MARKDOWN_CHARS = 20_000
+"""Longer text is shown as it is, because parsing it would hold the page up."""
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+def _align_by_class(state: StateCore) -> None:
+    """The content security policy forbids the style that a table's column would get."""
+    for token in state.tokens:
+        if style := token.attrs.pop("style", None):
+            token.attrSet("class", str(style).removeprefix("text-align:"))
+
+
+# An image becomes a link. A link's definition would be text that the reader never sees.
+_markdown = _Markdown("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
+_markdown.core.ruler.push("align_by_class", _align_by_class)
+
+
+def markdown(text: str) -> Markup:
+    if len(text) > MAX_MARKDOWN_CHARS:
+        return Markup('<div class="lines">{}</div>').format(text)
+    return _parsed(text)
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Markup:
+    return Markup('<div class="prose">{}</div>').format(Markup(_markdown.render(text)))
+
+
+def revealed(text: str) -> str:
+    """For what a person must judge: characters that hide or reorder text are spelled out."""
+    unseen = {char for char in set(text) - set("\r\n\t") if category(char) in ("Cc", "Cf")}
+    return text.translate({ord(char): ascii(char)[1:-1] for char in unseen})
+
+
+def gist(text: str | None, limit: int = 160) -> str:
+    """The start of a text on one line, without Markdown's headings, bullets and emphasis."""
+    bare = re.sub(r"(?m)^ *(#+|[-*]) +|\*\*|`", "", (text or "")[: 4 * limit])
+    line = " ".join(bare.split())
+    return line if len(line) <= limit else f"{line[:limit]}…"

@@ -1,0 +1,119 @@
+"""What every page is rendered with: the navigation's counts, the time, and the filters."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+from litestar import MediaType, Response
+from litestar.enums import RequestEncodingType
+from litestar.params import Body, QueryParameter
+from litestar.response import Redirect
+from litestar.utils.scope.state import ScopeState
+
+from wakeful.api import Wakeful
+from wakeful.core.messages import clip
+from wakeful.errors import Refused, WakefulError
+from wakeful.operations.reading import NO_LIMIT
+from wakeful.timing import format_duration, format_instant, format_relative
+from wakeful.timing.display import counted
+from wakeful.views import cost_text
+from wakeful.web.guard import AnyRequest
+from wakeful.web.pages.prose import gist, markdown, revealed
+from wakeful.web.refusals import status_of
+from wakeful.web.templating import TEMPLATES
+
+Page = Response[str]
+Form = Annotated[dict[str, str], Body(media_type=RequestEncodingType.URL_ENCODED)]
+Position = Annotated[int | None, QueryParameter(ge=0, lt=NO_LIMIT)]
+"""Where in a list a page starts."""
+
+COUNTED = 100
+"""A badge stops counting here."""
+
+
+def render(
+    request: AnyRequest,
+    wake: Wakeful,
+    template: str,
+    *,
+    error: WakefulError | None = None,
+    **values: Any,
+) -> Page:
+    """It blocks. With an `error`, the page shows it and has its status."""
+    glance, url = wake.store.glance, request.url
+    html = TEMPLATES.get_template(template).render(
+        now=wake.clock.now(),
+        tz=wake.site.tz,
+        csrf=ScopeState.from_scope(request.scope).csrf_token,
+        source=f"{url.path}?{url.query}" if request.method == "GET" else None,
+        badges={what: glance.count(what, at_most=COUNTED) for what in ("reviews", "unseen")},
+        firing=any(node.fires for node in wake.store.nodes.alive().values()),
+        error=error,
+        **values,
+    )
+    return _page(html, error)
+
+
+def fragment(wake: Wakeful, template: str, **values: Any) -> Page:
+    return _page(TEMPLATES.get_template(template).render(now=wake.clock.now(), **values))
+
+
+def show_error(request: AnyRequest, error: WakefulError) -> Page:
+    """It reads nothing from the store, which may be what failed."""
+    return _page(TEMPLATES.get_template("error.html").render(error=error, badges={}), error)
+
+
+def see(place: str) -> Redirect:
+    return Redirect(place, status_code=303)
+
+
+def whole_number(data: dict[str, str], name: str) -> int:
+    text = data.get(name, "")
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise Refused(f"The form came without its {name}. Load the page again.")
+    return int(text)
+
+
+def _page(html: str, error: WakefulError | None = None) -> Page:
+    return Response(html, media_type=MediaType.HTML, status_code=status_of(error) if error else 200)
+
+
+@pass_context
+def _at(context: Context, instant: datetime, tz: str | None = None) -> str:
+    return format_instant(instant, tz or context["tz"], now=context["now"])
+
+
+@pass_context
+def _ago(context: Context, instant: datetime) -> str:
+    return format_relative(instant, context["now"])
+
+
+@pass_context
+def _clock(context: Context, instant: datetime) -> str:
+    return f"{instant.astimezone(ZoneInfo(context['tz'])):%H:%M}"
+
+
+def _short(number: int) -> str:
+    """Such as 950, 12.4k or 5M."""
+    for unit, size in (("M", 1e6), ("k", 1e3)):
+        if number >= size * 0.9995:
+            return f"{float(f'{number / size:.3g}'):g}{unit}"
+    return str(number)
+
+
+TEMPLATES.filters.update(
+    at=_at,
+    ago=_ago,
+    clock=_clock,
+    short=_short,
+    thousands="{:,}".format,
+    duration=format_duration,
+    counted=counted,
+    cost=cost_text,
+    clip=clip,
+    gist=gist,
+    markdown=markdown,
+    revealed=revealed,
+)

@@ -1,0 +1,92 @@
+"""Plans and results that wait for a person, and the person's decision."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+
+from litestar import get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+from litestar.response import Redirect
+
+from wakeful.api import Wakeful
+from wakeful.core.runs import Review
+from wakeful.errors import NotFound, Refused
+from wakeful.store.reviews import consequence
+from wakeful.web.guard import AnyRequest
+from wakeful.web.pages.rendering import Form, Page, render, see, whole_number
+
+WHERE = "web"
+LISTED = 100
+COMPARED_LINES = 1000
+"""Comparing takes a time that can grow with the square of this."""
+
+
+@get("/reviews", sync_to_thread=True)
+def reviews(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
+    waiting = wake.runs_in_review(LISTED + 1)
+    more = len(waiting) > LISTED
+    return render(request, wake, "reviews.html", waiting=waiting[:LISTED], more=more)
+
+
+@get("/runs/{id:int}/review", sync_to_thread=True)
+def review(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[int]) -> Page:
+    return _show(request, wake, id)
+
+
+@post("/runs/{id:int}/review", sync_to_thread=True)
+def decide(
+    request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[int], data: Form
+) -> Page | Redirect:
+    job, version = wake.get_run(id).job or "", whole_number(data, "version")
+    reason = data.get("reason", "").replace("\r\n", "\n")
+    try:
+        match data.get("decision"):
+            case "approve":
+                run = wake.approve(job, version=version, where=WHERE)
+            case "reject":
+                run = wake.reject(job, reason, version=version, where=WHERE)
+            case "rework":
+                run = wake.rework(job, reason, version=version, where=WHERE)
+            case _:
+                raise Refused("Choose one of: approve, reject, rework.")
+    except Refused as error:
+        # The rest of such a refusal is the newer version, which the page shows anyway.
+        return _show(request, wake, id, reason, Refused(str(error).partition("\n\n")[0]))
+    return see(f"/runs/{run.id}")
+
+
+def _show(
+    request: AnyRequest, wake: Wakeful, id: int, reason: str = "", error: Refused | None = None
+) -> Page:
+    run, versions = wake.get_run(id), wake.store.reviews.of_run(id)
+    if not (versions and run.job):
+        raise NotFound(f"Run {id} has had nothing to review.")
+    job, review = wake.job(run.job), versions[-1]
+    before = wake.store.glance.version_before(job, review)
+    return render(
+        request,
+        wake,
+        "review.html",
+        error=error,
+        job=job,
+        run=run,
+        review=review,
+        consequence=consequence(job, review) if review.phase == "plan" else None,
+        before=before,
+        difference=list(_difference(before, review)) if before else [],
+        reason=reason,
+    )
+
+
+def _difference(old: Review, new: Review) -> Iterator[tuple[str, str]]:
+    """Lines, each with the element that shows it."""
+    before, after = old.text.splitlines(), new.text.splitlines()
+    if before != after and max(len(before), len(after)) > COMPARED_LINES:
+        yield "span", f"The versions differ. Above {COMPARED_LINES:,} lines they are not compared."
+        return
+    for line in islice(unified_diff(before, after, n=1), 3, None):  # Past the headers.
+        yield {"+": "ins", "-": "del"}.get(line[0], "span"), "…" if line[0] == "@" else line[1:]
+
+
+HANDLERS = [reviews, review, decide]

@@ -1,0 +1,70 @@
+"""One run: what happened when, why it stands as it does, and all that was said and sent."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from litestar import get
+from litestar.di import NamedDependency
+from litestar.params import FromPath
+
+from wakeful.api import Wakeful
+from wakeful.core.runs import Review, Run
+from wakeful.store.conversations import SavedTurn
+from wakeful.web.guard import AnyRequest
+from wakeful.web.pages.rendering import Page, render
+from wakeful.web.pages.transcript import entries
+
+DECISIONS = {"rework": "sent back"}
+
+
+class Moment(NamedTuple):
+    at: datetime
+    attempt: float
+    """Orders what happened in the same instant."""
+    tone: str
+    what: str
+    why: str | None = None
+
+
+@get("/runs/{id:int}", sync_to_thread=True)
+def run(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[int]) -> Page:
+    store, run = wake.store, wake.get_run(id)
+    job = store.jobs.by_seq([run.job_seq]).get(run.job_seq) if run.job_seq else None
+    turns, reviews = store.conversations.turns_of_run(id), store.reviews.of_run(id)
+    return render(
+        request,
+        wake,
+        "run.html",
+        run=run,
+        job=job,
+        explanation=wake.explain_run(job, run) if job else run.reason,
+        moments=sorted(_moments(run, turns, reviews), key=lambda moment: moment[:2]),
+        pending=next((review for review in reviews if review.decision is None), None),
+        turns=[(turn, entries(turn)) for turn in turns],
+        spent=store.ledger.total("run", id),
+        deliveries=store.outbox.of_run(id),
+        messages=store.inbox.of_run(id),
+    )
+
+
+def _moments(run: Run, turns: Sequence[SavedTurn], reviews: Sequence[Review]) -> Iterator[Moment]:
+    yield Moment(run.slot, 0, "", "Due" if run.job else "Sent")
+    starts = {turn.attempt: turn.at for turn in turns}
+    if run.started:
+        starts[run.attempt] = run.started
+    for attempt, at in starts.items():
+        what = f"Attempt {attempt} started" if run.attempt > 1 else "Started"
+        yield Moment(at, attempt, "queued", what)
+    for attempt, review in enumerate(reviews, 1):
+        subject = f"{review.subject.capitalize()} {review.version}"
+        yield Moment(review.asked, attempt + 0.5, "review", f"{subject} put up for review")
+        if review.decided and review.decision:
+            what = f"{subject} {DECISIONS.get(review.decision, review.decision)}"
+            by = f" by {review.by} ({review.where})" if review.by else ""
+            yield Moment(review.decided, attempt + 0.5, review.decision, what + by, review.reason)
+    if run.finished:
+        yield Moment(run.finished, run.attempt + 1, run.state, run.state.capitalize())
+
+
+HANDLERS = [run]

@@ -1,0 +1,39 @@
+"""A saved turn as a page shows it: each call of a tool together with its result."""
+
+import msgspec
+from msgspec import Struct
+
+from wakeful.agent.transcript import Step, steps
+from wakeful.store.conversations import SavedTurn
+
+
+class Entry(Struct):
+    step: Step
+    arguments: str = ""
+    result: str | None = None
+
+
+def entries(turn: SavedTurn) -> list[Entry]:
+    """An agent that keeps no transcript of ours still has its prompt and its answer shown."""
+    plain = [Step("user", turn.prompt), *([Step("assistant", turn.answer)] if turn.answer else [])]
+    shown: list[Entry] = []
+    calls: dict[tuple[bool, str], Entry] = {}
+    for step in steps(turn.transcript) or plain:
+        if step.role == "result" and (call := calls.pop((step.delegated, step.id), None)):
+            call.result = step.text
+        elif step.role == "call":
+            shown.append(Entry(step, _arguments(step.text)))
+            calls[step.delegated, step.id] = shown[-1]
+        elif step.role != "context":
+            shown.append(Entry(step))
+    return shown
+
+
+def _arguments(text: str) -> str:
+    try:
+        given = msgspec.json.decode(text, type=dict[str, object])
+    except (msgspec.DecodeError, RecursionError):
+        return text
+    if len(given) == 1:
+        return str(*given.values())
+    return "\n".join(f"{key}: {value}" for key, value in given.items())
