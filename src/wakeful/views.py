@@ -10,16 +10,18 @@ from wakeful.core.runs import Review, Run
 from wakeful.operations.explaining import Explanation
 from wakeful.operations.forecasting import Forecast
 from wakeful.operations.options import options_of
+from wakeful.operations.previewing import Preview
 from wakeful.operations.spending import Statement
 from wakeful.operations.waiting import Standing
 from wakeful.store.ledger import Spending
 
 if TYPE_CHECKING:
     from wakeful.autonomy.mission.progress import Progress
+    from wakeful.operations.plans import Plan
 
 View = dict[str, Any]
 
-_INTERNAL = ("tuning", "origin")
+INTERNAL = ("tuning", "origin")
 
 
 def iso(instant: datetime | None, tz: str) -> str | None:
@@ -35,7 +37,7 @@ def job_view(job: Job) -> View:
         "description": job.description,
         "next": iso(job.next if job.state == "active" else None, job.tz),
         "action": job.spec.action,
-        **{key: value for key, value in options.items() if key not in _INTERNAL},
+        **{key: value for key, value in options.items() if key not in INTERNAL},
         "proposed": job.spec.proposed,
         "created": iso(job.created, job.tz),
         "fired": job.fired,
@@ -112,6 +114,28 @@ def progress_view(progress: "Progress") -> View:
 def explanation_view(explanation: Explanation) -> View:
     job = explanation.job
     return {"job": job.id, "name": job.name, "past": explanation.past, "next": explanation.next}
+
+
+def preview_view(preview: Preview) -> View:
+    schedule = preview.schedule
+    return {
+        "description": schedule.describe(),
+        "next": [iso(slot, schedule.tz) for slot in preview.slots],
+        "tz": schedule.tz,
+        "notes": preview.notes,
+    }
+
+
+def plan_view(plan: "Plan", jobs: list[Job], applied: bool) -> View:
+    """`jobs` are those of the plan's steps, as they are or as they would be."""
+    done = {"add": "added", "change": "changed", "cancel": "cancelled"}
+    view: View = {"source": plan.source, "applied": applied, **{key: [] for key in done.values()}}
+    for step, job in zip(plan.steps, jobs, strict=True):
+        changes = {key: {"from": old, "to": new} for key, (old, new) in step.changes.items()}
+        more = {"model_wrote": job.spec.model_wrote, "changes": changes, "notes": step.notes}
+        view[done[step.verb]].append(job_view(job) | more)
+    left_out = [{"name": label, "reason": reason} for label, reason in plan.left_out]
+    return view | {"unchanged": plan.unchanged, "left_out": left_out, "notes": plan.notes}
 
 
 def usage_view(statement: Statement) -> View:
