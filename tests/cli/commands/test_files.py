@@ -1,0 +1,54 @@
+JOBS = """
+[[job]]
+name = "report"
+when = "daily at 9"
+ask = "Write it"
+allow = ["net"]
+if = "test -e ready\\u001b[2K"
+"""
+
+
+def test_apply_shows_commands_and_grants_and_needs_a_yes(cli, workdir):
+    (workdir / "jobs.toml").write_text(JOBS)
+    shown = cli("apply", "jobs.toml", "--dry-run")
+    assert "only_if, as you: test -e ready\\x1b[2K" in shown.out
+    assert "It may use the network" in shown.out
+    assert (shown.status, cli("apply", "jobs.toml").status) == (0, 2)
+    assert cli("list", "--json").json == []
+    applied = cli("apply", "jobs.toml", "--yes", "--json").json
+    assert (applied["applied"], [job["name"] for job in applied["added"]]) == (True, ["report"])
+    assert cli("apply", "jobs.toml").out.endswith("Nothing to change.\n")
+
+
+def test_apply_shows_that_a_models_command_becomes_the_persons(cli, workdir):
+    job = '[[job]]\nname = "a"\nwhen = "hourly"\nrun = "id"\nallow = "command:id"\n'
+    (workdir / "jobs.toml").write_text(f'{job}model_wrote = ["run"]\n')
+    assert "run, written by a model" in cli("apply", "jobs.toml", "--yes").out
+    (workdir / "jobs.toml").write_text(job)
+    shown = cli("apply", "jobs.toml", "--dry-run").out
+    assert 'model_wrote: ["run"] -> []' in shown
+    assert "run, as you: id" in shown
+
+
+def test_export_prints_what_apply_reads_from_any_folder(cli, workdir):
+    cli("add", "every 2h", "--say", '说 "好"', "--name", "greet")
+    (workdir.parent / "jobs.toml").write_text(cli("export").out, encoding="utf-8")
+    assert cli("apply", "../jobs.toml", "--json").json["unchanged"] == ["greet"]
+
+
+def test_export_asks_before_it_replaces_a_file(cli, workdir):
+    (workdir / "jobs.toml").write_text("# Mine\n")
+    assert cli("export", "jobs.toml").status == 2
+    assert (workdir / "jobs.toml").read_text() == "# Mine\n"
+    assert cli("export", "jobs.toml", "--yes").status == 0
+    assert (workdir / "jobs.toml").read_text().startswith("tz = ")
+
+
+def test_import_previews_each_command_and_reads_a_pipe(cli, spawn):
+    process = spawn("import", "-", "--yes", "--tz", "UTC", stdin=-1)
+    shown, _ = process.communicate("0 3 * * * backup --all\n@reboot start\n")
+    for line in ("run, as you: backup --all", "Next: ", "Left out line 2", "Added 1 job."):
+        assert line in shown
+    assert [(job["name"], job["tz"]) for job in cli("list", "--json").json] == [
+        ("backup-all", "UTC")
+    ]
