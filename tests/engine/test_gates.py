@@ -133,3 +133,20 @@ def test_cycle_of_jobs_is_refused(wake):
         wake.edit("a", "after c")
     with pytest.raises(Refused, match='no job "lunch"'):
         wake.add("after lunch", say="walk")
+
+
+def test_change_is_offered_again_when_its_approved_plan_fails(wake, clock):
+    job = wake.add("every 1h", run="false", if_changed="echo v1", review=True)
+    clock.advance(hours=1)
+    wake.approve(job)
+    clock.advance(hours=1)
+    assert [run.state for run in wake.runs(job)] == ["review", "failed"]
+
+
+def test_gate_that_closes_on_a_promised_look_does_not_end_the_job_unheard(open_wakeful, clock):
+    with open_wakeful(agent=lambda turn: turn.check_again("in 10 minutes")) as wake:
+        job = wake.add("now", ask="look", if_changed="echo same")
+        clock.advance(hours=1)
+    assert [run.state for run in wake.runs(job)] == ["skipped", "done"]
+    (alert,) = (message.text for message in wake.inbox() if message.kind == "alert")
+    assert "look was to check again, but that was skipped (gated" in alert

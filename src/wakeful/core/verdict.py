@@ -55,6 +55,8 @@ def conclude(job: Job | None, run: Run, outcome: Outcome, now: datetime) -> Verd
         _succeed(job, run, outcome, verdict)
     elif verdict.state in ("failed", "interrupted") and not (run.step or _self_reporting(job)):
         _fail(job, run, outcome, verdict, now)
+    if verdict.state in ("failed", "interrupted", "skipped") and not run.step:
+        _left_undone(job, run, verdict)
     verdict.job_changed = job.memory is not before
     return verdict
 
@@ -170,6 +172,19 @@ def _fail(job: Job, run: Run, outcome: Outcome, verdict: Verdict, now: datetime)
         error=clip(error, REMEMBERED_CHARS),
         resting_until=resting_until,
     )
+
+
+def _left_undone(job: Job, run: Run, verdict: Verdict) -> None:
+    if job.spec.if_changed and job.spec.review and run.phase == "execute":
+        # The plan took the change as seen, but nothing came of it.
+        job.memory = replace(job.memory, digest=None, output="")
+    was_last_look = job.memory.looks and not (job.next or job.schedule.recurring)
+    if verdict.state == "skipped" and was_last_look:
+        text = (
+            f"{job.name} was to check again, but that was skipped ({run.reason}), and it has "
+            f"ended with no answer. To run it again: {job.command('run')}"
+        )
+        verdict.messages.append(Draft("alert", text))
 
 
 def _gist(error: str) -> str:
