@@ -20,8 +20,8 @@ class Access:
 
     def __init__(self, token: str, host: str = LOOPBACK, public_url: str | None = None) -> None:
         self.token = token
-        self.public_host = urlsplit(public_url or "").hostname
-        self._names = {"localhost", host.lower(), self.public_host}
+        self._public_url = public_url and public_url.lower().rstrip("/")
+        self._names = {"localhost", host.lower(), _host_name(public_url or "")}
         # Browsers send a cookie to every port of a host, so it is not the token itself, and its
         # name differs from that of another home's server.
         self.cookie_name = f"wakeful-{self._derive('name')[:8]}"
@@ -34,9 +34,8 @@ class Access:
         return name is not None and (name in self._names or _is_address(name))
 
     def is_own_origin(self, origin: str, host: str) -> bool:
-        if origin.lower() in (f"http://{host.lower()}", f"https://{host.lower()}"):
-            return True
-        return self.public_host is not None and _host_name(origin) == self.public_host
+        own = (f"http://{host.lower()}", f"https://{host.lower()}", self._public_url)
+        return origin.lower() in own
 
     def _derive(self, purpose: str) -> str:
         return hmac.new(self.token.encode(), purpose.encode(), "sha256").hexdigest()

@@ -1,6 +1,6 @@
 """The application: the pages, the API and the webhooks, behind one guard.
 
-A handler gets these by naming them as parameters:
+A handler gets these by naming them as parameters, typed `NamedDependency[…]`:
 
 - `wake: Wakeful`. Its calls block, so declare the handler with `sync_to_thread=True`, or use
   `asyncio.to_thread` in an async one.
@@ -16,19 +16,19 @@ from pathlib import Path
 from litestar import Litestar
 from litestar.datastructures import CacheControlHeader
 from litestar.di import Provide
-from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.static_files import create_static_files_router
-from litestar.template import TemplateConfig
 from litestar.types import ASGIApp
 
 from wakeful.api import Wakeful
 from wakeful.engine.node import Node
 from wakeful.web import pages
 from wakeful.web.access import Access
+from wakeful.web.api import API, OPENAPI
 from wakeful.web.changes import Changes
 from wakeful.web.guard import Guard
+from wakeful.web.hooks import hook_route
+from wakeful.web.monitoring import monitoring_routes
 from wakeful.web.refusals import answer_error
-from wakeful.web.templating import TEMPLATES
 
 
 def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> ASGIApp:
@@ -39,11 +39,10 @@ def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> A
     )
     given = {"wake": wake, "node": node, "changes": changes}
     app = Litestar(
-        [static, *pages.ROUTES],
+        [API, hook_route(wake), *monitoring_routes(wake), static, *pages.ROUTES],
         dependencies={name: _provide(value) for name, value in given.items()},
-        template_config=TemplateConfig(instance=JinjaTemplateEngine.from_environment(TEMPLATES)),
         exception_handlers={Exception: answer_error},
-        openapi_config=None,
+        openapi_config=OPENAPI,
         logging_config=None,
     )
     return Guard(app, access)

@@ -1,8 +1,8 @@
 """What every request passes before it is routed: Host, Origin, the token, CSRF and its size.
 
 With the cookie, any request other than GET or HEAD must carry the CSRF value: in the form field
-`_csrf_token` (URL-encoded forms only) or in the header `X-CSRF-Token`. Templates get it from
-`{{ csrf_token() }}`, and the whole hidden field from `{{ csrf_input | safe }}`.
+`_csrf_token` (URL-encoded forms only) or in the header `X-CSRF-Token`. A page finds it in
+`ScopeState.from_scope(request.scope).csrf_token`.
 """
 
 import asyncio

@@ -4,9 +4,10 @@ import hmac
 import threading
 from typing import Any
 
-from litestar import Request, Response, post
+from litestar import Response, post
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
+from litestar.params import FromPath, RawBody
 
 from wakeful.api import Wakeful
 from wakeful.clock import Clock
@@ -14,6 +15,7 @@ from wakeful.core.jobs import Job
 from wakeful.errors import NotFound
 from wakeful.operations.hook_secrets import SIGNING_SECRET, URL_SECRET
 from wakeful.web.access import matches
+from wakeful.web.guard import AnyRequest
 from wakeful.web.refusals import conflicts
 
 DELIVERY_HEADERS = ("x-github-delivery", "webhook-id", "idempotency-key")
@@ -44,7 +46,7 @@ def hook_route(wake: Wakeful) -> HTTPRouteHandler:
 
     @post("/hooks/{id:str}/{secret:str}", sync_to_thread=True, include_in_schema=False)
     def deliver(
-        request: Request[Any, Any, Any], id: str, secret: str, body: bytes
+        request: AnyRequest, id: FromPath[str], secret: FromPath[str], body: RawBody
     ) -> Response[dict[str, Any]]:
         headers, job = request.headers, _job_at(wake, id, secret)
         _check_signature(job, body, headers.get("x-hub-signature-256"))

@@ -69,7 +69,9 @@ class Metrics:
     def _present(self) -> Iterator[str]:
         wake, figures = self._wake, self._figures
         now, due = wake.clock.now().timestamp(), wake.store.firing.next_due()
-        waiting_since = min(now, figures.oldest_ready_slot() or now, due.timestamp() if due else now)
+        waiting_since = min(
+            now, figures.oldest_ready_slot() or now, due.timestamp() if due else now
+        )
         yield _gauge("overdue_seconds", "Age of the oldest slot not started.", now - waiting_since)
         open_runs = figures.open_by_state()
         yield _gauge("queue_depth", "Runs that are queued.", open_runs.get("queued", 0))

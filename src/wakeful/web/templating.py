@@ -1,4 +1,4 @@
-"""The environment behind `litestar.response.Template`. Pages add their filters and globals."""
+"""The templates, which escape every value. Pages add their filters and globals."""
 
 from pathlib import Path
 

@@ -1,0 +1,28 @@
+"""The JSON API: each operation of `Wakeful`, answered with the views that `--json` prints."""
+
+from importlib.metadata import version
+
+from litestar import Router
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+
+from wakeful.web.api import files, jobs, missions, operating, reviews, runs
+
+API = Router(
+    "/api",
+    route_handlers=[
+        Router("/", route_handlers=part.ROUTES, tags=[part.__name__.rpartition(".")[2]])
+        for part in (jobs, runs, reviews, missions, files, operating)
+    ],
+)
+
+OPENAPI = OpenAPIConfig(
+    title="wakeful",
+    version=version("wakeful"),
+    path="/api",
+    render_plugins=[JsonRenderPlugin()],
+    use_handler_docstrings=True,
+    components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
+    security=[{"token": []}],
+)

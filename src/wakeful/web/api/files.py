@@ -1,0 +1,54 @@
+"""Jobs as files. A path is one on the server's machine."""
+
+from pathlib import Path
+
+from litestar.params import JSONBody
+
+from wakeful.api import Wakeful
+from wakeful.errors import Refused
+from wakeful.operations.plans import Plan
+from wakeful.views import View, plan_view
+from wakeful.web.api import answers
+from wakeful.web.api.bodies import ForeignFile, JobFile
+from wakeful.web.api.routing import Wake, operation
+from wakeful.web.refusals import conflicts
+
+
+@operation("GET /export", answers.Export)
+def export(wake: Wake) -> View:
+    """The live jobs as TOML."""
+    written = wake.export()
+    return {"toml": written.text, "jobs": written.names, "notes": written.notes}
+
+
+@operation("POST /apply", answers.Plan)
+def apply(wake: Wake, data: JSONBody[JobFile]) -> View:
+    """Makes the store match a file of jobs. With `dry_run`, it only shows the difference."""
+    return _carried_out(wake, wake.plan_apply(_path(data.file), prune=data.prune), data.dry_run)
+
+
+@operation("POST /import", answers.Plan)
+def import_jobs(wake: Wake, data: JSONBody[ForeignFile]) -> View:
+    """Adds another tool's jobs. With `dry_run`, it only shows them."""
+    plan = wake.plan_import(_path(data.path), tz=data.tz, again=data.again)
+    return _carried_out(wake, plan, data.dry_run)
+
+
+def _path(text: str) -> Path:
+    """A pipe or a device would keep the request waiting for ever."""
+    try:
+        if (path := Path(text).expanduser()).is_file() or (text and path.is_dir()):
+            return path
+    except (OSError, RuntimeError, ValueError):
+        pass
+    raise Refused(f"There is no file or folder {text[:200]!r} on the server's machine.")
+
+
+def _carried_out(wake: Wakeful, plan: Plan, dry_run: bool) -> View:
+    if dry_run or not plan.steps:
+        return plan_view(plan, [step.job for step in plan.steps], applied=False)
+    with conflicts():
+        return plan_view(plan, wake.carry_out(plan), applied=True)
+
+
+ROUTES = [export, apply, import_jobs]

@@ -1,0 +1,127 @@
+"""Jobs: listing, adding, editing, and the changes of state."""
+
+from typing import Annotated
+
+from litestar import Response
+from litestar.handlers import HTTPRouteHandler
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+
+from wakeful.api import Wakeful
+from wakeful.core.jobs import Job, JobState
+from wakeful.errors import Refused
+from wakeful.operations.initiative import Habit
+from wakeful.operations.lifecycle import APPLIES_TO, Change
+from wakeful.views import View, detail_view, explanation_view, job_view, listed_view
+from wakeful.web.api import answers
+from wakeful.web.api.bodies import Bulk, JobOptions, NewJob
+from wakeful.web.api.routing import PAGE, Key, Limit, Retry, Wake, created, operation, page
+from wakeful.web.guard import AnyRequest
+from wakeful.web.refusals import conflicts
+
+
+@operation("GET /jobs", list[answers.ListedJob])
+def list_jobs(
+    request: AnyRequest,
+    wake: Wake,
+    states: Annotated[list[JobState] | None, QueryParameter(name="state")] = None,
+    all: FromQuery[bool] = False,
+    search: FromQuery[str | None] = None,
+    limit: Limit = PAGE,
+    offset: FromQuery[int] = 0,
+) -> Response[list[View]]:
+    """Active and paused jobs, soonest first. With finished ones among them, newest first."""
+    jobs = wake.jobs(all=all, states=states or (), search=search, limit=limit + 1, offset=offset)
+    return page(
+        request,
+        jobs,
+        limit,
+        lambda job: listed_view(job, wake.last_run(job)),
+        offset=offset + limit,
+    )
+
+
+@operation("POST /jobs", answers.AddedJob, creates=True)
+def add(wake: Wake, data: JSONBody[NewJob], key: Key = None) -> Response[View]:
+    """Adds a job, or returns the live one that is identical to it."""
+    retry, new = Retry(wake, key, data), False
+    if not (id := retry.earlier()):
+        draft = wake.draft(author="person", **data.given())
+        with conflicts():
+            id, _ = retry.once(lambda: wake.save(draft).id)
+        new = id == draft.id
+    view = _saved(wake, wake.job(id), "Added" if new else "Kept")
+    return created(view | {"existed": not new}, new)
+
+
+@operation("GET /jobs/{job:str}", answers.ShownJob)
+def show(wake: Wake, job: FromPath[str]) -> View:
+    """A job, by its name, its id or the start of its id."""
+    found = wake.job(job)
+    reviews = wake.store.reviews.pending(found)
+    return detail_view(found, wake.last_run(found), reviews, wake.webhook_url(found))
+
+
+@operation("PATCH /jobs/{job:str}", answers.SavedJob)
+def edit(wake: Wake, job: FromPath[str], data: JSONBody[JobOptions]) -> View:
+    """Changes the options that are given. Null puts one back to its default."""
+    return _saved(wake, wake.edit(job, author="person", **data.given()), "Changed")
+
+
+def _changing(change: Change) -> HTTPRouteHandler:
+    def handler(wake: Wake, job: FromPath[str]) -> View:
+        found = wake.job(job)
+        with conflicts():
+            return job_view(getattr(wake, change)(found))
+
+    handler.__name__ = change
+    handler.__doc__ = f"For a job that is {' or '.join(APPLIES_TO[change])}."
+    line = "DELETE /jobs/{job:str}" if change == "delete" else f"POST /jobs/{{job:str}}/{change}"
+    return operation(line, answers.Job)(handler)
+
+
+@operation("POST /bulk", answers.Changed)
+def bulk(wake: Wake, data: JSONBody[Bulk]) -> View:
+    """Changes the named jobs, all or none; or with `all`, every job that the change applies to."""
+    if bool(data.jobs) == data.all:
+        raise Refused('Give "jobs", or "all": true. One of the two.')
+    if data.all:
+        jobs = wake.change(data.change, wake.targets(data.change))
+    else:
+        named = {job.id: job for job in map(wake.job, dict.fromkeys(data.jobs))}
+        with conflicts(), wake.batch():
+            jobs = [getattr(wake, data.change)(job) for job in named.values()]
+    return {"change": data.change, "count": len(jobs), "jobs": [job_view(job) for job in jobs]}
+
+
+@operation("GET /jobs/{job:str}/why", answers.Explanation)
+def why(wake: Wake, job: FromPath[str]) -> View:
+    """What became of the job's latest slots, and what happens next."""
+    return explanation_view(wake.why(job))
+
+
+@operation("POST /jobs/{job:str}/rotate", answers.SavedJob)
+def rotate_webhook(wake: Wake, job: FromPath[str]) -> View:
+    """Gives a webhook job a new URL. The old one stops working."""
+    with conflicts():
+        return _saved(wake, wake.rotate_webhook(job), "Changed")
+
+
+@operation("PUT /habits/{habit:str}", answers.SavedJob)
+def turn_on(wake: Wake, habit: FromPath[Habit], data: JSONBody[JobOptions]) -> View:
+    """Turns a habit on for a workdir. If it is on, only what is given changes."""
+    return _saved(wake, wake.turn_on(habit, author="person", **data.given()), "Turned on")
+
+
+@operation("DELETE /habits/{habit:str}", answers.Job)
+def turn_off(wake: Wake, habit: FromPath[Habit], workdir: FromQuery[str | None] = None) -> View:
+    """Turns off that workdir's habit, or else the only one there is."""
+    return job_view(wake.turn_off(habit, workdir=workdir))
+
+
+def _saved(wake: Wakeful, job: Job, verb: str) -> View:
+    receipt = wake.receipt(job, verb, for_person=True)
+    return job_view(job) | {"receipt": receipt, "webhook": wake.webhook_url(job)}
+
+
+ROUTES = [list_jobs, add, show, edit, bulk, why, rotate_webhook, turn_on, turn_off]
+ROUTES += map(_changing, APPLIES_TO)

@@ -1,0 +1,33 @@
+"""Missions. Their plans are approved, and they are paused and cancelled, as any job is."""
+
+from litestar import Response
+from litestar.params import FromPath, JSONBody
+
+from wakeful.views import View, job_view, progress_view
+from wakeful.web.api import answers
+from wakeful.web.api.bodies import MissionOptions, NewMission
+from wakeful.web.api.routing import Key, Retry, Wake, created, operation
+
+
+@operation("POST /missions", answers.Job, creates=True)
+def mission(wake: Wake, data: JSONBody[NewMission], key: Key = None) -> Response[View]:
+    """Has the work planned, for a person to approve."""
+    newest = max((job.seq for job in wake.jobs(all=True, limit=1)), default=0)
+    id, made = Retry(wake, key, data).once(lambda: wake.mission(author="person", **data.given()).id)
+    job = wake.job(id)
+    return created(job_view(job), made and job.seq > newest)
+
+
+@operation("GET /missions/{job:str}", answers.Progress)
+def progress(wake: Wake, job: FromPath[str]) -> View:
+    """Each story's state, attempts and spending."""
+    return progress_view(wake.progress(job))
+
+
+@operation("POST /missions/{job:str}/continue", answers.Job)
+def continue_mission(wake: Wake, job: FromPath[str], data: JSONBody[MissionOptions]) -> View:
+    """Takes a stopped or paused mission further. Limits are totals, counted from its start."""
+    return job_view(wake.continue_mission(job, **data.given()))
+
+
+ROUTES = [mission, progress, continue_mission]

@@ -1,0 +1,88 @@
+"""Schedules, the forecast, spending, the doctor and channels."""
+
+from typing import Annotated, Literal
+
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+
+from wakeful.api import Wakeful
+from wakeful.operations.checking import Finding
+from wakeful.operations.previewing import preview
+from wakeful.views import View, forecast_view, preview_view, usage_view
+from wakeful.web.api import answers
+from wakeful.web.api.bodies import NewChannel
+from wakeful.web.api.routing import Wake, operation
+
+
+@operation("GET /when", answers.Times)
+def when(
+    wake: Wake,
+    when: FromQuery[str],
+    start: Annotated[
+        str | None, QueryParameter(name="from", description="As if it were then.")
+    ] = None,
+    n: FromQuery[int] = 5,
+    tz: FromQuery[str | None] = None,
+    calendar: FromQuery[str | None] = None,
+    hours: FromQuery[str | None] = None,
+    until: FromQuery[str | None] = None,
+    times: FromQuery[int | None] = None,
+    days_match: FromQuery[Literal["any", "all"]] = "any",
+    recurring: FromQuery[bool | None] = None,
+) -> View:
+    """What a schedule means, and its next times. Nothing is stored."""
+    options = {"tz": tz, "calendar": calendar, "hours": hours, "until": until, "times": times}
+    more = {"days_match": days_match, "recurring": recurring}
+    return preview_view(preview(when, wake.settings, wake.clock.now(), options | more, start, n))
+
+
+@operation("GET /forecast", answers.Forecast)
+def forecast(wake: Wake, days: FromQuery[int] = 7) -> View:
+    """What will fire, and what it may cost."""
+    return forecast_view(wake.forecast(days))
+
+
+@operation("GET /usage", answers.Usage)
+def usage(wake: Wake, days: FromQuery[int] = 30) -> View:
+    """What has been spent, by job and by day."""
+    return usage_view(wake.usage(days))
+
+
+@operation("GET /doctor", list[Finding])
+def doctor(wake: Wake) -> list[Finding]:
+    """Checks what unattended work depends on. Nothing is sent."""
+    return wake.doctor()
+
+
+@operation("GET /channels", list[answers.Channel])
+def channels(wake: Wake) -> list[View]:
+    """Where each channel leads, with no secret."""
+    return [_channel(wake, name) for name in wake.channels()]
+
+
+@operation("PUT /channels/{name:str}", answers.Channel)
+def add_channel(wake: Wake, name: FromPath[str], data: JSONBody[NewChannel]) -> View:
+    """Sets a channel's address."""
+    wake.add_channel(name, **data.given())
+    return _channel(wake, name)
+
+
+@operation("POST /channels/{name:str}/test", answers.Sent)
+def test_channel(wake: Wake, name: FromPath[str]) -> View:
+    """Sends a test message."""
+    wake.test_channel(name)
+    return {"name": name, "sent": True}
+
+
+@operation("DELETE /channels/{name:str}", answers.Removed)
+def remove_channel(wake: Wake, name: FromPath[str]) -> View:
+    """Removes a channel that no live job names."""
+    wake.remove_channel(name)
+    return {"name": name, "removed": True}
+
+
+def _channel(wake: Wakeful, name: str) -> View:
+    default = name in wake.site.default_channels()
+    return {"name": name, "to": wake.channels().get(name, ""), "default": default}
+
+
+ROUTES = [when, forecast, usage, doctor, channels, add_channel, test_channel, remove_channel]

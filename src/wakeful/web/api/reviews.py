@@ -1,0 +1,58 @@
+"""Decisions on plans and results. Each names the version that the person saw."""
+
+from collections.abc import Callable
+
+from litestar.params import FromPath, JSONBody
+
+from wakeful.api import Wakeful
+from wakeful.core.runs import Run
+from wakeful.errors import Refused
+from wakeful.operations.options import MAX_NAME_CHARS
+from wakeful.views import View, review_view, run_view
+from wakeful.web.api import answers
+from wakeful.web.api.bodies import Approval, Rejection, Rework
+from wakeful.web.api.routing import Wake, operation
+from wakeful.web.refusals import conflicts
+
+WHERE = "api"
+
+
+@operation("GET /reviews", list[answers.PendingReview])
+def reviews(wake: Wake) -> list[View]:
+    """What waits for a person, plans first."""
+    pending = ((review, wake.get_run(review.run)) for review in wake.reviews())
+    return [
+        review_view(review, wake.site.tz) | {"job": run.job, "name": run.name}
+        for review, run in pending
+    ]
+
+
+@operation("POST /jobs/{job:str}/approve", answers.DecidedRun)
+def approve(wake: Wake, job: FromPath[str], data: JSONBody[Approval]) -> View:
+    """Lets a plan execute, or confirms a result."""
+    return _decide(wake, wake.approve, job, data)
+
+
+@operation("POST /jobs/{job:str}/reject", answers.DecidedRun)
+def reject(wake: Wake, job: FromPath[str], data: JSONBody[Rejection]) -> View:
+    """Cancels the run. A recurring job goes on to its next slot."""
+    return _decide(wake, wake.reject, job, data)
+
+
+@operation("POST /jobs/{job:str}/rework", answers.DecidedRun)
+def rework(wake: Wake, job: FromPath[str], data: JSONBody[Rework]) -> View:
+    """Asks for a new plan, or for another attempt at the result."""
+    return _decide(wake, wake.rework, job, data)
+
+
+def _decide(wake: Wakeful, decision: Callable[..., Run], job: str, data: Approval) -> View:
+    if data.by and not (len(data.by) <= MAX_NAME_CHARS and data.by.isprintable()):
+        raise Refused(f"by must be one line of text, of {MAX_NAME_CHARS} characters at most.")
+    found = wake.job(job)
+    with conflicts():
+        wake.review(found, data.version)
+    run = decision(found, where=WHERE, **data.given())
+    return run_view(run, found.tz) | {"version": data.version}
+
+
+ROUTES = [reviews, approve, reject, rework]

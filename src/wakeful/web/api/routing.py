@@ -1,0 +1,109 @@
+"""What the routes have in common: how one is declared, paging, and requests that are retried."""
+
+from collections.abc import Callable
+from inspect import iscoroutinefunction
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlencode
+
+from litestar import Response, route
+from litestar.di import NamedDependency
+from litestar.handlers import HTTPRouteHandler
+from litestar.openapi import ResponseSpec
+from litestar.params import HeaderParameter, QueryParameter
+
+from wakeful.api import Wakeful
+from wakeful.store.requests import Requests
+from wakeful.views import View
+from wakeful.web.api.answers import Error
+from wakeful.web.guard import AnyRequest
+from wakeful.web.refusals import conflicts
+
+T = TypeVar("T")
+
+PAGE = 100
+LARGEST_ID = 1 << 53
+
+Wake = NamedDependency[Wakeful]
+Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The size of a page.")]
+Before = Annotated[int | None, QueryParameter(ge=1, le=LARGEST_ID, description="Only lower ids.")]
+Key = Annotated[
+    str | None,
+    HeaderParameter(
+        name="Idempotency-Key",
+        max_length=255,
+        description="A retry with the same key, within 30 days, returns what the first made.",
+    ),
+]
+
+_ERRORS = {
+    400: "The input was refused.",
+    401: "The token is missing or wrong.",
+    404: "There is no such thing.",
+    409: "It cannot be done as things stand.",
+    413: "The body is over 1 MB.",
+    503: "The store cannot be used.",
+}
+
+
+def operation(
+    line: str, answer: Any, *, creates: bool = False
+) -> Callable[[Callable[..., Any]], HTTPRouteHandler]:
+    """Declares a route, such as "GET /jobs". A plain function runs off the event loop."""
+    method, path = line.split()
+    answers = {status: (Error, meaning) for status, meaning in _ERRORS.items()}
+    answers[200] = answer, "It was there already." if creates else "Done."
+    if creates:
+        answers[201] = answer, "It is new."
+
+    def declare(handler: Callable[..., Any]) -> HTTPRouteHandler:
+        return route(
+            path,
+            http_method=method,  # type: ignore[arg-type]
+            operation_id=handler.__name__,
+            status_code=200,
+            sync_to_thread=None if iscoroutinefunction(handler) else True,
+            responses={
+                status: ResponseSpec(shape, generate_examples=False, description=meaning)
+                for status, (shape, meaning) in sorted(answers.items())
+            },
+        )(handler)
+
+    return declare
+
+
+def page(
+    request: AnyRequest, found: list[T], limit: int, view: Callable[[T], View], **following: int
+) -> Response[list[View]]:
+    """`found` has one item beyond the page if there is another. A `Link` header leads to it."""
+    headers = {}
+    if len(found) > limit:
+        query = urlencode(request.query_params.dict() | following, doseq=True)
+        headers["link"] = f'<{request.scope["path"]}?{query}>; rel="next"'
+    return Response([view(each) for each in found[:limit]], headers=headers)
+
+
+class Retry:
+    """Tells a request from an earlier one with the same `Idempotency-Key`."""
+
+    def __init__(self, wake: Wakeful, key: str | None, request: object) -> None:
+        self._wake, self._key, self._request = wake, key, repr(request).encode()
+        self._requests = Requests(wake.store)
+
+    def earlier(self) -> str | None:
+        """The id of what the earlier request made."""
+        with conflicts():
+            return self._requests.made(self._key, self._request) if self._key else None
+
+    def once(self, make: Callable[[], str]) -> tuple[str, bool]:
+        """The id of what was made, and whether it was made now. The key is saved with it."""
+        with self._wake.batch():
+            if made := self.earlier():
+                return made, False
+            made = make()
+            if self._key:
+                self._requests.record(self._key, self._request, made, self._wake.clock.now())
+            return made, True
+
+
+def created(view: View, new: bool) -> Response[View]:
+    return Response(view, status_code=201 if new else 200)

@@ -1,0 +1,135 @@
+"""Runs, waiting for them, and the inbox."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+from litestar import Response
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+from msgspec.structs import asdict
+
+from wakeful.agent.transcript import steps
+from wakeful.api import Wakeful
+from wakeful.core.runs import Run
+from wakeful.operations.waiting import DEFAULT_WAIT
+from wakeful.views import View, iso, message_view, review_view, run_view, standing_view
+from wakeful.web.api import answers
+from wakeful.web.api.bodies import Seen
+from wakeful.web.api.routing import (
+    LARGEST_ID,
+    PAGE,
+    Before,
+    Key,
+    Limit,
+    Retry,
+    Wake,
+    created,
+    operation,
+    page,
+)
+from wakeful.web.changes import Changes
+from wakeful.web.guard import AnyRequest
+from wakeful.web.refusals import conflicts
+
+Timeout = Annotated[float, QueryParameter(ge=0, le=3600, description="Seconds.")]
+
+
+@operation("POST /jobs/{job:str}/run", answers.Run, creates=True)
+def run(wake: Wake, job: FromPath[str], key: Key = None) -> Response[View]:
+    """Queues a run now, beside the job's schedule."""
+    found = wake.job(job)
+    with conflicts():
+        id, new = Retry(wake, key, ("run", found.id)).once(lambda: str(wake.run(found).id))
+    return created(run_view(wake.get_run(int(id)), found.tz), new)
+
+
+@operation("GET /jobs/{job:str}/wait", answers.Standing)
+async def wait(
+    wake: Wake,
+    changes: NamedDependency[Changes],
+    job: FromPath[str],
+    timeout: Timeout = DEFAULT_WAIT,
+) -> View:
+    """The latest run, as soon as it has ended or needs review. Otherwise `timed_out` is true."""
+    # `Wakeful.wait` would hold a thread, and a few waits would then stall every other request.
+    standing = await asyncio.to_thread(wake.standing, job, timeout)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(timeout):
+            async for _ in changes:
+                standing = await asyncio.to_thread(
+                    wake.standing, standing.job, timeout, following=standing.run
+                )
+                if standing.settled or standing.note:
+                    break
+    return standing_view(standing)
+
+
+@operation("GET /runs", list[answers.Run])
+def runs(
+    request: AnyRequest,
+    wake: Wake,
+    job: FromQuery[str | None] = None,
+    limit: Limit = PAGE,
+    before: Before = None,
+) -> Response[list[View]]:
+    """The runs of one job, or of all, newest first."""
+    chosen = None if job is None else wake.job(job)
+    tz = chosen.tz if chosen else wake.site.tz
+    found = wake.runs(chosen, limit=limit + 1, before=before)
+    last = found[:limit][-1].id if found else 0
+    return page(request, found, limit, lambda run: run_view(run, tz), before=last)
+
+
+@operation("GET /runs/{id:int}", answers.ShownRun)
+def get_run(wake: Wake, id: FromPath[int]) -> View:
+    """A run, with the data that fired it, its reviews and its deliveries."""
+    found, store = wake.get_run(id), wake.store
+    tz, fields = _zone_of(wake, found), answers.Delivery.__struct_fields__
+    return run_view(found, tz) | {
+        "input": found.input,
+        "reviews": [review_view(review, tz) for review in store.reviews.of_run(id)],
+        "deliveries": [{key: getattr(d, key) for key in fields} for d in store.outbox.of_run(id)],
+    }
+
+
+@operation("GET /runs/{id:int}/transcript", list[answers.Turn])
+def transcript(wake: Wake, id: FromPath[int]) -> list[View]:
+    """The agent's turn for each attempt, oldest first."""
+    tz = _zone_of(wake, wake.get_run(id))
+    return [
+        {
+            **{key: getattr(turn, key) for key in ("attempt", "prompt", "answer")},
+            "at": iso(turn.at, tz),
+            "steps": [asdict(step) for step in steps(turn.transcript)],
+        }
+        for turn in wake.store.conversations.turns_of_run(id)
+    ]
+
+
+@operation("GET /inbox", list[answers.Message])
+def inbox(
+    request: AnyRequest,
+    wake: Wake,
+    unseen: FromQuery[bool] = False,
+    limit: Limit = PAGE,
+    before: Before = None,
+) -> Response[list[View]]:
+    """Results, notices, alerts and reviews, newest first. Reading marks nothing as seen."""
+    found, tz = wake.inbox(limit=limit + 1, before=before, unseen=unseen), wake.site.tz
+    last = found[:limit][-1].id if found else 0
+    return page(request, found, limit, lambda message: message_view(message, tz), before=last)
+
+
+@operation("POST /inbox/seen", answers.Count)
+def mark_seen(wake: Wake, data: JSONBody[Seen]) -> View:
+    """Marks as seen each message whose id is `through` or lower."""
+    with wake.batch():
+        return {"count": wake.store.inbox.mark_seen_through(max(0, min(data.through, LARGEST_ID)))}
+
+
+def _zone_of(wake: Wakeful, run: Run) -> str:
+    return wake.job(run.job).tz if run.job else wake.site.tz
+
+
+ROUTES = [run, wait, runs, get_run, transcript, inbox, mark_seen]
