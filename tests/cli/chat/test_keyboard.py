@@ -50,8 +50,9 @@ def test_jobs_fire_above_the_line_being_typed_with_no_model_set(outside, home):
     outside.cancel("water")
     with outside:
         outside.wait(outside.add("now", say="missed you"))
-    with without_a_model() as terminal:
+    with Terminal() as terminal:
         terminal.see("(?s)While you were away.*missed you")
+        assert "Enter to skip" not in terminal.text
         terminal.type("\x1b[A")
         terminal.see(r"^> half a 句子\Z")
         terminal.child.kill(signal.SIGTERM)

@@ -38,7 +38,7 @@ def chat(text: str | None, name: str) -> int:
         raise Refused("The message is empty. Leave it out to open a chat.")
     at_keyboard = os.isatty(0) and sys.stdout.isatty()
     if at_keyboard:
-        offer_model(Home())
+        _offer_model(again=text is not None)
     if text is None:
         mode: Mode = _at_keyboard if at_keyboard else _piped
     else:
@@ -50,6 +50,15 @@ def chat(text: str | None, name: str) -> int:
             return asyncio.run(_serve(wake, name, workdir, screen, mode, once=text is not None))
         except ExceptionGroup as faults:
             raise faults.exceptions[0] from None
+
+
+def _offer_model(*, again: bool) -> None:
+    """A skip is remembered. A message, which needs a model, asks `again`."""
+    with closing(Wakeful()) as wake:
+        if again or not wake.store.mark("model offered"):
+            offer_model(wake.site.home)
+            with wake.batch():
+                wake.store.set_mark("model offered", "yes")
 
 
 def _workdir(home: Home, screen: Screen) -> str:
