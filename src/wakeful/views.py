@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
 from wakeful.core.jobs import Job, split_conversation
 from wakeful.core.messages import Message
@@ -18,6 +17,7 @@ from wakeful.store.ledger import Spending
 if TYPE_CHECKING:
     from wakeful.autonomy.mission.progress import Progress
     from wakeful.operations.plans import Plan
+from wakeful.timing.display import zone_to_show
 
 View = dict[str, Any]
 
@@ -25,7 +25,7 @@ INTERNAL = ("tuning", "origin")
 
 
 def iso(instant: datetime | None, tz: str) -> str | None:
-    return instant.astimezone(ZoneInfo(tz)).isoformat() if instant else None
+    return instant.astimezone(zone_to_show(tz)).isoformat() if instant else None
 
 
 def job_view(job: Job) -> View:

@@ -119,5 +119,7 @@ def test_job_whose_zone_has_gone_can_still_be_looked_into(cli):
             "UPDATE jobs SET spec = replace(spec, 'Tokyo', 'Gone'), "
             "schedule = replace(schedule, 'Tokyo', 'Gone')"
         )
+    assert cli("list", "--json").json[0]["next"].endswith("T00:00:00+00:00")
+    assert cli("show", "hi").status == 0
     assert "00:00 UTC" in cli("why", "hi").out
     assert "hi is left out: Asia/Gone is not a zone here." in cli("forecast").out
