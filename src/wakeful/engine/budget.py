@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
-from zoneinfo import ZoneInfo
 
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Outcome
 from wakeful.errors import WakefulError
-from wakeful.store.ledger import Spending
 
 if TYPE_CHECKING:
     from wakeful.engine.work import Work
@@ -53,8 +51,9 @@ def _book(
     store, settings, now = site.store, site.settings, site.clock.now()
     if not store.runs.is_held(run):
         return Outcome(state="interrupted", error="its node lost hold of it")
-    day = now.astimezone(ZoneInfo(site.tz)).date().isoformat()
-    if job and (limit := _daily_limit_reached(work, store.ledger.total("day", day))):
+    day = site.today().isoformat()
+    today = store.ledger.total("day", day)
+    if job and (limit := settings.daily_limit_reached(today.tokens, today.known_usd)):
         if store.set_mark("over budget", f"{day} {limit}"):
             text = (
                 f"Today's budget is spent ({limit}). Until midnight no job calls a model; "
@@ -82,15 +81,6 @@ def _book(
         if (output := output // 2) < least:
             return _stopped(f"${max_usd:g} (max_usd)", f"${spent.known_usd:.4f}")
     return Reservation(store.ledger.reserve(run, day, model, input_tokens + output, usd), output)
-
-
-def _daily_limit_reached(work: "Work", today: Spending) -> str | None:
-    settings = work.node.site.settings
-    if today.tokens >= settings.daily_tokens:
-        return f"daily_tokens = {settings.daily_tokens:,}"
-    if today.known_usd >= settings.daily_usd:
-        return f"daily_usd = {settings.daily_usd:g}"
-    return None
 
 
 def _stopped(limit: str, spent: str) -> Outcome:
