@@ -1,14 +1,18 @@
 """Jobs, runs, reviews and messages in words, the same for every command."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from wakeful.cli.output import indented, inert, spelled_out
+from wakeful.cli.output import indented, inert, spelled_out, table
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.core.runs import Review, Run
 from wakeful.store.reviews import announcement
 from wakeful.timing import format_duration, format_instant, format_relative
 from wakeful.timing.display import counted
+
+if TYPE_CHECKING:
+    from wakeful.autonomy.mission.progress import Progress
 
 
 def moment(instant: datetime, tz: str, now: datetime) -> str:
@@ -44,3 +48,11 @@ def review_text(job: Job, review: Review) -> str:
 def message_body(message: Message) -> str:
     """Set in from the margin, so that it cannot pass for a heading or a line of the log."""
     return indented(spelled_out(message.text) if message.kind == "review" else inert(message.text))
+
+
+def progress_text(progress: "Progress") -> str:
+    from wakeful.autonomy.mission.wording import story_row, summary
+
+    heads = ("STORY", "STATE", "ATTEMPTS", "TOKENS", "COST", "TITLE")
+    rows = [story_row(each) for each in progress.stories.values()]
+    return f"{table(heads, rows)}\n{summary(progress)}" if rows else summary(progress)

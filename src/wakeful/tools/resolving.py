@@ -29,7 +29,7 @@ def resolve_tool(wake: Operations, caller: Caller) -> Tool:
         if decision == "rework" and not reason:
             raise Refused("rework needs a reason: the agent is told what to change.")
         found = await to_thread(wake.job, job)
-        review = await to_thread(wake.review, found)
+        review = await to_thread(wake.review, found, revised=decision == "approve")
         reasons = [reason] if reason and decision != "approve" else []
         question = f"{decision.capitalize()} the {review.subject} of {found.name}?"
         details = [terms(review), *(f"Your reason: {text}" for text in reasons), "", review.text]

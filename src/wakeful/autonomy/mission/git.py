@@ -208,15 +208,15 @@ class Tree:
 
     def snapshot(self, message: str) -> str:
         """Commits the files as they are, whatever a worker did to the index or to HEAD."""
+        if self.path.is_symlink():
+            raise GitFailed(f"The worktree {self.path} was replaced by a link.")
         _unlock(self.path)
         # Git would enter a repository made in here, and obey its config.
-        for nested in list(self.path.glob("*/**/.git")):
-            if nested.parent.resolve() != nested.parent:
-                continue
+        for nested in [Path(folder, ".git") for folder, _, _ in os.walk(self.path)][1:]:
             if nested.is_dir() and not nested.is_symlink():
                 shutil.rmtree(nested)
             else:
-                nested.unlink()
+                nested.unlink(missing_ok=True)
         (self._records / "index").unlink(missing_ok=True)
         self.git("read-tree", self.start)
         self.git("add", "--all", "--", ".", ":(exclude,glob)**/__pycache__/**")

@@ -27,7 +27,7 @@ MOST_ITERATIONS = 1000
 BUDGET: dict[str, Any] = {"max_tokens": 5_000_000, "max_usd": 5.0}
 OPTIONS = (
     *("name", "workdir", "label", "timeout", "model", "max_tokens", "max_usd", "allow", "to"),
-    "origin",
+    *("agent", "origin"),
 )
 
 

@@ -50,11 +50,20 @@ def plan_text(job: Job, contract: Contract, settings: Settings, prd: str) -> str
 
 
 def summary(progress: Progress) -> str:
-    total = len(progress.stories)
-    return (
-        f"{total - len(progress.unfinished)} of {total} passed, "
-        f"iteration {progress.iterations} of {progress.max_iterations}, {_spending(progress.spent)}"
-    )
+    total, parts = len(progress.stories), [_spending(progress.spent)]
+    if progress.steps:
+        parts[:0] = (
+            f"{total - len(progress.unfinished)} of {total} passed",
+            f"iteration {progress.iterations} of {progress.max_iterations}",
+        )
+    waits = [f"It waits: {run.reason}." for run in progress.steps if run.due and not run.ended]
+    return "\n".join([f"{progress.state.capitalize()}: {', '.join(parts)}", *waits[:1]])
+
+
+def story_row(each: StoryProgress) -> tuple[str, ...]:
+    state = f"{each.state} ({each.stage})" if each.stage else each.state
+    cost = cost_text(Spending(known_usd=each.usd or 0, unpriced=each.usd is None))
+    return each.story.id, state, str(each.attempts), f"{each.tokens:,}", cost, each.story.title
 
 
 def report(progress: Progress) -> str:

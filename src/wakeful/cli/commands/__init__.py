@@ -36,6 +36,7 @@ COMMANDS = {
     "export": ("files.export", "Write the jobs as a TOML file"),
     "apply": ("files.apply", "Make the jobs match a TOML file"),
     "import": ("files.import_jobs", "Take over the jobs of another tool, or of a crontab"),
+    "mission": ("mission.mission", "Have long work planned, done and checked"),
     "channel": ("channel.channel", "Add, list, test or remove the places that messages go"),
     "service": ("service.service", "Keep `wakeful serve` running in the background"),
     "doctor": ("diagnosing.doctor", "Check the set-up, and give the fix for each fault"),

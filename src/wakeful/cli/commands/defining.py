@@ -28,7 +28,7 @@ from wakeful.views import job_view
 def add(call: Call) -> None:
     """Only --ask calls a model. To try a schedule first, use `wakeful when`."""
     wake, when = call.wake, " ".join(call.args.when)
-    options = _from_conversation(call) | given_options(call.args)
+    options = from_conversation(call) | given_options(call.args)
     if options.get("ask") and call.ask and not (call.args.yes or call.args.json):
         # Drafted first, so that nobody answers questions about a job that is then refused.
         spec = wake.draft(when, **options).spec
@@ -68,7 +68,7 @@ def edit(call: Call) -> None:
     call.answer(job_view(job) | {"receipt": receipt}, receipt)
 
 
-def _from_conversation(call: Call) -> dict[str, Any]:
+def from_conversation(call: Call) -> dict[str, Any]:
     """A job that is added in a chat reports to that chat, unless it names another."""
     if not call.conversation or "conversation" in call.args:
         return {}

@@ -4,14 +4,22 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from wakeful.autonomy.mission.operations import folder_of, is_mission
 from wakeful.cli.command import ANY_JOB, JOB, Call, argument, command, switch
-from wakeful.cli.describing import headline, message_body, review_text, state_of, took
+from wakeful.cli.describing import (
+    headline,
+    message_body,
+    progress_text,
+    review_text,
+    state_of,
+    took,
+)
 from wakeful.cli.output import indented, inert, spelled_out, table
 from wakeful.core.jobs import Job, Spec
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
 from wakeful.timing import format_duration, format_instant, format_relative
-from wakeful.views import detail_view, listed_view, message_view, run_view
+from wakeful.views import detail_view, listed_view, message_view, progress_view, run_view
 
 T = TypeVar("T")
 
@@ -64,12 +72,17 @@ def show(call: Call) -> None:
     job = wake.rotate_webhook(call.args.job) if call.args.rotate else wake.job(call.args.job)
     last, reviews = wake.last_run(job), wake.store.reviews.pending(job)
     parts = [wake.receipt(job, "Job", for_person=True), spelled_out(_fields(job))]
+    view = detail_view(job, last, reviews, wake.webhook_url(job))
+    if is_mission(job):
+        progress, folder = wake.progress(job), str(folder_of(wake.site, job))
+        view["mission"] = progress_view(progress) | {"folder": folder}
+        parts.append(f"{progress_text(progress)}\nIts files: {folder}")
     if last and last.state != "review":
         outcome = indented(inert("\n".join(filter(None, (last.result, last.error)))))
         when = format_instant(last.slot, job.tz, now=wake.clock.now())
         parts.append(f"Last run, {when}. {headline(last)}\n{outcome}".rstrip())
     parts += [review_text(job, review) for review in reviews]
-    call.answer(detail_view(job, last, reviews, wake.webhook_url(job)), "\n\n".join(parts))
+    call.answer(view, "\n\n".join(parts))
 
 
 @command(ANY_JOB, LIMIT, examples=("runs", "runs backup --limit 100", "runs backup --json"))

@@ -14,15 +14,20 @@ VERSION = argument("--version", type=int, metavar="N", help="refuse if another i
 @command(JOB, VERSION, YES, examples=("approve tidy", "approve tidy --version 2 --yes"))
 def approve(call: Call) -> None:
     """It shows the plan with the grants that come with it, asks, and approves that version."""
-    job, review = _pending(call)
+    job = call.wake.job(call.args.job)
+    review = call.wake.review(job, call.args.version, revised=True)
+    show_review(call, job, review)
+    call.confirm(f"Approve this {review.subject}?")
+    run = call.wake.approve(job, version=review.version, where=WHERE)
+    _report(call, "Approved", job, review, run)
+
+
+def show_review(call: Call, job: Job, review: Review) -> None:
     lines = [f"The {review.subject} of {job.name}, version {review.version}:", ""]
     lines += [indented(spelled_out(review.text)), ""]
     if review.phase == "plan":
         lines.append(spelled_out(consequence(job, review)))
     call.tell("\n".join(lines))
-    call.confirm(f"Approve this {review.subject}?")
-    run = call.wake.approve(job, version=review.version, where=WHERE)
-    _report(call, "Approved", job, review, run)
 
 
 @command(
