@@ -69,9 +69,25 @@ def _parsed(parse: Callable[[str], Any], text: str, path: Path, language: str) -
     try:
         return parse(text)
     except ValueError as error:
-        raise Refused(f"{path} is not valid {language}: {error}.") from None
+        if not text.strip():
+            raise Refused(f"{path} is empty.") from None
+        found = _character_at(str(error), text)
+        raise Refused(f"{path} is not valid {language}: {error}.{found}") from None
     except RecursionError:
         raise Refused(f"{path} is nested too deeply.") from None
+
+
+def _character_at(complaint: str, text: str) -> str:
+    """By name, since a no-break space or a curly quote looks like the right character."""
+    import unicodedata
+
+    if not (place := re.search(r"line (\d+),? column (\d+)", complaint)):
+        return ""
+    line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
+    if not (character := line[column - 1 : column]):
+        return ""
+    name = "" if character.isascii() else f" ({unicodedata.name(character, 'no name').lower()})"
+    return f" The character there is {character!r}{name}."
 
 
 def write_privately(path: Path, text: str) -> None:

@@ -142,6 +142,7 @@ def test_firing_or_a_new_file_after_the_preview_does_not_alter_what_is_applied(w
         ('to = "nowhere"', r'line 7, job "b": There is no channel'),
         ('source = "x"', r'"source" is not a known key'),
         ('workdir = "~nobody-here"', r"not a folder that exists"),
+        ("check = “ls”", r"line 11, column 9.*left double quotation mark"),
         ("[[jbo]]", r'line 11: "jbo" does not belong here. Did you mean "job"'),
     ],
 )

@@ -43,6 +43,10 @@ class Exporting(Base):
             masked = {key: self._masked(value) for key, value in table.items()}
             if hidden := [key for key in table if masked[key] != table[key]]:
                 notes.append(f"{job.name}: a secret in {' and '.join(hidden)} is masked.")
+            if job.schedule.start and not _with_fixed_dates(job):
+                notes.append(
+                    f"{job.name}: its start date is not fixed in the file. Check its when."
+                )
             if SIGNING_SECRET in job.spec.tuning:
                 notes.append(f"{job.name}: its signing secret is left out.")
             if job.spec.proposed:
@@ -63,7 +67,7 @@ class Exporting(Base):
             if followed and After(followed[0].name) != schedule.rule:
                 stated["when"] = f"after {followed[0].name}"
         elif schedule.start or (schedule.until and not spec.until):
-            stated["when"] = _with_fixed_dates(job)
+            stated["when"] = _with_fixed_dates(job) or spec.when
         if spec.until and schedule.until:
             stated["until"] = _instant(schedule.until, job.tz)
         return stated
@@ -112,7 +116,7 @@ def _instant(at: datetime, tz: str) -> str:
     return local.replace(microsecond=0).isoformat()
 
 
-def _with_fixed_dates(job: Job) -> str:
+def _with_fixed_dates(job: Job) -> str | None:
     """A phrase such as "daily starting tomorrow" in the words that describe it, if those read
     back as the same schedule."""
     spec, schedule = job.spec, job.schedule
@@ -127,4 +131,4 @@ def _with_fixed_dates(job: Job) -> str:
         read = parse_schedule(own.describe(), now=job.created, tz=job.tz, calendar=own.calendar)
         if read.describe() == own.describe():
             return own.describe()
-    return spec.when
+    return None

@@ -73,10 +73,7 @@ class Importing(Plans):
             tools = " and ".join(dict.fromkeys(each.tool for each in found if each.tool))
             plan.notes.append(f"These are jobs of {tools}. Turn them off there, or both will fire.")
         if any(step.job.spec.ask for step in plan.steps):
-            plan.notes.append(
-                "Ask jobs get no grants: each may only read its workdir, with no network. "
-                "Give more with `wakeful edit JOB --allow net`."
-            )
+            plan.notes.append("No job gets a grant. To give one: `wakeful edit JOB --allow net`.")
         self._note_agent(plan)
         return plan
 
@@ -114,6 +111,7 @@ class Importing(Plans):
             raise Refused("It has no prompt, text or command.")
         options |= {"when": _when(foreign, tz, now), "tz": tz, "source": source}
         job = self._build(normalise(options), "program", (), now)
+        self._vet(job, "program")
         slot, rule = foreign.slot, job.schedule.rule
         if slot and isinstance(rule, Every):
             anchor = slot if slot.tzinfo else slot.replace(tzinfo=ZoneInfo(tz))

@@ -52,3 +52,9 @@ def test_import_previews_each_command_and_reads_a_pipe(cli, spawn):
     assert [(job["name"], job["tz"]) for job in cli("list", "--json").json] == [
         ("backup-all", "UTC")
     ]
+
+
+def test_the_preview_says_when_the_agent_would_run_unconfined(cli, workdir, home):
+    home.config.write_text('agent = "mine"\n[agents.mine]\ncommand = ["cat"]\n')
+    (workdir / "tasks.json").write_text('[{"id": "1", "cron": "0 9 * * *", "prompt": "Tidy"}]')
+    assert '"mine" runs as you' in cli("import", "tasks.json", "--dry-run").out

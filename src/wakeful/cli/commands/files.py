@@ -11,7 +11,6 @@ import msgspec
 from wakeful.cli.command import YES, Call, argument, command, switch
 from wakeful.cli.describing import moment
 from wakeful.cli.output import indented, spelled_out, warn
-from wakeful.core.grants import describe_grants
 from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT, Job
 from wakeful.documents import full_path, write_privately
 from wakeful.operations.job_file import to_literal
@@ -133,12 +132,14 @@ def _details(call: Call, step: Step) -> Iterator[str]:
     if step.verb == "add":
         given = msgspec.to_builtins(spec)
         yield from (f"{key}: {to_literal(given[key])}" for key in _POLICIES if key in given)
-    if spec.privileged or spec.ask or spec.model_wrote:
-        yield f"In {spec.workdir}"
     if step.verb == "add" and spec.timeout != DEFAULT_TIMEOUT:
         yield f"A run is stopped after {format_duration(timedelta(seconds=spec.timeout))}."
-    if spec.allow:
-        yield f"It may {describe_grants(spec.allow)}."
+    if spec.privileged or spec.ask or spec.model_wrote:
+        yield f"In {spec.workdir}"
+    if spec.ask or spec.model_wrote:
+        yield from call.wake.permissions(job)
+    if spec.allow and "allow" not in step.changes:
+        yield f"allow: {to_literal(spec.allow)}"
     if spec.to or spec.quiet:
         yield call.wake.destination(job)
 
