@@ -26,6 +26,8 @@ class Courier(Service):
         super().__init__(node)
         self.sending: dict[str, asyncio.Task[None]] = {}
         self._unsaved: list[Delivery] = []
+        self._in_doubt = False
+        """A start can reach the disk although its answer was lost, and would block its channel."""
 
     async def step(self) -> datetime | None:
         addresses = self.node.site.channels
@@ -34,8 +36,9 @@ class Courier(Service):
         try:
             started, due = await self.node.call(self._turn_over, unsaved, free)
         except StoreError:
-            self._unsaved[:0] = unsaved
+            self._unsaved[:0], self._in_doubt = unsaved, True
             raise
+        self._in_doubt = False
         for delivery in started:
             carrying = self._carry(delivery, addresses[delivery.channel])
             self.sending[delivery.channel] = asyncio.create_task(carrying)
@@ -45,7 +48,7 @@ class Courier(Service):
         self, unsaved: list[Delivery], free: set[str]
     ) -> tuple[list[Delivery], datetime | None]:
         outbox, now = self.store.outbox, self.clock.now()
-        if not unsaved and not (free and free.intersection(outbox.channels())):
+        if not (unsaved or self._in_doubt or (free and free.intersection(outbox.channels()))):
             return [], None
         morning = self.node.site.quiet_until(now)
         started: list[Delivery] = []
@@ -53,6 +56,8 @@ class Courier(Service):
         with self.store.write():
             for delivery in unsaved:
                 self._record(delivery, now)
+            if self._in_doubt:
+                outbox.put_back(self.node.id, free)
             for channel in free.intersection(outbox.channels()):
                 if (head := outbox.head(channel, quiet=morning is not None)) is None:
                     continue

@@ -7,6 +7,8 @@ from contextlib import suppress
 from wakeful.errors import StoreError
 from wakeful.store.database import Database
 
+WRITE_LOCK = int.from_bytes(b"wakeful")
+"""Concurrent transactions share this advisory lock, and any other has it alone."""
 RENEWALS = 6
 """In each lease, so that several can fail before it is lost."""
 SAFE_SHARE = 0.8
@@ -27,13 +29,14 @@ class Leases:
             keeper.start()
 
     def release(self, node: str) -> None:
+        """Another process's lease is left to run out: its node may have come back meanwhile."""
         if released := self._released.pop(node, None):
             released.set()
         with suppress(StoreError):  # It runs out by itself.
             self._db.rows(
                 "DELETE FROM leases WHERE node = ? OR until < clock_timestamp() - interval '1 day' "
                 "RETURNING 1",
-                node,
+                node if released else None,
             )
 
     def is_held(self, node: str) -> bool:
@@ -48,6 +51,20 @@ class Leases:
         while not released.wait(self._seconds / RENEWALS):
             with suppress(StoreError):  # The node's services report an outage.
                 self._renew(node)
+                self._evict_the_frozen()
+
+    def _evict_the_frozen(self) -> None:
+        """The server times out a silent transaction, but not in the middle of a batch."""
+        self._db.rows(
+            """SELECT pg_terminate_backend(pid) FROM pg_stat_activity a
+               WHERE datname = current_database() AND usename = current_user
+                 AND state = 'active' AND wait_event_type = 'Client'
+                 AND state_change < clock_timestamp() - make_interval(secs => ?)
+                 AND EXISTS (SELECT 1 FROM pg_locks l WHERE l.pid = a.pid AND l.objsubid = 1
+                             AND (l.classid::bigint << 32 | l.objid::bigint) = ?)""",
+            self._seconds,
+            WRITE_LOCK,
+        )
 
     def _renew(self, node: str) -> None:
         asked = time.monotonic()

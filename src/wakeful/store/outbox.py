@@ -1,6 +1,6 @@
 """Deliveries: each channel's messages go out one at a time, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from wakeful.core.messages import Delivery
 from wakeful.store.rows import MESSAGE, Part, to_instant, to_message, to_seconds
@@ -56,6 +56,16 @@ class Outbox(Part):
             "WHERE state = 'sending' AND node = ?",
             node,
         )
+
+    def put_back(self, node: str, channels: Collection[str]) -> None:
+        """Undoes any start that the node has on record for channels on which it sends nothing."""
+        for channel in channels:
+            self.db.execute(
+                "UPDATE deliveries SET state = 'pending' "
+                "WHERE state = 'sending' AND channel = ? AND node = ?",
+                channel,
+                node,
+            )
 
     def try_again(self, channel: str) -> int:
         """Queues what a channel refused, and cuts its waits short: it has been put right."""

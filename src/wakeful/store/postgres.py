@@ -16,13 +16,11 @@ from psycopg.conninfo import conninfo_to_dict
 
 from wakeful.errors import Contended, StoreError
 from wakeful.store.database import Database, Row
-from wakeful.store.leases import Leases
+from wakeful.store.leases import WRITE_LOCK, Leases
 
 Connection = psycopg.Connection[Any]
 
 SCHEMA = "wakeful"
-WRITE_LOCK = int.from_bytes(b"wakeful")
-"""Concurrent transactions share this advisory lock, and any other has it alone."""
 
 _SESSION = f"""
     SET search_path = {SCHEMA};

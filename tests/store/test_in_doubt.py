@@ -1,0 +1,65 @@
+"""Moments at which a process cannot know how things stand: a lost answer, a frozen peer."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from tests.channel_servers import Webhook
+
+
+def test_send_whose_start_was_saved_but_not_confirmed_still_goes_out(
+    home, open_wakeful, clock, monkeypatch
+):
+    wake, lost = open_wakeful(), []
+    db, transaction = wake.store.db, wake.store.db._transaction
+
+    @contextmanager
+    def losing_one_answer(connection, concurrent):
+        with transaction(connection, concurrent):
+            before = db._execute(connection, "SELECT state FROM deliveries", ()).fetchall()
+            yield
+            after = db.rows("SELECT state FROM deliveries")
+        if (before, after, lost) == ([("pending",)], [("sending",)], []):
+            lost.append(True)
+            raise db.errors("the connection broke during COMMIT")
+
+    monkeypatch.setattr(db, "_transaction", losing_one_answer)
+    with Webhook() as hook, wake:
+        wake.add_channel("phone", hook.address)
+        wake.add("now", say="hi", name="greet", to="phone")
+        clock.advance(seconds=5)
+        assert (lost, hook.titles, hook.texts) == ([True], ["greet"], ["hi"])
+
+
+@pytest.mark.database("postgres")
+def test_process_frozen_amid_a_batch_of_statements_blocks_nobody_past_its_lease(
+    start_program, open_wakeful, monkeypatch
+):
+    monkeypatch.setenv("WAKEFUL_LEASE_SECONDS", "1")
+    monkeypatch.setenv("PGOPTIONS", "-c lock_timeout=20s")
+    with open_wakeful(clock=None) as wake:
+        frozen = start_program("""
+            import signal
+
+            def rows():
+                yield from ((f"mark {number}", "x" * 1000) for number in range(100))
+                print("freezing")
+                os.kill(os.getpid(), signal.SIGSTOP)
+
+            store = Wakeful(STORE).store
+            with store.write():
+                store.db.many("INSERT INTO marks VALUES (?, ?)", rows())
+        """)
+        assert frozen.stdout.readline() == "freezing\n"
+        assert wake.wait(wake.add("now", say="through")).run.result == "through"
+        assert wake.store.mark("mark 0") is None
+
+
+@pytest.mark.database("postgres")
+def test_rescuer_that_tidies_up_late_leaves_a_returned_nodes_lease_alone(open_wakeful):
+    returned, rescuer = open_wakeful().store.db, open_wakeful().store.db
+    returned.hold("node")
+    rescuer.release("node")
+    assert rescuer.is_held("node")
+    returned.release("node")
+    assert not rescuer.is_held("node")
