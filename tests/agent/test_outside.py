@@ -217,3 +217,21 @@ def test_what_cannot_be_enforced_is_refused(wake, options, fault):
 def test_only_a_confined_agent_is_repeated_after_a_crash(wake, fire, script, clock, agent, state):
     run = fire(agent=agent, name="once")
     assert conclude(wake.job("once"), run, Outcome(state="interrupted"), clock.now()).state == state
+
+
+def test_mission_is_planned_by_a_preset_and_refused_to_a_command(wake, script, seen, eventually):
+    with pytest.raises(Refused, match="another for a mission"):
+        wake.mission("Add a parser", agent="echo")
+    wake.mission("Add a parser", agent="claude")
+    assert "submit_plan" in eventually(seen)["tools"]
+    assert float(seen()["arguments"][-1]) == 1
+
+
+def test_heartbeat_speaks_through_a_preset(wake, home, script, workdir, clock):
+    home.configure({"agent": "gemini"})
+    (workdir / "HEARTBEAT.md").write_text("- Is the disk full?")
+    script(("notify", {"text": "The disk is full"}))
+    job = wake.turn_on("heartbeat", "1h")
+    clock.advance(hours=1)
+    sent = wake.store.inbox.of_run(wake.runs(job)[0].id)
+    assert [message.text for message in sent] == ["The disk is full"]

@@ -194,6 +194,8 @@ def _money_left(work: Work) -> float:
     whole_job = work.job.seq if work.job and work.job.spec.tuning.get("one_budget") else None
     spent = ledger.total("job", whole_job) if whole_job else ledger.total("run", work.run.id)
     left = ((spec and spec.max_usd) or settings.max_usd) - spent.known_usd
+    if whole_job:  # Its turns run side by side, so none may book all of it.
+        left = min(left, settings.max_usd)
     if spec:
         today = ledger.total("day", site.today().isoformat())
         left = min(left, settings.daily_usd - today.known_usd)
