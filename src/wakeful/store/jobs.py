@@ -30,7 +30,7 @@ class Jobs(Part):
             job.node,
             job.waits_for,
             fingerprint,
-            job.spec.text[:SEARCHED_CHARS],
+            _searched(job),
         )
         job.seq = seq or 0
         return seq is not None
@@ -44,7 +44,7 @@ class Jobs(Part):
             to_json(job.schedule),
             job.node,
             fingerprint,
-            job.spec.text[:SEARCHED_CHARS],
+            _searched(job),
             job.seq,
         )
         self.save([job])
@@ -127,11 +127,11 @@ class Jobs(Part):
     def page(
         self, states: Sequence[JobState], *, search: str | None, limit: int, offset: int
     ) -> list[Job]:
-        """Live jobs come soonest first. With finished ones among them, the newest come first."""
+        """Live jobs come soonest first. In a search, or among finished ones, the newest do."""
         clause, values = _matching(states, search)
         order = "state, next_at, seq"
-        if not set(states) <= {"active", "paused"}:
-            # Walking back from the newest beats sorting every finished job.
+        if search or not set(states) <= {"active", "paused"}:
+            # Walking back from the newest reads the table in its own order, and sorts nothing.
             clause, order = clause.replace("state IN", "state || '' IN"), "seq DESC"
         return self.where(f"{clause} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit, offset)
 
@@ -153,9 +153,13 @@ def _matching(states: Sequence[JobState], search: str | None) -> tuple[str, list
     clause, values = f"state IN ({marks(states)})", list[object](states)
     if search:
         literal = search.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
-        clause += " AND lower(name || ' ' || id || ' ' || text) LIKE ? ESCAPE '!'"
+        clause += " AND text LIKE ? ESCAPE '!'"
         values.append(f"%{literal}%")
     return clause, values
+
+
+def _searched(job: Job) -> str:
+    return f"{job.name} {job.id} {job.spec.text[:SEARCHED_CHARS]}".lower()
 
 
 def _first(jobs: list[Job]) -> Job | None:

@@ -27,6 +27,8 @@ class _Server(uvicorn.Server):
 @asynccontextmanager
 async def serving(wake: Wakeful, listener: socket.socket, access: Access) -> AsyncIterator[Node]:
     """Answers requests for as long as the block lasts."""
+    # Connections inherit this. Without it a body waits some 40 ms behind its own headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     async with wake.running("once") as node, asyncio.TaskGroup() as tasks:
         changes = Changes(node)
         config = uvicorn.Config(

@@ -14,7 +14,7 @@ CREATE TABLE jobs (
     node        TEXT,
     waits_for   TEXT,
     fingerprint BIGINT NOT NULL,
-    text        TEXT NOT NULL               -- the start of the action, for searches
+    text        TEXT NOT NULL               -- name, id and the action's start, for searches
 );
 -- One live job to a name; any number of finished ones.
 CREATE UNIQUE INDEX jobs_by_name
