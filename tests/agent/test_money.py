@@ -48,7 +48,7 @@ def test_runs_that_start_together_pass_the_days_budget_by_one_request(wake, cloc
     clock.advance(minutes=2)
 
     assert len(model.requests) == 1
-    assert sorted(run.state for run in wake.runs()) == ["done"] * 2 + ["skipped"] * 3
+    assert sorted(run.state for run in wake.runs()) == ["done"] * 2 + ["queued"] * 3
     assert [message.kind for message in wake.inbox()] == ["result", "alert"]
 
 

@@ -179,6 +179,7 @@ class Simulation(RuleBasedStateMachine):
         elif stage == "perform":
             for run, _ in node.perform(succeeds=succeeds, passes_check=passes):
                 self.runs[run.id].checked |= {run.attempt} if passes else set()
+                self.runs[run.id].allowed += any(r is run and o.postponed for r, o in node.ended)
         elif stage == "finish":
             expected = [run.id for run, _ in node.ended]
             assert [run.id for run in node.finish()] == expected, "a run's end was lost"
@@ -230,8 +231,7 @@ class Simulation(RuleBasedStateMachine):
             job = self._job_of(run)
             assert (run.state == "running") == (run.id in self.holders), "a run was left behind"
             if run.state in ("failed", "interrupted"):
-                excused = "day's budget" in (run.error or "") and None in alerted
-                assert run.name in alerted or excused, f"a failure reached nobody: {run}"
+                assert run.name in alerted, f"a failure reached nobody: {run}"
             if run.state == "done" and not job.options.get("review"):
                 assert results[run.id] == 1, "a result was lost or doubled"
             if run.state == "done" and "check" in job.options:

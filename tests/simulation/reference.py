@@ -29,7 +29,7 @@ class ModelRun:
     attempts: int = 0
     executions: int = 0
     allowed: int = 0
-    """Executions that a person's rework, or a new approval, has added to the job's own."""
+    """Starts beyond the job's own: a rework, a new approval, or one that the budget put off."""
     approved: bool = False
     checked: set = field(default_factory=set)
     """The attempts whose check passed."""

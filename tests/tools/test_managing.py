@@ -119,3 +119,18 @@ def test_bulk_action_with_nobody_to_ask_gives_the_command(wake, workdir):
     wake.add("every 2h", say="one")
     assert "wakeful cancel --all" in Tools(wake, workdir).manage_job("cancel", "all")
     assert wake.job("one").state == "active"
+
+
+@pytest.mark.parametrize(
+    ("action", "job", "options"),
+    [("run", "down", {}), ("run", "up", {}), ("edit", "up", {"when": "now", "say": "my words"})],
+)
+def test_model_cannot_set_off_a_persons_command_unasked(
+    open_wakeful, workdir, action, job, options
+):
+    wake = open_wakeful()
+    wake.add("every day at 9am", say="hello", name="up")
+    wake.add("after up", say="relay", name="middle")
+    wake.add("after middle", run="cat >> log", name="down")
+    assert Tools(wake, workdir).manage_job(action, job, **options).data["changed"] is False
+    assert wake.runs() == []

@@ -1,11 +1,15 @@
 """Holds each request to a model within the limits of its run and of the day."""
 
 from collections.abc import Callable
+from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING, NamedTuple
+from zoneinfo import ZoneInfo
 
+from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Outcome
 from wakeful.errors import WakefulError
+from wakeful.timing import After, Webhook
 
 if TYPE_CHECKING:
     from wakeful.engine.work import Work
@@ -36,6 +40,7 @@ async def reserve(
     booked = await work.node.write(_book, work, model, input_tokens, max_output, price)
     if isinstance(booked, Outcome):
         raise OverBudget(booked)
+    work.asked_model = True
     return booked
 
 
@@ -56,14 +61,12 @@ def _book(
     if job and (limit := settings.daily_limit_reached(today.tokens, today.known_usd)):
         if store.set_mark("over budget", f"{day} {limit}"):
             text = (
-                f"Today's budget is spent ({limit}). Until midnight no job calls a model; "
-                "reminders, commands and your own messages go on."
+                f"Today's budget is spent ({limit}). Until midnight no job calls a model: recurring "
+                "ones are skipped, and one-offs wait. "
+                "Reminders, commands and your own messages go on."
             )
             store.inbox.post(Draft("alert", text), now)
-        why = f"over the day's budget ({limit})"
-        if run.tokens:
-            return Outcome(state="failed", error=f"It was stopped, {why}.", blameless=True)
-        return Outcome(state="skipped", reason=why)
+        return _out_of_the_day(work, job, f"over the day's budget ({limit})")
 
     max_tokens = (job and job.spec.max_tokens) or settings.max_tokens
     max_usd = (job and job.spec.max_usd) or settings.max_usd
@@ -81,6 +84,23 @@ def _book(
         if (output := output // 2) < least:
             return _stopped(f"${max_usd:g} (max_usd)", f"${spent.known_usd:.4f}")
     return Reservation(store.ledger.reserve(run, day, model, input_tokens + output, usd), output)
+
+
+def _out_of_the_day(work: "Work", job: Job, why: str) -> Outcome:
+    """A later slot makes up for this one. Work that has no later slot waits for tomorrow."""
+    unique = (
+        not job.schedule.recurring
+        or job.spec.review
+        or isinstance(job.schedule.rule, After | Webhook)
+    )
+    half_done = work.asked_model and bool(work.grants) and not work.run.step
+    if unique and not half_done:
+        site = work.node.site
+        midnight = datetime.combine(site.today() + timedelta(days=1), time(), ZoneInfo(site.tz))
+        return Outcome(state="skipped", reason=why, postponed=midnight)
+    if work.asked_model:
+        return Outcome(state="failed", error=f"It was stopped, {why}.", blameless=not unique)
+    return Outcome(state="skipped", reason=why)
 
 
 def _stopped(limit: str, spent: str) -> Outcome:

@@ -154,6 +154,8 @@ class Turn:
             raise Refused("Only a one-off job can check again. A recurring one will anyway.")
         if job.state not in LIVE:
             raise Refused(f"This job is {job.state}, and was run by hand. Report, or give up.")
+        if job.next:
+            raise Refused("This job was run by hand, and will run again at its own time anyway.")
         if job.memory.looks >= MAX_LOOKS:
             raise Refused(f"This job has checked again {MAX_LOOKS} times. Report, or give up.")
         again = parse_schedule(when, now=now, tz=job.tz, recurring=False).first(now)

@@ -39,6 +39,7 @@ class Work:
     gave_up: str | None = None
     again: datetime | None = None
     lacked: Grants = ()
+    asked_model = False
     halted: Outcome | None = None
     _confine: Callable[[Access], Access] | None = None
     task: "asyncio.Task[Outcome]"

@@ -71,6 +71,8 @@ class Explaining(Receipts, Usage):
         runs = self.store.runs
         if job.state == "paused":
             return "the job is paused"
+        if run.due and run.due > now and not run.error:
+            return f"{run.reason}, so it waits until {_at(run.due, job, now)}"
         if run.due and run.due > now:
             return f"{run.reason} comes {format_relative(run.due, now)}, after: {_gist(run.error)}"
         nodes = self.store.nodes.alive().values()

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
@@ -70,6 +70,8 @@ class Waiting(Base):
             return Standing(job, run, False, note if run.conversation else None)
         if run.state == "queued" and job.state == "paused" and run.reason != "run by hand":
             return Standing(job, run, False, f"It is paused: {job.command('resume')}")
+        if run.state == "queued" and (note := self._too_late(job, run.due, seconds)):
+            return Standing(job, run, False, f"{note.removesuffix('.')}: {run.reason}.")
         return Standing(job, run, False)
 
     def _awaited(self, job: Job) -> Run | None:
@@ -87,11 +89,14 @@ class Waiting(Base):
         return next((run for run in latest if run.attempt), latest[0] if latest else None)
 
     def _why_not_due(self, job: Job, seconds: float) -> str | None:
-        now = self.clock.now()
         if job.state != "active":
             return f"It is {job.state}, and has not run."
-        if job.next and job.next - now > timedelta(seconds=min(max(seconds, 0), 1e10)):
-            when = f"{format_instant(job.next, job.tz, now=now)}, {format_relative(job.next, now)}"
+        return self._too_late(job, job.next, seconds)
+
+    def _too_late(self, job: Job, due: datetime | None, seconds: float) -> str | None:
+        now = self.clock.now()
+        if due and due - now > timedelta(seconds=min(max(seconds, 0), 1e10)):
+            when = f"{format_instant(due, job.tz, now=now)}, {format_relative(due, now)}"
             return f"It is not due until {when}."
         return None
 

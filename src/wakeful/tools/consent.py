@@ -30,11 +30,25 @@ def particulars(wake: Operations, job: Job) -> str:
         else "Review is skipped: it acts without showing you a plan.",
         wake.destination(job),
     ]
+    if after := [each.name for each in _followers(wake, job) if each.spec.privileged]:
+        lines.append(f"Then these run with its result, and your permissions: {', '.join(after)}")
     for key, label in _LABELS.items():
         if text := getattr(spec, key):
             own = " (runs as you)" if key in COMMANDS and key not in spec.model_wrote else ""
             lines.append(f"{label}{own}: " + text.replace("\n", "\n    "))
     return "\n".join(lines)
+
+
+def reaches_privilege(wake: Operations, job: Job) -> bool:
+    """Whether running the job runs anything that a person allowed: in it, or in a job after it."""
+    return any(each.spec.privileged for each in (job, *_followers(wake, job)))
+
+
+def _followers(wake: Operations, job: Job) -> list[Job]:
+    found, layer = [], [job]
+    while layer := [j for up in layer for j in wake.store.jobs.waiting_for([f"after:{up.id}"])]:
+        found += layer
+    return found
 
 
 def grants_needed(options: Mapping[str, Any], held: Grants = ()) -> Grants:

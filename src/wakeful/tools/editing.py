@@ -10,7 +10,7 @@ from wakeful.errors import Refused
 from wakeful.operations import Operations
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer
-from wakeful.tools.consent import grants_needed, particulars
+from wakeful.tools.consent import grants_needed, particulars, reaches_privilege
 from wakeful.views import job_view
 
 
@@ -29,7 +29,8 @@ async def edit_job(wake: Operations, caller: Caller, old: Job, changes: dict[str
     same = (new.spec, new.name, new.state, new.next) == (old.spec, old.name, old.state, old.next)
     if same and not new.schedule.immediate:
         return await confirm(wake, caller, old, "Unchanged", changed=False)
-    guarded = old.spec.privileged or new.spec.privileged or old.spec.review > new.spec.review
+    guarded = new.spec.privileged or old.spec.review > new.spec.review
+    guarded |= await to_thread(reaches_privilege, wake, old)
     if guarded and not await caller.agrees(
         f"Change {old.name} to this?", await to_thread(particulars, wake, new)
     ):

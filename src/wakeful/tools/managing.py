@@ -21,7 +21,7 @@ from wakeful.tools.calls import (
     given,
     tool,
 )
-from wakeful.tools.consent import particulars
+from wakeful.tools.consent import particulars, reaches_privilege
 from wakeful.tools.editing import confirm, declined, edit_job, if_unchanged
 from wakeful.views import job_view
 
@@ -102,9 +102,9 @@ def _changes(options: dict[str, Any], clear: list[str]) -> dict[str, Any]:
 async def _change(
     wake: Operations, caller: Caller, action: Change | Literal["run"], job: Job
 ) -> Answer:
-    # The yes to a job's grants was for its schedule, which a pause or its end has stopped.
-    wakes_it = (action, job.state) in (("resume", "paused"), ("run", "paused"), ("run", "done"))
-    if wakes_it and job.spec.privileged:
+    # The yes to a job's grants was for its schedule, and these go beyond it.
+    wakes_it = action == "run" or (action, job.state) == ("resume", "paused")
+    if wakes_it and await to_thread(reaches_privilege, wake, job):
         question = f"{job.name} is {job.state}. {action.capitalize()} it?"
         if not await caller.agrees(question, await to_thread(particulars, wake, job)):
             return declined(job, job.command(action))

@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, time, timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec.structs import replace
@@ -39,8 +37,6 @@ async def perform(work: Work) -> Outcome:
         return await Steps(work, progress, folder).take()
     except OverBudget as error:
         outcome = error.outcome
-        if outcome.state == "skipped" or outcome.blameless:
-            return _until_tomorrow(work)
         if outcome.state == "failed" and work.run.step:
             return _failed(work, Finding(stop=f"Its budget is spent. {outcome.error}"))
         return outcome
@@ -208,9 +204,3 @@ def _failed(work: Work, finding: Finding) -> Outcome:
     finding = replace(finding, failed=failed, stop=finding.stop and storable(finding.stop))
     error = finding.stop or "\n".join(f"[{id}] {why}" for id, why in failed.items())
     return Outcome(state="failed", error=error, input=msgspec.json.encode(finding).decode())
-
-
-def _until_tomorrow(work: Work) -> Outcome:
-    zone = ZoneInfo(work.node.site.tz)
-    midnight = datetime.combine(work.node.site.today() + timedelta(days=1), time(), zone)
-    return Outcome(state="skipped", reason="the day's budget is spent", postponed=midnight)
