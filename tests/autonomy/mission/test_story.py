@@ -21,7 +21,7 @@ SQUARE = "def square(a):\n    return mul(a, a)\n"
 
 
 def sum_story(id, priority):
-    check = f"{sys.executable} -m unittest test_{id}"
+    check = f"python -m unittest test_{id}"
     return story(id, priority, check=check, protect=[f"test_{id}.py"])
 
 
@@ -34,8 +34,9 @@ def cli(capsys):
 
 
 def test_three_stories_survive_a_conflict_a_liar_a_cheat_and_kill_9(
-    repo, crew, cli, eventually, tmp_path
+    repo, crew, cli, eventually, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     cases = {"add": "add(2, 3), 5", "mul": "mul(2, 3), 6", "square": "square(3), 9"}
     commit(repo, {"calc.py": ""} | {f"test_{id}.py": TEST.format(c) for id, c in cases.items()})
     (repo / "README").write_text("staged\n")
@@ -63,7 +64,9 @@ def test_three_stories_survive_a_conflict_a_liar_a_cheat_and_kill_9(
     }
 
     command = [sys.executable, "-m", "wakeful", "mission", "--yes"]
-    with subprocess.Popen([*command, "Add sums", "--name", "calc"], stdout=-3) as first:
+    with subprocess.Popen(
+        [*command, "Add sums", "--name", "calc"], stdout=subprocess.DEVNULL
+    ) as first:
         try:
             eventually(lambda: len(crew.briefs["square"]) == 3)
         finally:
