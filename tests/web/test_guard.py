@@ -69,6 +69,12 @@ def test_foreign_host_or_origin_is_refused_even_with_the_token(start_web):
     assert [(h, web.client.get("/api/jobs", headers=h).status_code) for h, _ in cases] == cases
 
 
+def test_path_that_leads_nowhere_is_404(web):
+    for path in ("/static/%2e%2e/access.py", "/static/%00", "/static/" + "a" * 999):
+        assert web.client.get(path).status_code == 404
+    assert web.client.get("/api/nowhere").json() == {"error": "Not Found"}
+
+
 def test_every_answer_has_the_strict_headers(web):
     for answer in (web.client.get("/api/jobs"), web.client.get("/x"), web.stranger.get("/")):
         policy = answer.headers["content-security-policy"]

@@ -66,12 +66,15 @@ class Webhooks(Base):
 
     def report_flood(self, job: Job) -> None:
         """Tells the owner, once a day, that deliveries are being turned away."""
+        mark, today = f"flood:{job.id}", self.site.today().isoformat()
+        if self.store.mark(mark) == today:
+            return  # Without a write, for which the flood would compete with the engine.
         text = (
             f"The webhook of {job.name} is getting too many deliveries, and some were refused. "
             f"If its URL has leaked: {job.command('show', '--rotate')}"
         )
         with self.store.write():
-            if self.store.set_mark(f"flood:{job.id}", self.site.today().isoformat()):
+            if self.store.set_mark(mark, today):
                 self.store.inbox.post(Draft("alert", text), self.clock.now(), job=job)
 
     def _fit_to_keep(self, job: Job, body: str) -> str | None:

@@ -13,9 +13,10 @@ A handler gets these by naming them as parameters, typed `NamedDependency[…]`:
 
 from pathlib import Path
 
-from litestar import Litestar
+from litestar import Litestar, Response
 from litestar.datastructures import CacheControlHeader
 from litestar.di import Provide
+from litestar.exceptions import InternalServerException
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
@@ -25,10 +26,10 @@ from wakeful.web import pages
 from wakeful.web.access import Access
 from wakeful.web.api import API, OPENAPI
 from wakeful.web.changes import Changes
-from wakeful.web.guard import Guard
+from wakeful.web.guard import AnyRequest, Guard
 from wakeful.web.hooks import hook_route
 from wakeful.web.monitoring import monitoring_routes
-from wakeful.web.refusals import answer_error
+from wakeful.web.refusals import answer_error, refusal
 
 
 def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> ASGIApp:
@@ -36,6 +37,7 @@ def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> A
         "/static",
         [Path(__file__).with_name("static")],
         cache_control=CacheControlHeader(private=True, max_age=300),
+        exception_handlers={ValueError: _no_such_file, InternalServerException: _no_such_file},
     )
     given = {"wake": wake, "node": node, "changes": changes}
     app = Litestar(
@@ -46,6 +48,11 @@ def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> A
         logging_config=None,
     )
     return Guard(app, access)
+
+
+def _no_such_file(request: AnyRequest, _: Exception) -> Response[bytes]:
+    """For a name that no file can have."""
+    return refusal(request.scope["path"], 404, "Not Found")
 
 
 def _provide(value: object) -> Provide:

@@ -20,8 +20,8 @@ API = Router(
 OPENAPI = OpenAPIConfig(
     title="wakeful",
     version=version("wakeful"),
-    path="/api",
-    render_plugins=[JsonRenderPlugin()],
+    path="/api/openapi.json",
+    render_plugins=[JsonRenderPlugin(path="/")],
     use_handler_docstrings=True,
     components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
     security=[{"token": []}],
