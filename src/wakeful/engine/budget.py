@@ -61,8 +61,8 @@ def _book(
     if job and (limit := settings.daily_limit_reached(today.tokens, today.known_usd)):
         if store.set_mark("over budget", f"{day} {limit}"):
             text = (
-                f"Today's budget is spent ({limit}). Until midnight no job calls a model: recurring "
-                "ones are skipped, and one-offs wait. "
+                f"Today's budget is spent ({limit}). Until midnight no job calls a model: "
+                "recurring ones are skipped, and one-offs wait. "
                 "Reminders, commands and your own messages go on."
             )
             store.inbox.post(Draft("alert", text), now)
