@@ -27,7 +27,7 @@ _NAMED_PROVIDERS = ("deepseek", "qwen", "openai", "anthropic", "ollama")
 DEFAULT_TIMEOUT = 3600.0
 
 
-class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """What was asked for, checked and in one spelling. It is stored as JSON."""
 
     when: str
@@ -103,7 +103,7 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return bool(self.allow) or any(own_commands)
 
 
-class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """The bounded state that one run of a job leaves for the next."""
 
     result: str | None = None
@@ -127,7 +127,7 @@ class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The year without official holiday dates that the owner has heard of."""
 
 
-class Job(Struct):
+class Job(Struct, gc=False):
     seq: int
     """The store's own number for the job. People use `id` or `name`."""
     id: str

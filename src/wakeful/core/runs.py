@@ -28,7 +28,7 @@ def check_move(old: RunState, new: RunState) -> None:
         raise Refused(f"A run that is {old} cannot become {new}.")
 
 
-class Run(Struct):
+class Run(Struct, gc=False):
     id: int
     job_seq: int | None
     job: str | None
@@ -68,7 +68,7 @@ class Run(Struct):
         return self.state not in MOVES
 
 
-class Outcome(Struct, kw_only=True):
+class Outcome(Struct, kw_only=True, gc=False):
     """What one attempt came to, before the job's policies are applied."""
 
     state: Literal["done", "failed", "cancelled", "skipped", "interrupted"]

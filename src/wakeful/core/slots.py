@@ -18,7 +18,7 @@ MAX_WAITING = 100
 """The most runs of one job that may be open at once, from catching up or from queueing."""
 
 
-class Slot(Struct, frozen=True):
+class Slot(Struct, frozen=True, gc=False):
     """A run to record."""
 
     at: datetime
@@ -28,7 +28,7 @@ class Slot(Struct, frozen=True):
     last: datetime | None = None
 
 
-class Firing(Struct):
+class Firing(Struct, gc=False):
     slots: list[Slot]
     replaces: bool = False
     """The job's open runs make way."""

@@ -26,7 +26,7 @@ REMEMBERED_CHARS = 2000
 REMEMBERED_NOTICES = 5
 
 
-class Verdict(Struct):
+class Verdict(Struct, gc=False):
     state: RunState
     due: datetime | None = None
     messages: list[Draft] = []

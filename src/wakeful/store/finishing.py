@@ -1,8 +1,9 @@
 """Ends attempts. A run's end, its messages and whatever follows it are one transaction."""
 
 from collections.abc import Sequence
-from copy import copy
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome, Run, check_move
@@ -35,7 +36,7 @@ class Finishing(Part):
         for run, outcome in endings:
             if (run.id, run.attempt) not in owners:
                 continue
-            run = copy(run)  # The caller tries again with its own if this transaction fails.
+            run = replace(run)  # The caller tries again with its own if this transaction fails.
             run.stop = owners.pop((run.id, run.attempt))
             job = jobs.get(run.job_seq or 0)
             verdict = conclude(job, run, outcome, now)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from wakeful.timing.days import EVERY_DAY, Days
 
 
-class _Rule(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=str.lower):
+class _Rule(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=str.lower, gc=False):
     pass
 
 

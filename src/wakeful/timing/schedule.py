@@ -30,7 +30,7 @@ def pattern_of(rule: Cron | WallClock) -> Pattern:
     return Pattern(rule.times, rule.days, fixed=True)
 
 
-class Schedule(Struct, frozen=True, omit_defaults=True):
+class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
     """When a job fires. This is a stored format."""
 
     rule: Rule
