@@ -56,9 +56,4 @@ def _functions(wake: Operations, turn: Turn) -> list[Callable[..., Any]]:
     if turn.job is None:
         scheduling = scheduling_tools(wake, caller=Caller.of_turn(turn))
         return [*scheduling, *AskingHands(wake, turn).tools(), *turn.tools]
-    tools = [*Hands(turn).tools(), turn.note, turn.give_up]
-    if turn.phase == "execute":
-        tools.append(turn.notify)
-        if not turn.job.schedule.recurring and not turn.work.run.step:
-            tools.append(turn.check_again)
-    return [*tools, *turn.tools]
+    return [*Hands(turn).tools(), *turn.ways_to_report, *turn.tools]

@@ -9,7 +9,7 @@ SHORTEST_SECRET = 8
 
 _SECRET_NAME = r"(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$"
 _SHAPES = (
-    r"\bsk-(?=[\w-]*\d)[A-Za-z0-9_-]{20,}",
+    r"(?<![\w-])sk-(?=[\w-]*\d)[A-Za-z0-9_-]{20,}",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_)[A-Za-z0-9_-]{20,}",
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     r"\bAIza[A-Za-z0-9_-]{35}",

@@ -124,6 +124,16 @@ class Turn:
             parts.append(as_data("notices that you already sent", "\n".join(lines)))
         return "\n".join(parts)
 
+    @property
+    def ways_to_report(self) -> list[Callable[..., str]]:
+        """Those of the four methods below that apply to this unattended turn."""
+        ways: list[Callable[..., str]] = [self.note, self.give_up]
+        if self.phase == "execute":
+            ways.append(self.notify)
+            if self.job and not self.job.schedule.recurring and not self.work.run.step:
+                ways.append(self.check_again)
+        return ways
+
     def notify(self, text: str) -> str:
         """Tell the owner something that needs their attention."""
         if not text.strip():

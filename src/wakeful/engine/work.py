@@ -40,6 +40,7 @@ class Work:
     again: datetime | None = None
     lacked: Grants = ()
     asked_model = False
+    _status = ""
     halted: Outcome | None = None
     _confine: Callable[[Access], Access] | None = None
     task: "asyncio.Task[Outcome]"
@@ -83,6 +84,8 @@ class Work:
         self.access = self.access_with(self.grants)
 
     def emit(self, kind: EventKind, text: str = "") -> None:
+        if kind == "status":
+            self._status = text
         self.node.emit(kind, self.run, text)
 
     def lack(self, grant: str | None) -> None:
@@ -152,7 +155,8 @@ class Work:
     def _time_out(self) -> None:
         assert self.job is not None
         limit = format_duration(timedelta(seconds=self.job.spec.timeout))
-        self.halt(Outcome(state="failed", error=f"It passed its timeout of {limit}."))
+        earlier = self._status and f" Earlier: {self._status}"
+        self.halt(Outcome(state="failed", error=f"It passed its timeout of {limit}.{earlier}"))
 
     async def _attempt(self) -> Outcome:
         try:

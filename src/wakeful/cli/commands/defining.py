@@ -38,9 +38,10 @@ def add(call: Call) -> None:
     draft = wake.draft(when, author="person", **options)
     job = wake.save(draft)
     if existed := job.id != draft.id:
-        receipt = f"An identical job exists, so none was added.\n{wake.receipt(job, 'Kept')}"
+        kept = wake.receipt(job, "Kept", for_person=True)
+        receipt = f"An identical job exists, so none was added.\n{kept}"
     else:
-        receipt = wake.receipt(job)
+        receipt = wake.receipt(job, for_person=True)
     call.answer(job_view(job) | {"existed": existed, "receipt": receipt}, receipt)
     if not (call.args.yes or call.args.json or job.schedule.immediate):
         from wakeful.cli.commands.service import offer_service
@@ -64,7 +65,7 @@ def edit(call: Call) -> None:
     --allow and --to replace the whole list."""
     wake, when = call.wake, " ".join(call.args.when)
     job = wake.edit(call.args.job, when, author="person", **given_options(call.args))
-    receipt = wake.receipt(job, "Changed")
+    receipt = wake.receipt(job, "Changed", for_person=True)
     call.answer(job_view(job) | {"receipt": receipt}, receipt)
 
 

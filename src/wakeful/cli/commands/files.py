@@ -4,19 +4,18 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any
 
 import msgspec
 
 from wakeful.cli.command import YES, Call, argument, command, switch
 from wakeful.cli.describing import moment
 from wakeful.cli.output import indented, spelled_out, warn
-from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT, Job
+from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT
 from wakeful.documents import full_path, write_privately
 from wakeful.operations.job_file import to_literal
 from wakeful.operations.plans import Plan, Progress, Step
 from wakeful.timing.display import counted, format_duration
-from wakeful.views import job_view
+from wakeful.views import plan_view
 
 DRY_RUN = switch("-n", "--dry-run", help="show what would change, and change nothing")
 PATIENCE = 2.0
@@ -90,7 +89,7 @@ def _offer(call: Call, plan: Plan) -> None:
         done = ", ".join(f"{_DONE[verb]} {counted(n, 'job')}" for verb, n in counts.items())
         active = {job.spec.action: job for job in jobs if job.state == "active"}.values()
         summary = [f"{done.capitalize()}.", *dict.fromkeys(map(wake.firing_prospects, active))]
-    call.answer(args.json and _view(plan, jobs, applied), "\n".join(summary))
+    call.answer(args.json and plan_view(plan, jobs, applied), "\n".join(summary))
 
 
 def _preview(call: Call, plan: Plan) -> Iterator[str]:
@@ -142,17 +141,6 @@ def _details(call: Call, step: Step) -> Iterator[str]:
         yield f"allow: {to_literal(spec.allow)}"
     if spec.to or spec.quiet:
         yield call.wake.destination(job)
-
-
-def _view(plan: Plan, jobs: list[Job], applied: bool) -> dict[str, Any]:
-    view: dict[str, Any] = {"source": plan.source, "applied": applied}
-    view |= {done: [] for done in _DONE.values()}
-    for step, job in zip(plan.steps, jobs, strict=True):
-        changes = {key: {"from": old, "to": new} for key, (old, new) in step.changes.items()}
-        more = {"model_wrote": job.spec.model_wrote, "changes": changes, "notes": step.notes}
-        view[_DONE[step.verb]].append(job_view(job) | more)
-    left_out = [{"name": label, "reason": reason} for label, reason in plan.left_out]
-    return view | {"unchanged": plan.unchanged, "left_out": left_out, "notes": plan.notes}
 
 
 def _progress(doing: str) -> Progress:
