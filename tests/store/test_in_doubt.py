@@ -63,3 +63,15 @@ def test_rescuer_that_tidies_up_late_leaves_a_returned_nodes_lease_alone(open_wa
     assert rescuer.is_held("node")
     returned.release("node")
     assert not rescuer.is_held("node")
+
+
+def test_channel_that_waits_to_try_again_takes_no_write_lock(wake, clock, monkeypatch):
+    with Webhook() as hook:
+        hook.refuse(503, retry_after=600)
+        wake.add_channel("phone", hook.address)
+        wake.add("now", say="hi", to="phone")
+        clock.settle()
+        opened, write = [], wake.store.write
+        monkeypatch.setattr(wake.store, "write", lambda **how: opened.append(how) or write(**how))
+        clock.advance(seconds=30)
+        assert (len(hook.requests), opened) == (1, [])

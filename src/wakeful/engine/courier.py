@@ -48,26 +48,35 @@ class Courier(Service):
         self, unsaved: list[Delivery], free: set[str]
     ) -> tuple[list[Delivery], datetime | None]:
         outbox, now = self.store.outbox, self.clock.now()
-        if not (unsaved or self._in_doubt or (free and free.intersection(outbox.channels()))):
-            return [], None
-        morning = self.node.site.quiet_until(now)
-        started: list[Delivery] = []
-        later = [morning] if morning else []
+        if not unsaved and not self._in_doubt:
+            # Every write wakes the courier, and its own would hold up all the other nodes.
+            ready, due = self._ready(free, now)
+            if not ready:
+                return [], due
         with self.store.write():
             for delivery in unsaved:
                 self._record(delivery, now)
             if self._in_doubt:
                 outbox.put_back(self.node.id, free)
-            for channel in free.intersection(outbox.channels()):
-                if (head := outbox.head(channel, quiet=morning is not None)) is None:
-                    continue
-                if head.due and head.due > now:
-                    later.append(head.due)
-                elif len(self.sending) + len(started) < MAX_SENDING and outbox.start(
-                    head, self.node.id
-                ):
-                    started.append(head)
-        return started, min(later, default=None)
+            ready, due = self._ready(free, now)
+            return [head for head in ready if outbox.start(head, self.node.id)], due
+
+    def _ready(self, free: set[str], now: datetime) -> tuple[list[Delivery], datetime | None]:
+        """What can be sent now, and when there will be more."""
+        outbox = self.store.outbox
+        if not (waiting := free and free.intersection(outbox.channels())):
+            return [], None
+        morning = self.node.site.quiet_until(now)
+        ready: list[Delivery] = []
+        later = [morning] if morning else []
+        for channel in waiting:
+            if (head := outbox.head(channel, quiet=morning is not None)) is None:
+                continue
+            if head.due and head.due > now:
+                later.append(head.due)
+            elif len(self.sending) + len(ready) < MAX_SENDING:
+                ready.append(head)
+        return ready, min(later, default=None)
 
     def _record(self, delivery: Delivery, now: datetime) -> None:
         channel = delivery.channel
