@@ -1,0 +1,188 @@
+"""Keeps the fleet at work, deals it one fault after another, and then lets it finish."""
+
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from proof.disk import SmallDisk
+from proof.evidence import Evidence, gather
+from proof.fleet import CLIENT, NODES, Fleet
+from proof.witness import Witnesses
+from proof.workload import Scene, add_recurring
+from tests.channel_servers import Webhook
+from tests.postgres_server import PostgresServer
+
+FAULTS = ("freeze", "restart", "crash", "channel outage")
+FAULT_SHARE = 8
+"""A fault lasts a while, so it is given this many kills' worth of jobs."""
+PATIENCE = 90
+"""Seconds without any progress, after which the fleet counts as stuck."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    database: str
+    kills: int
+    slots: int
+    faults: Sequence[str] = FAULTS
+    rounds: int = 3
+    """How often each fault comes."""
+    lease: float = 2
+    seed: int = 1
+
+
+def run(plan: Plan, folder: Path, report: Callable[[str], None] = lambda _: None) -> Evidence:
+    with ExitStack() as held:
+        return Campaign(plan, folder, held).run(report)
+
+
+class Campaign:
+    def __init__(self, plan: Plan, folder: Path, held: ExitStack) -> None:
+        self.plan, self.random = plan, Random(plan.seed)
+        self.dealt = Counter[str]()
+        self.troubles: list[str] = []
+        place = folder
+        if "full disk" in plan.faults:
+            self.disk = held.enter_context(closing(SmallDisk(place := folder / "disk")))
+        self.server = None
+        if plan.database == "postgres":
+            self.server = held.enter_context(PostgresServer(durable=True, folder=place))
+        self.hook = held.enter_context(Webhook())
+        store = self.server.url if self.server else str(place / "store.db")
+        scene = Scene(folder, store, self.hook.address, plan.lease)
+        self.seen = held.enter_context(closing(Witnesses(folder)))
+        self.recurring = add_recurring(scene)
+        self.wake = held.enter_context(closing(scene.open()))
+        self.wake.store.db.close()  # An open connection would spare SQLite its recovery.
+        self.fleet = held.enter_context(closing(Fleet(scene, plan.seed)))
+
+    def run(self, report: Callable[[str], None]) -> Evidence:
+        plan, steps = self.plan, self._steps()
+        weights = [1 if step == "kill" else FAULT_SHARE for step in steps]
+        share, given = plan.slots / sum(weights), 0.0
+        for step, weight in zip(steps, weights, strict=True):
+            # The jobs are let in step by step, so that there is work from first kill to last.
+            behind, given = given - 16 * share, given + weight * share
+            self.fleet.allowed.value = min(round(given + 4 * share), plan.slots)
+            self._until_started(0.97 * behind)
+            getattr(self, step.replace(" ", "_"))()
+            self.dealt[step] += 1
+            report(f"{len(self.fleet.killed):,} kills, {self.seen.starts.count():,} turns started")
+        report("letting the nodes finish")
+        cutoff = self._finish()
+        self.fleet.close()
+        report("counting")
+        self.wake.store.db.check()
+        return gather(self, cutoff)
+
+    def kill(self) -> None:
+        self._wait(self.random.uniform(0, 0.15))
+        # Some are blind, so as to catch nodes that are starting up, rescuing or sending.
+        blind = self.random.random() < 0.15
+        self.fleet.kill(self.random.choice(NODES) if blind else self._busy_node())
+        if self.random.random() < 0.1:
+            self.fleet.kill(CLIENT)
+
+    def freeze(self) -> None:
+        with self.fleet.freeze(self._busy_node()) as pid:
+            self._wait(1.5 * self.plan.lease)
+            nodes = self.wake.store.nodes
+            # With SQLite a frozen node keeps its lock, and so its work.
+            if self.server and not self._wait(
+                PATIENCE, lambda: all(node.pid != pid for node in nodes.all().values())
+            ):
+                self.troubles.append(f"nobody took over from the frozen process {pid}")
+
+    def restart(self) -> None:
+        self._stop_database("fast", 0)
+
+    def crash(self) -> None:
+        self._stop_database("immediate", self.random.choice((0, 1.5 * self.plan.lease)))
+
+    def channel_outage(self) -> None:
+        self.hook.refuse(503)
+        self._wait(self.plan.lease / 2)
+        self.hook.go_down()
+        self._wait(self.plan.lease)
+        self.hook.come_up()
+
+    def full_disk(self) -> None:
+        self._until_busy()
+        writers, refused = self.fleet.pids, self.seen.refused.count()
+        if self.server:
+            writers = [int((self.server.folder / "data/postmaster.pid").read_text().split()[0])]
+        with self.disk.full(writers):
+            # A store can have room inside its files, so the client adds until that has gone too.
+            allowed, self.fleet.allowed.value = self.fleet.allowed.value, 10**9
+            if not self._wait(PATIENCE, lambda: self.seen.refused.count() > refused):
+                self.troubles.append("the full disk refused nothing, so it proved nothing")
+            self.fleet.allowed.value = allowed
+            self.fleet.kill(self.random.choice(NODES))
+            self._wait(self.plan.lease)
+        if self.server:
+            # PostgreSQL shuts down if it cannot write its log. Otherwise this is refused.
+            with suppress(subprocess.CalledProcessError):
+                self.server.start()
+
+    def _steps(self) -> list[str]:
+        """The last round has no kill after it: a fresh node would hide one that is stuck."""
+        plan = self.plan
+        steps = ["kill"] * plan.kills + [*plan.faults] * (plan.rounds - 1)
+        self.random.shuffle(steps)
+        return [*steps, *plan.faults]
+
+    def _stop_database(self, mode: str, seconds: float) -> None:
+        """SQLite has no server: its restart is the death of every process that has it open."""
+        self._until_busy()
+        if self.server:
+            self.server.stop(mode)
+            self._wait(seconds)
+            self.server.start()
+        else:
+            self.fleet.kill(*NODES, CLIENT)
+
+    def _finish(self) -> float:
+        """Returns the instant up to which every slot must have been dealt with."""
+        self.fleet.allowed.value = self.plan.slots
+        self._drain("jobs to add", lambda: self.plan.slots - self.seen.acknowledged.count())
+        cutoff, value = time.time(), self.wake.store.db.value
+        unfired = "SELECT count(*) FROM jobs WHERE state = 'active' AND next_at <= ?"
+        unfinished = "SELECT count(*) FROM runs WHERE finished IS NULL AND slot <= ?"
+        unsent = "SELECT count(*) FROM deliveries WHERE state IN ('pending', 'sending')"
+        self._drain("due slots", lambda: value(unfired, cutoff) + value(unfinished, cutoff))
+        for name in self.recurring:
+            self.wake.cancel(name)
+        self._drain("last runs", lambda: value(unfired, 1e17) + value(unfinished, 1e17))
+        self._drain("deliveries", lambda: value(unsent))
+        return cutoff
+
+    def _drain(self, what: str, left: Callable[[], int]) -> None:
+        while (before := left()) > 0:
+            if not self._wait(PATIENCE, lambda: left() < before, every=0.2):
+                self.troubles.append(f"stuck with {before:,} {what}")
+                return
+
+    def _until_started(self, turns: float) -> None:
+        self._wait(3, lambda: self.seen.starts.count() >= turns)
+
+    def _until_busy(self) -> None:
+        self._wait(1, lambda: bool(self.fleet.busy()), every=0.005)
+
+    def _busy_node(self) -> int:
+        self._until_busy()
+        places = self.fleet.busy() or NODES
+        return places[int(self.random.random() * len(places))]  # One draw, however many are busy.
+
+    def _wait(
+        self, seconds: float, done: Callable[[], bool] = lambda: False, every: float = 0.02
+    ) -> bool:
+        deadline = time.monotonic() + seconds
+        while not (met := done()) and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, every))
+            self.fleet.tend()
+        return met

@@ -1,0 +1,101 @@
+"""What a campaign leaves: what was seen from the outside, and what the store has on record."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from proof.campaign import Campaign
+
+
+class Start(NamedTuple):
+    run: int
+    attempt: int
+    name: str
+    slot: float
+    lane: str
+    """The conversation, or else the job: whatever must do one thing at a time."""
+    pid: int
+    at: float
+
+
+class Job(NamedTuple):
+    action: str
+    retries: int
+    has_channel: bool
+    quiet: bool
+
+
+class Run(NamedTuple):
+    id: int
+    name: str
+    state: str
+    attempt: int
+    crashes: int
+    slot: float
+    last_slot: float | None
+    slots: int
+    result: str | None
+
+
+class Message(NamedTuple):
+    run: int | None
+    kind: str
+    name: str | None
+    text: str
+
+
+@dataclass
+class Evidence:
+    # From the outside.
+    acknowledged: list[str]
+    refusals: int
+    recurring: dict[str, tuple[float, int]]
+    cutoff: float
+    starts: list[Start]
+    ends: dict[tuple[int, int], float]
+    commands: Counter[str]
+    received: list[tuple[str, str]]
+    killed: dict[int, float]
+    clients_killed: int
+    frozen: list[tuple[int, float, float]]
+    """The freezes that can cost a node its work, which is none on SQLite."""
+    dealt: Counter[str]
+    troubles: list[str]
+    # From the store.
+    jobs: dict[str, Job]
+    runs: list[Run]
+    messages: list[Message]
+
+
+def gather(campaign: "Campaign", cutoff: float) -> Evidence:
+    seen, fleet, rows = campaign.seen, campaign.fleet, campaign.wake.store.db.rows
+    # A sender that is killed can leave half of a request.
+    bodies = [request.json for request in campaign.hook.accepted if request.body.endswith(b"}")]
+    runs = """SELECT r.id, j.name, r.state, attempt, crashes, slot, last_slot, count, result
+              FROM runs r JOIN jobs j ON j.seq = r.job ORDER BY slot"""
+    return Evidence(
+        acknowledged=[name for (name,) in seen.acknowledged.read()],
+        refusals=seen.refused.count(),
+        recurring=campaign.recurring,
+        cutoff=cutoff,
+        starts=[Start(*fields) for fields in seen.starts.read()],
+        ends={(run, attempt): at for run, attempt, at in seen.ends.read()},
+        commands=Counter(name for (name,) in seen.commands.read()),
+        received=[(body["title"], body["message"]) for body in bodies],
+        killed=fleet.killed,
+        clients_killed=fleet.clients_killed,
+        frozen=fleet.frozen if campaign.server else [],
+        dealt=campaign.dealt,
+        troubles=campaign.troubles + fleet.accidents,
+        jobs={name: _job(spec) for name, spec in rows("SELECT name, spec FROM jobs")},
+        runs=[Run(*row) for row in rows(runs)],
+        messages=[Message(*row) for row in rows("SELECT run, kind, name, text FROM messages")],
+    )
+
+
+def _job(stored: str) -> Job:
+    spec = json.loads(stored)
+    action = next(action for action in ("say", "run", "ask") if spec.get(action))
+    return Job(action, spec.get("retries", 0), bool(spec.get("to")), spec.get("quiet", False))

@@ -1,0 +1,35 @@
+"""How much a campaign did, so that a clean result can be weighed."""
+
+from collections import Counter
+
+from proof.checks import REPEAT
+from proof.evidence import Evidence
+
+
+def figures(seen: Evidence) -> dict[str, int]:
+    cut_off = [start for start in seen.starts if (start.run, start.attempt) not in seen.ends]
+    slots = Counter[str]()
+    for run in seen.runs:
+        slots[run.state] += run.slots
+    return {
+        "Nodes killed": len(seen.killed),
+        "… in the middle of a turn": len({start.pid for start in cut_off} & seen.killed.keys()),
+        "Turns cut off": len(cut_off),
+        "Clients killed": seen.clients_killed,
+        "Freezes": seen.dealt["freeze"],
+        "Database restarts and crashes": seen.dealt["restart"] + seen.dealt["crash"],
+        "Channel outages": seen.dealt["channel outage"],
+        "Full disks": seen.dealt["full disk"],
+        "Jobs acknowledged": len(seen.acknowledged) + len(seen.recurring),
+        "Additions refused with an error": seen.refusals,
+        "Slots": slots.total(),
+        "… done": slots["done"],
+        "… interrupted, and reported": slots["interrupted"],
+        "… skipped or missed by policy": slots["skipped"] + slots["missed"],
+        "… cancelled at the end": slots["cancelled"],
+        "Runs with a further attempt": sum(run.attempt > 1 for run in seen.runs),
+        "Turns in conversations": sum(start.lane != start.name for start in seen.starts),
+        "Commands started": seen.commands.total(),
+        "Messages received": len(seen.received),
+        "… marked as a possible repeat": sum(title.endswith(REPEAT) for title, _ in seen.received),
+    }

@@ -1,0 +1,16 @@
+"""Loaded once by the process that the nodes are forked from, so that a new node starts at once."""
+
+import gc
+from contextlib import suppress
+from importlib import import_module
+
+from wakeful import channels
+
+for module in ("agent", "engine.node", "shell.command"):
+    import_module(f"wakeful.{module}")
+for module in ("proof.workload", "filelock", "netrc"):
+    import_module(module)
+with suppress(ImportError):
+    import_module("wakeful.store.postgres")
+channels.check_address("json://127.0.0.1/never-sent")
+gc.freeze()  # Or each fork's first collection would copy all of this.

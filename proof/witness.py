@@ -1,0 +1,44 @@
+"""Files in which the handlers and the client say what they did. wakeful never reads them."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+
+class Witness:
+    """One line for each event. A line is a single append, so no process can split another's."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT)
+        self._offset = self._lines = 0
+
+    def write(self, *fields: object) -> None:
+        # The newline comes first, to close a line that a kill has cut short.
+        os.write(self._file, f"\n{json.dumps(fields)}".encode())
+
+    def count(self) -> int:
+        while fresh := os.pread(self._file, 1 << 20, self._offset):
+            self._offset += len(fresh)
+            self._lines += fresh.count(b"\n")
+        return self._lines
+
+    def read(self) -> list[Any]:
+        return [json.loads(line) for line in self.path.read_text().split("\n") if line[-1:] == "]"]
+
+    def close(self) -> None:
+        os.close(self._file)
+
+
+class Witnesses:
+    def __init__(self, folder: Path) -> None:
+        self.starts = Witness(folder / "starts")
+        self.ends = Witness(folder / "ends")
+        self.commands = Witness(folder / "commands")
+        self.acknowledged = Witness(folder / "acknowledged")
+        self.refused = Witness(folder / "refused")
+
+    def close(self) -> None:
+        for witness in vars(self).values():
+            witness.close()

@@ -1,0 +1,144 @@
+"""The jobs of the campaign, and the two programs that use the store: a node and a client."""
+
+import asyncio
+import logging
+import os
+import shlex
+import time
+from contextlib import closing
+from ctypes import c_long
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count, product
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from proof.witness import Witnesses
+from wakeful import Settings, StoreError, Turn, Wakeful
+from wakeful.clock import Clock
+
+CHANNELS = ("north", "east", "south", "west")
+CONVERSATIONS = 8
+CONCURRENCY = 64
+REFUSED_BY_STORE = 3
+"""The exit status of a program that could not open the store."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a process needs in order to join in."""
+
+    folder: Path
+    store: str
+    webhook: str
+    lease: float
+
+    def open(self, **options: Any) -> Wakeful:
+        settings = Settings(
+            tz="UTC",
+            channels={name: f"{self.webhook}/{name}" for name in CHANNELS},
+            lease_seconds=self.lease,
+            keep_runs=10**9,  # Pruning would remove the record that is to be checked.
+        )
+        return Wakeful(self.store, settings=settings, home=self.folder / "home", **options)
+
+    def command(self, name: str) -> str:
+        line, path = shlex.quote(f'["{name}"]'), shlex.quote(str(self.folder / "commands"))
+        return f"printf '\\n%s' {line} >> {path}; sleep 0.05; echo {name}"
+
+
+def node(scene: Scene, turns: c_long) -> None:
+    """Keeps the number of its turns under way in `turns`, for the faults to aim by."""
+    logging.basicConfig(filename=scene.folder / "log", format="%(asctime)s %(process)d %(message)s")
+    seen, pid = Witnesses(scene.folder), os.getpid()
+
+    async def agent(turn: Turn) -> str:
+        assert turn.job is not None
+        name, attempt = turn.job.name, (turn.id, turn.attempt)
+        lane = turn.conversation or name
+        seen.starts.write(*attempt, name, turn.slot.timestamp(), lane, pid, time.monotonic())
+        turns.value += 1
+        try:
+            await asyncio.sleep(Random(name).uniform(0, 0.15))
+        finally:
+            turns.value -= 1
+            seen.ends.write(*attempt, time.monotonic())
+        return f"{name} {turn.id} {turn.attempt}"
+
+    try:
+        asyncio.run(scene.open(agent=agent, concurrency=CONCURRENCY).serve())
+    except StoreError:
+        raise SystemExit(REFUSED_BY_STORE) from None
+
+
+def client(scene: Scene, seed: str, allowed: c_long) -> None:
+    """Adds one-shots until `allowed` have been acknowledged, singly and in batches."""
+    seen, random = Witnesses(scene.folder), Random(seed)
+    names = (f"{seed}-{number}" for number in count())
+    wake = None
+    while True:
+        if (room := allowed.value - seen.acknowledged.count()) <= 0:
+            time.sleep(0.02)
+            continue
+        batch = [next(names) for _ in range(min(room, random.choice((1, 20, 200))))]
+        try:
+            wake = wake or scene.open(agent=_never_called)
+            drafts = [wake.draft(**_one_shot(scene, name, random)) for name in batch]
+            with wake.batch():
+                for draft in drafts:
+                    wake.save(draft)
+        except StoreError as error:
+            seen.refused.write(str(error))
+            time.sleep(0.1)
+        else:
+            for name in batch:
+                seen.acknowledged.write(name)
+
+
+def add_recurring(scene: Scene) -> dict[str, tuple[float, int]]:
+    """Returns each job's first slot and its interval. Half start with minutes of slots overdue."""
+    added = {}
+    policies = product(("once", "all", "skip"), ("skip", "queue"), (0, 200))
+    for number, (missed, overlap, overdue) in enumerate(policies):
+        stem, to = f"{missed}-{overlap}-{overdue}", CHANNELS[number % len(CHANNELS)]
+        jobs: dict[str, tuple[int, dict[str, Any]]] = {
+            f"ask-{stem}": (60, {"ask": "work", "to": to}),
+            f"tick-{stem}": (1, {"say": "tick"}),
+            f"say-{stem}": (20, {"say": "hello", "to": to}),
+            f"run-{stem}": (135, {"run": scene.command(f"run-{stem}")}),
+        }
+        with closing(scene.open(agent=_never_called, clock=_Behind(overdue))) as wake:
+            for name, (seconds, options) in jobs.items():
+                options |= {"name": name, "missed": missed, "overlap": overlap}
+                first = wake.add(f"every {seconds}s", **options).next
+                assert first is not None
+                added[name] = first.timestamp(), seconds
+    return added
+
+
+def _one_shot(scene: Scene, name: str, random: Random) -> dict[str, Any]:
+    kinds: dict[float, dict[str, Any]] = {
+        0.003: {"run": scene.command(name), "retries": random.choice((0, 0, 1))},
+        0.010: {"say": name, "to": random.choice(CHANNELS)},
+        0.020: {"ask": "work", "to": random.choice(CHANNELS)},
+        0.035: {"ask": "talk", "conversation": f"talk{random.randrange(CONVERSATIONS)}"},
+        0.200: {"ask": "work"},
+        1.000: {"ask": "work", "quiet": True},
+    }
+    draw = random.random()
+    options = next(options for share, options in kinds.items() if draw < share)
+    # "now" is fired by the client as it adds the job, and any other time by a node.
+    return {"when": "now" if random.random() < 0.1 else "in 1 second", "name": name, **options}
+
+
+def _never_called(turn: Turn) -> str:
+    raise AssertionError("A program that does not serve was given a turn.")
+
+
+class _Behind(Clock):
+    def __init__(self, seconds: int) -> None:
+        self._lag = timedelta(seconds=seconds)
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) - self._lag

@@ -1,0 +1,84 @@
+"""A small fault campaign, and whether its checks notice evidence of each broken guarantee."""
+
+import sys
+import tempfile
+from copy import deepcopy
+from pathlib import Path
+
+import pytest
+
+if sys.platform != "linux":
+    pytest.skip("the campaign needs Linux", allow_module_level=True)
+
+from proof.campaign import Plan, run
+from proof.checks import CHECKS, REPEAT, violations
+from proof.figures import figures
+
+
+@pytest.fixture(scope="module")
+def evidence():
+    plan = Plan("sqlite", kills=6, slots=600, faults=["freeze", "crash"], rounds=1, lease=1)
+    with tempfile.TemporaryDirectory() as folder:
+        return run(plan, Path(folder))
+
+
+def test_small_campaign_cuts_work_off_and_breaks_no_guarantee(evidence):
+    assert violations(evidence) == {title: [] for title in CHECKS}
+    counted = figures(evidence)
+    assert counted["Nodes killed"] == 6 + 3
+    assert counted["… in the middle of a turn"] > 0
+    assert counted["… done"] >= 600
+
+
+def done_turn(seen):
+    done = {(run.id, run.attempt) for run in seen.runs if run.state == "done"}
+    return next(
+        s for s in seen.starts if (s.run, s.attempt) in done and s.name in seen.acknowledged
+    )
+
+
+def drop_run(seen, name):
+    seen.runs.remove(next(run for run in seen.runs if run.name == name))
+
+
+def strand_run(seen):
+    id = done_turn(seen).run
+    seen.runs = [run._replace(state="running") if run.id == id else run for run in seen.runs]
+
+
+def overlap(seen):
+    turn = done_turn(seen)
+    seen.starts.append(turn._replace(run=0, pid=0, at=turn.at + 1e-9))
+
+
+def repeat_unmarked(seen):
+    seen.received += [(title.removesuffix(REPEAT), text) for title, text in seen.received] * 2
+
+
+TAMPERING = [
+    ("Acknowledged jobs missing", lambda seen: seen.acknowledged.append("forgotten")),
+    ("Slots lost or recorded twice", lambda seen: drop_run(seen, done_turn(seen).name)),
+    ("Slots lost or recorded twice", lambda seen: drop_run(seen, "tick-all-queue-200")),
+    ("Slots lost or recorded twice", strand_run),
+    ("Starts with no attempt on record", lambda seen: seen.starts.append(seen.starts[0])),
+    (
+        "Starts with no attempt on record",
+        lambda seen: seen.starts.append(seen.starts[0]._replace(attempt=99)),
+    ),
+    (
+        "Starts with no attempt on record",
+        lambda seen: seen.commands.update(["run-all-queue-200"] * 9),
+    ),
+    ("Runs done without their work", lambda seen: seen.ends.clear()),
+    ("Turns at once in a conversation or job", overlap),
+    ("Endings not in the inbox once", lambda seen: seen.messages.extend(seen.messages)),
+    ("Messages never delivered", lambda seen: seen.received.clear()),
+    ("Repeats with no warning", repeat_unmarked),
+]
+
+
+@pytest.mark.parametrize(("title", "tamper"), TAMPERING)
+def test_check_notices_what_it_is_for(evidence, title, tamper):
+    seen = deepcopy(evidence)
+    tamper(seen)
+    assert violations(seen)[title]
