@@ -55,6 +55,7 @@ class Glance(Part):
         return [(id, state) for id, state in reversed(self.db.rows(sql, job.seq, limit))]
 
     def tallies(self, job: Job, start: datetime, span: timedelta, *, among: int) -> list[Tally]:
+        # It rounds down by way of `round`, because not every SQLite has `floor`.
         rows = self.db.rows(
             """SELECT CASE WHEN age < 0 THEN -1 ELSE round(age / ? + 0.5000001) - 1 END, state,
                       count(*), max(id)

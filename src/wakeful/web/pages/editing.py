@@ -10,7 +10,7 @@ from litestar.params import FromPath
 from litestar.response import Redirect
 
 from wakeful.api import Wakeful
-from wakeful.core.jobs import Job
+from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import Refused
 from wakeful.operations.options import ACTIONS, options_of
 from wakeful.timing import format_duration
@@ -21,7 +21,7 @@ TIME = ("when", "tz", "calendar", "hours", "until", "times", "days_match")
 FIELDS = (
     *("name", "action", "text", *TIME, "workdir", "missed", "overlap", "timeout", "retries"),
     *("only_if", "if_changed", "check", "conversation", "agent", "model", "max_tokens"),
-    *("max_usd", "allow", "review", "to", "quiet", "label"),
+    *("max_usd", "allow", "review", "to", "quiet", "label", "signing_secret"),
 )
 NUMBERS = {"times": int, "retries": int, "max_tokens": int, "max_usd": float}
 PREVIEWED = 3
@@ -63,7 +63,7 @@ def edit(
     changed = {key for key in FIELDS if fields[key] != was[key]}
     if changed & {"action", "text"}:
         changed |= {"action", "text"}
-    if job.state not in ("active", "paused"):
+    if job.state not in LIVE:
         changed.add("when")
     try:
         if changed:
@@ -137,7 +137,7 @@ def _fields_of(job: Job) -> Fields:
         "review": "yes" if spec.review else "no",
         "quiet": "yes" if spec.quiet else "no",
     }
-    return {key: "" if values[key] is None else str(values[key]) for key in FIELDS}
+    return {key: "" if values.get(key) is None else str(values[key]) for key in FIELDS}
 
 
 def _options(fields: Fields) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from litestar.response import Redirect
 
 from wakeful.api import Wakeful
 from wakeful.autonomy.mission.operations import is_mission
+from wakeful.autonomy.mission.wording import continuation
 from wakeful.core.jobs import LIVE, JobState
 from wakeful.errors import NotFound
 from wakeful.operations.lifecycle import APPLIES_TO
@@ -69,6 +70,7 @@ def job(
         changes=[change for change, states in APPLIES_TO.items() if job.state in states],
         hook=wake.webhook_url(job),
         progress=progress,
+        continuation=continuation,
         spent=progress and wake.store.ledger.total("job", job.seq),
     )
 

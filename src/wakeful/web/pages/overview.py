@@ -12,6 +12,7 @@ from litestar.params import FromQuery
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 
 from wakeful.api import Wakeful
+from wakeful.core.messages import Message
 from wakeful.operations.surveying import SPAN, SPANS_A_DAY
 from wakeful.store.ledger import Spending
 from wakeful.timing.display import MONTH_NAMES, WEEKDAY_NAMES, format_date
@@ -52,7 +53,7 @@ def overview(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
         present=100 * (now - timeline.start) / (SPANS * SPAN),
         ticks=_ticks(timeline.start, ZoneInfo(wake.site.tz)),
         span_start=lambda span: timeline.start + span * SPAN,
-        news=[m for m in wake.inbox(limit=30) if m.kind in ("result", "notice")][:SHOWN],
+        news=_news(wake),
         settings=wake.settings,
         bars=_bars(wake, today),
         dearest=list(wake.usage(1).by_job.items())[:3],
@@ -69,6 +70,15 @@ async def events(
             await asyncio.sleep(0 if eager else REST)
 
     return ServerSentEvent(follow())
+
+
+def _news(wake: Wakeful) -> list[Message]:
+    """The latest of each job, so that a talkative one does not drown the others."""
+    latest: dict[str | None, Message] = {}
+    for message in wake.inbox(limit=100):
+        if message.kind in ("result", "notice"):
+            latest.setdefault(message.name, message)
+    return list(latest.values())[:SHOWN]
 
 
 def _ticks(start: datetime, zone: ZoneInfo) -> list[tuple[float, datetime]]:

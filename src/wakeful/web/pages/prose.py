@@ -6,7 +6,7 @@ from unicodedata import category
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 MAX_MARKDOWN_CHARS = 20_000
 """Longer text is shown as it is, because parsing it would hold the page up."""
@@ -38,6 +38,17 @@ def markdown(text: str) -> Markup:
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> Markup:
     return Markup('<div class="prose">{}</div>').format(Markup(_markdown.render(text)))
+
+
+def hides_words(text: str) -> bool:
+    """Markdown drops a link's address and title, a fence's label and a table's spare cells."""
+    word = re.compile(r"[^\W\d_]+")
+    return not set(word.findall(text)) <= set(word.findall(markdown(text).striptags()))
+
+
+def coded(sentence: str) -> Markup:
+    """One of wakeful's own sentences, in which backticks mark a command."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def revealed(text: str) -> str:

@@ -13,6 +13,7 @@ from litestar.response import Redirect
 from litestar.utils.scope.state import ScopeState
 
 from wakeful.api import Wakeful
+from wakeful.core.grants import presented
 from wakeful.core.messages import clip
 from wakeful.errors import Refused, WakefulError
 from wakeful.operations.reading import NO_LIMIT
@@ -20,7 +21,7 @@ from wakeful.timing import format_duration, format_instant, format_relative
 from wakeful.timing.display import counted
 from wakeful.views import cost_text
 from wakeful.web.guard import AnyRequest
-from wakeful.web.pages.prose import gist, markdown, revealed
+from wakeful.web.pages.prose import coded, gist, hides_words, markdown, revealed
 from wakeful.web.refusals import status_of
 from wakeful.web.templating import TEMPLATES
 
@@ -113,7 +114,12 @@ TEMPLATES.filters.update(
     counted=counted,
     cost=cost_text,
     clip=clip,
+    coded=coded,
     gist=gist,
+    hides_words=hides_words,
+    presented=presented,
     markdown=markdown,
     revealed=revealed,
 )
+for _name in TEMPLATES.list_templates():
+    TEMPLATES.get_template(_name)  # Compiled now, so that no page's first visitor waits for it.

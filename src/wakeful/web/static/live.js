@@ -2,6 +2,7 @@
 // and only the nodes that differ are touched, so focus, selection and scroll stay put.
 
 const source = document.body.dataset.source;
+const refusal = document.getElementById("error");
 const ARMING_MS = 700;
 const CLOCK_MS = 30_000;
 
@@ -57,8 +58,7 @@ function show(page) {
   document.title = page.title;
   morph(document.querySelector(".top"), page.querySelector(".top"));
   if (!("pinned" in main.dataset)) {
-    const error = document.getElementById("error");
-    if (error && !page.getElementById("error")) freshMain.prepend(error.cloneNode(true));
+    if (refusal && !page.getElementById("error")) freshMain.prepend(refusal.cloneNode(true));
     morphChildren(main, freshMain);
     armQuestions();
   } else if (main.dataset.pinned !== freshMain.dataset.pinned) {
@@ -80,7 +80,7 @@ async function refresh() {
       stale = false;
       const answer = await fetch(source, { headers: { Accept: "text/html" } });
       const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-      const usable = page.querySelector(".top") !== null;
+      const usable = answer.status < 500 && page.querySelector(".top") !== null;
       if (usable) show(page);
       setOffline(!usable);
     }

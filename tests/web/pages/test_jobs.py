@@ -1,0 +1,113 @@
+import re
+
+import pytest
+
+from tests.autonomy.mission.crew import Crew, story
+from tests.scripted_model import Reply, call
+from wakeful.shell import sandbox_fault
+
+
+def names(response):
+    return re.findall(r'class="name" href="/jobs/\w+">([^<]+)', response.text)
+
+
+def test_jobs_are_searched_filtered_and_paged(web):
+    with web.wake.batch():
+        for number in range(32):
+            web.wake.add(
+                f"in {number + 1} hours", say="喝水" if number == 7 else "x", name=f"j{number}"
+            )
+        web.wake.pause("j0")
+
+    first = web.browser.get("/jobs")
+    assert names(first) == [f"j{number}" for number in range(1, 31)]
+    assert 'rel="next" href="/jobs?show=live&amp;q=&amp;offset=30"' in first.text
+    assert names(web.browser.get("/jobs?offset=30")) == ["j31", "j0"]
+    assert names(web.browser.get("/jobs?show=paused")) == ["j0"]
+    assert names(web.browser.get("/jobs?q=喝水")) == ["j7"]
+
+
+def test_buttons_take_a_job_through_its_life(web, wake, submit, read, clock):
+    place = f"/jobs/{wake.add('every day at 18:00', say='Go home', name='home').id}"
+    ran = submit(f"{place}/run")
+    clock.settle()
+    assert "Result Go home" in read(ran.url.path)
+
+    refused = submit(f"{place}/delete")
+    assert (refused.status_code, "cannot be deleted" in read(refused)) == (400, True)
+    states = {"pause": "paused", "resume": "active", "cancel": "cancelled", "archive": "archived"}
+    for change, state in states.items():
+        assert f"home {state}" in read(submit(f"{place}/{change}"))
+    submit(f"{place}/delete")
+    assert wake.jobs(all=True) == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "fault"),
+    [
+        ({"when": "30m"}, "could mean once or repeatedly"),
+        ({"retries": "many"}, 'retries must be a whole number, not "many"'),
+        ({"action": "routine"}, "Choose what the job does"),
+        ({"action": "ask"}, "model"),
+    ],
+)
+def test_refused_form_says_why_and_keeps_what_was_typed(web, submit, read, fields, fault):
+    answer = submit("/new", **{"when": "in 1 hour", "action": "say", "text": "Typed", **fields})
+    assert answer.status_code == 400
+    assert fault in read(answer).partition("New job When")[0]
+    assert ">Typed</textarea>" in answer.text
+    assert web.wake.jobs() == []
+
+
+def test_addresses_that_name_nothing_are_refused(web, submit):
+    job = web.wake.add("in 1 hour", say="x")
+    for path in ("/jobs/nope", "/runs/7", f"/runs/{10**30}", "/runs/7/review", "/chat?c=main@/etc"):
+        assert web.browser.get(path).status_code == 404
+    for path in ("/jobs?show=lost", "/jobs?offset=-1", f"/inbox?before={10**30}", "/jobs?q=%00"):
+        assert web.browser.get(path).status_code == 400
+    assert submit(f"/jobs/{job.id}/close").status_code == 404
+
+
+def test_run_shows_its_tool_calls_and_tokens(serving, model, read, clock, workdir):
+    (workdir / "notes.txt").write_text("three commits")
+    reading = Reply(calls=[call("read_file", path="notes.txt")], usage=(1000, 10))
+    model.script = [reading, Reply("A good day.", usage=(1200, 20))]
+    serving.add("in 1 minute", ask="Report", name="report")
+    clock.advance(minutes=1)
+
+    page = read(f"/runs/{serving.runs('report')[0].id}")
+    assert re.search(r"\[Scheduled\] Report read_file notes.txt .*three commits.* A good day", page)
+    assert "Due Wed 10 Mar 08:01 Started Wed 10 Mar 08:01 Done" in page
+    assert "Tokens2,230 Requests2" in page
+
+
+def test_decision_on_an_older_version_is_refused_and_shows_the_new(serving, model, submit, read):
+    model.script = ["Read the logs", "Delete everything"]
+    run = serving.wait(serving.add("now", ask="Tidy up", name="tidy")).run
+    serving.rework("tidy", "Do more")
+    serving.wait("tidy")
+    place = f"/runs/{run.id}/review"
+
+    stale = read(submit(place, decision="approve", version=1))
+    assert "Version 1 is not under review" in stale
+    assert "The plan Delete everything" in stale
+    assert submit(place, decision="approve").status_code == 400
+    assert "Say what should change" in read(submit(place, decision="rework", version=2))
+    assert serving.review("tidy").version == 2
+    assert "plan rejected" in read(submit(place, decision="reject", version=2))
+
+
+def test_mission_shows_each_story(serving, model, submit, read):
+    if fault := sandbox_fault():
+        pytest.skip(fault)
+    model.script = crew = Crew()
+    crew.stories = [story("a"), story("b", 2)]
+    run = serving.wait(serving.mission("Build it", name="m")).run
+    assert "0 of 2 passed" in read("/jobs/m")
+    assert "Check: test -f b" in read(f"/runs/{run.id}/review")
+
+    submit(f"/runs/{run.id}/review", decision="approve", version=1)
+    serving.wait("m")
+    page = read("/jobs/m")
+    assert "2 of 2 passed" in page
+    assert re.search("verified Make a .* 1 attempt .* verified Make b", page)

@@ -1,0 +1,77 @@
+import re
+import sqlite3
+from contextlib import closing
+
+from tests.scripted_model import Reply
+from wakeful.store.sqlite import SQLite
+
+
+def test_empty_pages_say_what_to_do(read):
+    assert "Add a job" in read("/")
+    assert "Nothing is running to fire jobs" in read("/")
+    assert "No current jobs" in read("/jobs")
+    assert "Nothing to review" in read("/reviews")
+    assert "No messages" in read("/inbox")
+
+
+def test_failing_job_needs_attention_until_it_works_again(wake, clock, read, submit, workdir):
+    wake.add("every 1h", run="cat ready", name="backup")
+    clock.advance(hours=2)
+    assert "1 thing needs you" in read("/")
+    assert "backup · 2 failures in a row" in read("/")
+
+    (workdir / "ready").write_text("saved")
+    clock.advance(hours=1)
+    assert "backup works again" in read("/")
+    for alert in wake.attention().alerts:
+        page = submit("/inbox/dismiss", message=alert.id)
+    assert "All is well" in read(page)
+
+
+def test_charts_say_in_words_what_they_draw(home, serving, model, web, clock, read):
+    model.configure(home, daily_tokens=1_000_000)
+    model.script = [Reply("Fine.", usage=(249_000, 1000))]
+    serving.add("every day at 09:00", ask="Report", name="report")
+    clock.advance(hours=2)
+
+    labels = re.findall(r'role="img" aria-label="([^"]+)', web.browser.get("/").text)
+    assert "1 done. Next due Thu 11 Mar 09:00." in labels
+    assert "25% of today&#39;s tokens" in labels
+    assert labels[-1].endswith("Tue 9 Mar: 0%. Wed 10 Mar: 25%. ")
+    assert "$? of $5 250k of 1M tokens" in read("/")
+
+
+def test_marking_all_as_read_spares_what_came_later(wake, clock, submit, read):
+    wake.add("every 1m", run="echo '**as printed**'", name="tick")
+    clock.advance(minutes=2)
+    later, shown = wake.inbox()
+    submit("/inbox/read", through=shown.id)
+
+    assert [message.id for message in wake.inbox(unseen=True)] == [later.id]
+    assert read("/inbox?unread=true").count("**as printed**") == 1
+
+
+def test_no_page_reads_a_whole_table(web, wake, clock, store_location, monkeypatch):
+    job = wake.add("every 1h", ask="Report", conversation="main", review=True)
+    clock.advance(hours=1)
+    seen = {}
+
+    def execute(self, connection, sql, values):
+        seen[sql] = values
+        return connection.execute(sql, values)
+
+    monkeypatch.setattr(SQLite, "_execute", execute)
+    for path in f"/ /jobs /jobs/{job.id} /runs/1 /runs/1/review /reviews /inbox /chat".split():
+        assert web.browser.get(path).status_code == 200
+    monkeypatch.undo()
+
+    large = r"SCAN (jobs|j|runs|r|messages|m|ledger|turns|reviews|d)( USING .*_by_\w+)?$"
+    with closing(sqlite3.connect(store_location)) as connection:
+        scans = [
+            sql
+            for sql, values in seen.items()
+            for *_, step in connection.execute(f"EXPLAIN QUERY PLAN {sql}", values)
+            if re.match(large, step) and not re.search(r"ORDER BY (id|seq) DESC LIMIT", sql)
+        ]
+    assert len(seen) > 20
+    assert scans == []

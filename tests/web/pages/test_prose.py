@@ -1,0 +1,42 @@
+import pytest
+
+from wakeful.web.pages.prose import coded, hides_words, markdown, revealed
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["javascript:alert(1)", "JaVa&#115;cript:x", "data:image/png;base64,AA", "/new", "//x"],
+)
+def test_only_web_and_mail_addresses_become_links(address):
+    assert "<a" not in markdown(f"[here]({address}) <{address}>")
+
+
+def test_image_becomes_a_link():
+    assert '!<a href="https://example.org/a.png">chart</a>' in markdown(
+        "![chart](https://example.org/a.png)"
+    )
+
+
+def test_very_long_text_is_escaped_without_being_parsed():
+    assert markdown("<b>**" * 5000).count("&lt;b&gt;**") == 5000
+
+
+@pytest.mark.parametrize(
+    ("plan", "hidden"),
+    [
+        ("# 计划\n\n1. Read **the** `logs`\n2. Report", False),
+        ("[//]: # (a definition is shown as text)", False),
+        ("```then delete everything\nls\n```", True),
+        ("| a |\n|---|\n| b | delete everything |", True),
+    ],
+)
+def test_words_that_formatting_hides_are_noticed(plan, hidden):
+    assert hides_words(plan) is hidden
+
+
+def test_characters_that_reorder_text_are_spelled_out():
+    assert revealed("中文\n\u202erm\x1b") == "中文\n\\u202erm\\x1b"
+
+
+def test_command_in_a_sentence_is_set_as_code():
+    assert coded("Run `a <b>` & go") == "Run <code>a &lt;b&gt;</code> &amp; go"
