@@ -9,6 +9,7 @@ from datetime import datetime
 import pytest
 
 from tests.postgres_server import PostgresServer, find_programs
+from tests.scripted_model import ScriptedModel
 from wakeful import Wakeful
 from wakeful.engine.background import Background
 from wakeful.testing import VirtualClock
@@ -95,6 +96,13 @@ def open_wakeful(clock, workdir, store_location):
             return wake
 
         yield open_one
+
+
+@pytest.fixture
+def model(home):
+    with ScriptedModel() as scripted:
+        scripted.configure(home)
+        yield scripted
 
 
 @pytest.fixture

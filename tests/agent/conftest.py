@@ -3,16 +3,8 @@ import subprocess
 
 import pytest
 
-from tests.scripted_model import ScriptedModel
 from wakeful.core.jobs import conversation_key
 from wakeful.shell import sandbox_fault
-
-
-@pytest.fixture
-def model(home):
-    with ScriptedModel() as scripted:
-        scripted.configure(home)
-        yield scripted
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ class Attention(Struct):
 
     @property
     def count(self) -> int:
-        return sum(map(len, (self.reviews, self.failing, self.undelivered, self.alerts)))
+        return len(self.reviews) + len(self.failing) + len(self.undelivered) + len(self.alerts)
 
 
 class Cell(Struct):
@@ -79,7 +79,7 @@ class Surveying(Base):
         alerts = [m for m in glance.unseen_alerts(limit=100) if m.name not in names]
         reviews = self.runs_in_review(limit + 1)
         undelivered = self.store.outbox.troubled(limit=limit + 1)
-        more = max(map(len, (reviews, failing, undelivered, alerts))) > limit
+        more = max(len(reviews), len(failing), len(undelivered), len(alerts)) > limit
         return Attention(
             reviews[:limit], failing[:limit], undelivered[:limit], alerts[:limit], more
         )

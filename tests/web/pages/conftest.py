@@ -4,15 +4,6 @@ import shutil
 
 import pytest
 
-from tests.scripted_model import ScriptedModel
-
-
-@pytest.fixture
-def model(home):
-    with ScriptedModel() as scripted:
-        scripted.configure(home)
-        yield scripted
-
 
 @pytest.fixture
 def serving(model, open_wakeful):
