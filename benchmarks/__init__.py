@@ -1,0 +1,1 @@
+"""Measurements of wakeful. None of this is installed with it."""

@@ -1,0 +1,93 @@
+"""One short driver for each contender. Each runs in that contender's own environment."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from benchmarks.peers.marks import Marks
+
+POLL_SECONDS = 0.1
+"""For the peers that poll their store, where the interval is a setting."""
+
+
+@dataclass
+class Setup:
+    folder: str
+    serving: bool = False
+    """Whether this process fires jobs, or only adds and reads them."""
+    workers: int | None = None
+    """How many handlers run at once. Without it, the driver chooses."""
+    pause: float = 0
+    """How long a handler takes."""
+    postgres: str | None = None
+    model: str | None = None
+    """The URL of the scripted model."""
+    async_agent: bool = False
+
+
+def prompt(key: int) -> str:
+    return f"Report {key:06}"
+
+
+def instant(due: float | None) -> datetime:
+    return datetime.now(UTC) if due is None else datetime.fromtimestamp(due, UTC)
+
+
+class Base:
+    """A driver also has those of the following that its works need.
+
+    - `add(key, due)` stores a one-shot job durably. `due` is a Unix time, or None for now.
+    - `add_batch(keys, due)` stores many in one transaction.
+    - `stored()` counts the jobs that have yet to run.
+    - `recorded()` counts the runs on record as done. A peer that keeps no record has none.
+    - `listing()` is the command that lists the jobs.
+    - `ask(text)` schedules a prompt, runs it against the model, and returns the answer.
+    - `poll_seconds()` is how often a peer looks for work, if that is too seldom to time.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.folder = setup, Path(setup.folder)
+        self.marks = Marks(self.folder)
+
+    def handle(self, key: int) -> None:
+        if self.setup.pause:
+            time.sleep(self.setup.pause)
+        self.marks.mark(key)
+
+    async def handle_async(self, key: int) -> None:
+        if self.setup.pause:
+            await asyncio.sleep(self.setup.pause)
+        self.marks.mark(key)
+
+    def busy(self) -> bool:
+        """Whether the store has yet to learn that some job ran."""
+        return self.stored() > 0
+
+    def can(self, method: str) -> bool:
+        return hasattr(self, method)
+
+    def time_adds(self, keys: Sequence[int], due: float, batch: bool) -> float:
+        start = time.perf_counter()
+        if batch:
+            self.add_batch(keys, due)
+        else:
+            for key in keys:
+                self.add(key, due)
+        return time.perf_counter() - start
+
+    def add_after(self, key: int, delay: float) -> float:
+        """Returns when the job is due: a whole millisecond, as some peers keep nothing finer."""
+        due = round(time.time() + delay, 3) if delay else time.time()
+        self.add(key, due if delay else None)
+        return due
+
+    def time_settled(self, patience: float) -> float | None:
+        deadline = time.time() + patience
+        while self.busy():
+            if time.time() > deadline:
+                return None
+            time.sleep(0.002)
+        return time.time()

@@ -1,0 +1,165 @@
+"""Each work: who takes part, the rows that it gives, and wakeful's targets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from statistics import median
+
+from benchmarks.peers import measures
+from benchmarks.peers.measures import KILL_AFTER, KILLED, LISTED, Samples, Sizes
+from benchmarks.peers.trial import Entrant
+
+
+def p99(values: Sequence[float]) -> float:
+    return sorted(values)[ceil(0.99 * len(values)) - 1]
+
+
+@dataclass(frozen=True)
+class Target:
+    bound: float
+    relative: bool = False
+    """The bound is on wakeful's figure divided by the best peer's."""
+
+
+def times(bound: float) -> Target:
+    return Target(bound, relative=True)
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    series: str
+    must: Target | None = None
+    goal: Target | None = None
+    statistic: Callable[[Sequence[float]], float] = median
+    """Taken over the samples of all the repeats."""
+    more_is_better: bool = False
+    against: str | None = None
+    """The peers' series to compare with, if it is another."""
+
+
+rate = partial(Row, more_is_better=True)
+
+
+@dataclass(frozen=True)
+class Work:
+    measure: Callable[[Entrant, Sizes], Samples]
+    rows: tuple[Row, ...]
+    peers: tuple[str, ...] = ()
+    seldom_polling: tuple[str, ...] = ()
+    postgres: bool = False
+    once: bool = False
+    """A repeat would tell nothing new."""
+
+
+QUEUES = ("apscheduler", "huey", "dbos")
+on_postgres = partial(Work, peers=("procrastinate",), postgres=True)
+
+WORKS = {
+    "adds": Work(
+        measures.adds,
+        (
+            rate("Jobs added one by one, per second", "single", times(1.2), times(2)),
+            rate(
+                "Jobs added in a batch, per second (ratio to one by one)",
+                "batch",
+                goal=times(10),
+                against="single",
+            ),
+        ),
+        (*QUEUES, "agno", "nanobot", "hermes", "sqlite"),
+    ),
+    "burst": Work(
+        measures.burst,
+        (rate("One-shots due at one instant, per second", "rate", times(3), times(5)),),
+        (*QUEUES, "sqlite"),
+    ),
+    "lateness": Work(
+        measures.lateness,
+        (
+            Row("Lateness of a lone job, p50, ms", "ms", goal=times(1)),
+            Row("Lateness of a lone job, p99, ms", "ms", Target(5), statistic=p99),
+        ),
+        (*QUEUES, "nanobot"),
+        seldom_polling=("agno", "hermes"),
+    ),
+    "pickup": Work(
+        measures.pickup,
+        (
+            Row("Start of a job that another process adds, p50, ms", "ms"),
+            Row(
+                "Start of a job that another process adds, p99, ms",
+                "ms",
+                Target(20),
+                Target(5),
+                p99,
+            ),
+        ),
+        QUEUES,
+        seldom_polling=("agno", "hermes"),
+    ),
+    "list": Work(
+        measures.listing,
+        (Row(f"Listing {LISTED} jobs from a cold command line, ms", "ms", times(0.7), times(0.5)),),
+        ("hermes", "sqlite"),
+    ),
+    "bytes": Work(
+        measures.prompt_bytes,
+        (Row("Bytes sent to the model for one line", "bytes", times(1 / 10), times(1 / 15)),),
+        ("hermes",),
+        once=True,
+    ),
+    "kill": Work(
+        measures.killed,
+        (
+            Row(
+                f"Runs lost when killed {KILL_AFTER} s into a burst of {KILLED}, worst",
+                "lost",
+                must=Target(0),
+                statistic=max,
+            ),
+            Row("Handlers that finished twice after that kill, worst", "repeated", statistic=max),
+        ),
+        QUEUES,
+        once=True,
+    ),
+    "wait": Work(
+        measures.waiting,
+        (
+            Row("Return of `wait` in another process, p50, ms", "ms"),
+            Row("Return of `wait` in another process, p99, ms", "ms", Target(20), statistic=p99),
+        ),
+    ),
+    "idle": Work(
+        measures.idle,
+        (
+            Row("Idle `serve`, resident MB", "mb", Target(50)),
+            Row("Idle `serve`, % of a core", "cpu", Target(0.1)),
+        ),
+        once=True,
+    ),
+    "postgres-adds": on_postgres(
+        measures.adds,
+        (
+            rate("PostgreSQL: jobs added one by one, per second", "single"),
+            rate("PostgreSQL: jobs added in a batch, per second", "batch"),
+        ),
+    ),
+    "postgres-burst": on_postgres(
+        measures.burst, (rate("PostgreSQL: one-shots on one node, per second", "rate"),)
+    ),
+    "postgres-two-nodes": on_postgres(
+        partial(measures.burst, nodes=2),
+        (rate("PostgreSQL: one-shots on two nodes, per second", "rate"),),
+    ),
+    "postgres-pickup": on_postgres(
+        measures.pickup,
+        (
+            Row("PostgreSQL: start of a job that another process adds, p50, ms", "ms"),
+            Row(
+                "PostgreSQL: start of a job that another process adds, p99, ms", "ms", statistic=p99
+            ),
+        ),
+    ),
+}
