@@ -45,7 +45,7 @@ def test_work_gives_a_figure_and_leaves_nothing_behind(work, title, tmp_path, ca
 
 
 def test_peer_that_cannot_be_installed_gets_no_figure(tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("shutil.which", lambda _: None)
     assert run(tmp_path, "--peers", "huey", "--only", "adds") == 1
     output = capsys.readouterr().out
     figures, targets = cells(output, "Jobs added one by one")

@@ -2,7 +2,7 @@
 
 - WAL with `synchronous=FULL` is wakeful's durability, and faster than the default journal.
 - No misfire limit: by default it drops a job that is a second late, as most of a burst is.
-- The default ten threads. One scheduler thread does all of the store's work, so more do not help.
+- The default ten threads for handlers. One scheduler thread does all of the store's work.
 
 It removes a one-shot job as it hands it to a thread, and keeps no record of the run.
 """

@@ -6,7 +6,8 @@
   second, which is its minimum.
 - A later job goes straight into the schedule, which saves it a trip through the queue.
 
-It removes a task as a worker takes it. The handler returns None, so it writes no result.
+It removes due tasks from the schedule before it queues them, and each from the queue as a worker
+takes it. The handler returns None, so it writes no result.
 """
 
 from huey import SqliteHuey

@@ -1,7 +1,7 @@
 """procrastinate, on the same PostgreSQL server as wakeful, with `fsync` and synchronous commits.
 
 - An async task, which spares it a thread for each job.
-- 32 jobs at once, over a pool of 8 connections.
+- 32 jobs at once, over a pool of 8 connections. With wakeful's 256 it is slower.
 - It hears of new jobs through LISTEN, and polls for later ones every 0.1 s, not every 5 s.
 - Jobs are added through the synchronous connector, which spares each a trip to the event loop.
 """
