@@ -1,0 +1,1 @@
+"""How often a model turns an everyday request into the right job."""
