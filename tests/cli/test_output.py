@@ -1,6 +1,16 @@
+import sys
+
 import pytest
 
-from wakeful.cli.output import inert, one_line, spelled_out, table, width_of
+from wakeful.cli.output import (
+    inert,
+    one_line,
+    say_json,
+    say_json_array,
+    spelled_out,
+    table,
+    width_of,
+)
 
 
 @pytest.mark.parametrize(
@@ -38,3 +48,14 @@ def test_a_narrow_table_cuts_other_columns_and_keeps_the_first_whole():
     line = table(("NAME", "DOES"), [("n" * 30, "字" * 40)], width=50).splitlines()[1]
     assert line == f"{'n' * 30}  {'字' * 8}…"
     assert width_of(one_line("字" * 40, 10)) == 9
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+@pytest.mark.parametrize("size", [0, 1, 500, 1001])
+def test_streamed_array_is_the_same_text_as_a_whole_one(capsys, monkeypatch, terminal, size):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    items = [{"n": [n], "text": "提醒\u202e"} for n in range(size)]
+    say_json(items)
+    whole = capsys.readouterr().out
+    say_json_array(iter(items))
+    assert capsys.readouterr().out == whole

@@ -79,15 +79,37 @@ def test_no_query_scans_or_sorts_a_big_table(open_wakeful, clock, store_location
     assert found == {}
 
 
+def steps_of(wake, work):
+    """How many instructions SQLite runs for it."""
+    steps = []
+    with wake.batch():
+        connection = wake.store.db._current.connection
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+        work()
+        connection.set_progress_handler(None, 1)
+    return len(steps)
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda wake: (wake.turn_on("dream"), wake.turn_off("dream")),
+        lambda wake: wake.jobs(states=["done", "cancelled"], limit=8),
+    ],
+    ids=["habits", "finished jobs"],
+)
+def test_a_look_for_a_few_jobs_does_not_read_the_others(open_wakeful, look):
+    wake = open_wakeful(agent=lambda turn: "ok")
+    alone = steps_of(wake, lambda: look(wake))
+    with wake.batch():
+        for n in range(300):
+            wake.add("in 1 hour", say=f"other {n}")
+    assert steps_of(wake, lambda: look(wake)) < alone + 300
+
+
 def test_search_for_an_identical_job_never_meets_finished_ones(open_wakeful):
     def steps_to_add(wake):
-        steps = []
-        with wake.batch():
-            connection = wake.store.db._current.connection
-            connection.set_progress_handler(lambda: steps.append(1), 1)
-            wake.cancel(wake.add("in 1 hour", say="the same again"))
-            connection.set_progress_handler(None, 1)
-        return len(steps)
+        return steps_of(wake, lambda: wake.cancel(wake.add("in 1 hour", say="the same again")))
 
     wake = open_wakeful()
     with wake.batch():

@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from unicodedata import category, east_asian_width
 
 from wakeful.core.controls import CONTROL, INVISIBLE
@@ -11,6 +12,7 @@ from wakeful.core.controls import spelled_out as spelled_out
 
 GAP = "  "
 NARROWEST_COLUMN = 12
+JSON_BATCH = 500
 
 _ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B"
 
@@ -32,11 +34,25 @@ def warn(text: str, *, end: str = "\n") -> None:
 
 
 def say_json(value: object) -> None:
+    print(_json(value), flush=True)
+
+
+def say_json_array(items: Iterator[object]) -> None:
+    """The same as `say_json` of a list, without holding it all. Only a long one can break off."""
+    edge = "\n" if sys.stdout.isatty() else ""
+    lead = "["
+    while batch := list(islice(items, JSON_BATCH)):
+        print(lead + _json(batch)[1:].removesuffix(f"{edge}]"), end="")
+        lead = "," if edge else ", "
+    print("[]" if lead == "[" else f"{edge}]", flush=True)
+
+
+def _json(value: object) -> str:
     import json
 
     utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
     text = json.dumps(value, ensure_ascii=not utf8, indent=2 if sys.stdout.isatty() else None)
-    print(re.sub(f"[{INVISIBLE}]", lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
+    return re.sub(f"[{INVISIBLE}]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def terminal_width() -> int | None:

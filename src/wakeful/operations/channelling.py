@@ -43,7 +43,8 @@ class Channelling(Base):
         self._address(name)
         if name not in self.settings.channels:
             raise Refused(f"{name} is built in. To stop using it, set `to` in the config.")
-        if users := [job.name for job in self.store.jobs.each(LIVE) if name in job.spec.to]:
+        mentioning = self.store.jobs.each(LIVE, holding=name)
+        if users := [job.name for job in mentioning if name in job.spec.to]:
             raise Refused(
                 f"{name} is where {', '.join(users[:10])} must report. "
                 "First give them another channel with `wakeful edit JOB --to NAME`."

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from datetime import datetime, time, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -33,12 +34,13 @@ class Exporting(Base):
         """The live jobs as TOML. Workdirs inside `folder`, where it will be kept, are relative."""
         base, tz = None if folder is None else full_path(folder).resolve(), self.site.tz
         tables, notes = [], []
+        folder_text = cache(lambda workdir: self._folder_text(workdir, base))
         for job in sorted(self.store.jobs.each(LIVE), key=lambda job: job.name):
             if not is_portable(job):
                 notes.append(f"{job.name} is left out: it is work under way, not a standing job.")
                 continue
             defaults = _defaults(job) | {"tz": tz, "workdir": "."}
-            stated = self._stated(job) | {"workdir": self._folder_text(job.spec.workdir, base)}
+            stated = self._stated(job) | {"workdir": folder_text(job.spec.workdir)}
             table = {key: value for key, value in stated.items() if value != defaults.get(key)}
             masked = {key: self._masked(value) for key, value in table.items()}
             if hidden := [key for key in table if masked[key] != table[key]]:

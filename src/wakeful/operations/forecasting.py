@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
-from itertools import pairwise
+from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -131,20 +131,34 @@ def _slots(
     """How many slots there are, whether counting stopped short, and the slots if they are few."""
     if not schedule.recurring:
         return 1, False, [max(first, now)]
-    slot = first if first >= now else schedule.next_after(now)
+    start = first if first >= now else schedule.next_after(now)
     listed = LISTED_A_DAY * (end - now).days
-    slots: list[datetime] = []
-    while slot and slot <= end and len(slots) != left and len(slots) <= listed:
-        slots.append(slot)
+    upcoming = islice(_walk(schedule, start, end), left and max(left, 0))
+    slots = list(islice(upcoming, LISTED_A_DAY + 1))
+    # Counting goes a day at a time, so a job that looks frequent is counted before it is listed.
+    if len(slots) <= LISTED_A_DAY or slots[-1] - slots[0] >= timedelta(days=1):
+        slots += islice(upcoming, listed + 1 - len(slots))
+        if len(slots) <= listed:
+            return len(slots), False, slots
+    count, capped = _count(schedule, start, end)
+    if left and left <= count:
+        count, capped = left, False
+    return count, capped, [*slots, *upcoming] if count <= listed else []
+
+
+def _walk(schedule: Schedule, slot: datetime | None, end: datetime) -> Iterator[datetime]:
+    while slot and slot <= end:
+        yield slot
         slot = schedule.next_after(slot)
-    if len(slots) <= listed:
-        return len(slots), False, slots
-    count, capped = len(slots), False
+
+
+def _count(schedule: Schedule, slot: datetime | None, end: datetime) -> tuple[int, bool]:
+    count, capped = 0, False
     while slot and slot <= end:
         stretch = due_between(schedule, slot, min(slot + _CHUNK, end), keep=1)
         count, capped = count + stretch.count, capped or stretch.capped
         slot = schedule.next_after(stretch.latest[-1])
-    return (left, False, []) if left and left <= count else (count, capped, [])
+    return count, capped
 
 
 def _holidays(day: date, calendars: list[str]) -> Iterator[str]:

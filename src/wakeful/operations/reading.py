@@ -1,6 +1,6 @@
 """Lists jobs, runs and the inbox."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
 from wakeful.core.jobs import LIVE, Job, JobState
@@ -8,6 +8,7 @@ from wakeful.core.messages import Message
 from wakeful.core.runs import Run
 from wakeful.errors import NotFound, Refused
 from wakeful.operations.base import Base, JobRef
+from wakeful.store.jobs import PAGE
 
 EVERY_STATE: tuple[JobState, ...] = get_args(JobState)
 NO_LIMIT = 1 << 62
@@ -28,10 +29,15 @@ class Reading(Base):
             raise Refused(f'A job is never "{unknown[0]}". Choose from {", ".join(EVERY_STATE)}.')
         if not 0 <= offset < NO_LIMIT:
             raise Refused("The offset cannot be below zero, or that large.")
-        if search and not search.isprintable():
-            raise Refused("Search for one line of text.")
         states = states or (EVERY_STATE if all else LIVE)
-        return self.store.jobs.page(states, search=search, limit=_size(limit), offset=offset)
+        return self.store.jobs.page(states, search=_line(search), limit=_size(limit), offset=offset)
+
+    def each_job(
+        self, *, all: bool = False, search: str | None = None, limit: int | None = None
+    ) -> Iterator[Job]:
+        """What `jobs` gives, with only a page of them in memory."""
+        states = EVERY_STATE if all else LIVE
+        return self.store.jobs.listed(states, search=_line(search), limit=_size(limit))
 
     def runs(
         self, job: JobRef | None = None, *, limit: int | None = 50, before: int | None = None
@@ -39,6 +45,13 @@ class Reading(Base):
         """Newest first. `before` is a run's id, for the next page."""
         chosen = None if job is None else self.job(job)
         return self.store.runs.recent(chosen, limit=_size(limit), before=before)
+
+    def each_run(self, job: JobRef | None = None, *, limit: int | None = None) -> Iterator[Run]:
+        """What `runs` gives, with only a page of them in memory."""
+        left, before = _size(limit), None
+        while left and (page := self.runs(job, limit=min(left, PAGE), before=before)):
+            yield from page
+            left, before = left - len(page), page[-1].id
 
     def get_run(self, id: int) -> Run:
         if not 0 < id < NO_LIMIT or (run := self.store.runs.get(id)) is None:
@@ -63,6 +76,12 @@ class Reading(Base):
             for message in messages:
                 if not message.seen:
                     self.store.inbox.mark_seen([message.id])
+
+
+def _line(search: str | None) -> str | None:
+    if search and not search.isprintable():
+        raise Refused("Search for one line of text.")
+    return search
 
 
 def _size(limit: int | None) -> int:

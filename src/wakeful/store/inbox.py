@@ -1,5 +1,6 @@
 """Everything that wakeful has told people, whether or not a channel carried it."""
 
+from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
 
@@ -8,6 +9,8 @@ from wakeful.core.messages import INWARD, LAST, MAIN, Draft, Message
 from wakeful.core.runs import Run
 from wakeful.store.database import marks
 from wakeful.store.rows import MESSAGE, Part, to_message
+
+MOST_SENT = 300
 
 
 class Inbox(Part):
@@ -51,12 +54,17 @@ class Inbox(Part):
 
     def sent_to(self, conversation: str, since: datetime | None, *, per_job: int) -> list[Message]:
         """The latest messages of each job that reports to a conversation, newest first."""
-        ranked = (
-            "SELECT id, row_number() OVER (PARTITION BY name ORDER BY id DESC) AS place "
-            "FROM messages WHERE conversation = ?"
-        )
-        latest = f"m.id IN (SELECT id FROM ({ranked}) r WHERE place <= ?)"
-        found = self._where(f"{latest} ORDER BY m.id DESC LIMIT 300", conversation, per_job)
+        ids, places = list[int](), Counter[str | None]()
+        sql = "SELECT id, name FROM messages WHERE conversation = ? AND id < ? ORDER BY id DESC"
+        id = 1 << 62
+        while len(ids) < MOST_SENT and (
+            rows := self.db.rows(f"{sql} LIMIT 1000", conversation, id)
+        ):
+            for id, name in rows:
+                places[name] += 1
+                if places[name] <= per_job and len(ids) < MOST_SENT:
+                    ids.append(id)
+        found = self._where(f"m.id IN ({marks(ids)}) ORDER BY m.id DESC", *ids) if ids else []
         return [message for message in found if since is None or message.at >= since]
 
     def mark_seen(self, ids: Collection[int]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from wakeful.core.jobs import Job, JobState, Memory
+from wakeful.core.jobs import LIVE, Job, JobState, Memory
 from wakeful.store.database import marks
 from wakeful.store.rows import JOB, NEVER, Part, to_job, to_json, to_seconds
 
@@ -128,18 +128,31 @@ class Jobs(Part):
         self, states: Sequence[JobState], *, search: str | None, limit: int, offset: int
     ) -> list[Job]:
         """Live jobs come soonest first. In a search, or among finished ones, the newest do."""
-        clause, values = _matching(states, search)
-        order = "state, next_at, seq"
-        if search or not set(states) <= {"active", "paused"}:
-            # Walking back from the newest reads the table in its own order, and sorts nothing.
-            clause, order = clause.replace("state IN", "state || '' IN"), "seq DESC"
-        return self.where(f"{clause} ORDER BY {order} LIMIT ? OFFSET ?", *values, limit, offset)
+        clause, values = _listing(states, search, limit + offset)
+        return self.where(f"{clause} LIMIT ? OFFSET ?", *values, limit, offset)
 
-    def each(self, states: Sequence[JobState]) -> Iterator[Job]:
-        """Every job in these states, oldest first, a page in memory at a time."""
-        clause = f"state || '' IN ({marks(states)}) AND seq > ? ORDER BY seq LIMIT {PAGE}"
+    def listed(
+        self, states: Sequence[JobState], *, search: str | None, limit: int
+    ) -> Iterator[Job]:
+        """The order is settled at the start, so that a job that fires meanwhile comes once."""
+        clause, values = _listing(states, search, limit)
+        found = self.db.rows(f"SELECT seq FROM jobs WHERE {clause} LIMIT ?", *values, limit)
+        for start in range(0, len(found), PAGE):
+            seqs = [seq for (seq,) in found[start : start + PAGE]]
+            jobs = self.by_seq(seqs)
+            yield from (jobs[seq] for seq in seqs if seq in jobs)
+
+    def each(self, states: Sequence[JobState], *, holding: str | None = None) -> Iterator[Job]:
+        """Every job in these states, oldest first, a page in memory at a time.
+
+        `holding` passes over those in whose spec no option has that value.
+        """
+        clause, values = f"state || '' IN ({marks(states)})", list[object](states)
+        if holding is not None:
+            clause += " AND replace(spec, ?, '') <> spec"
+            values.append(to_json(holding))
         after = 0
-        while page := self.where(clause, *states, after):
+        while page := self.where(f"{clause} AND seq > ? ORDER BY seq LIMIT {PAGE}", *values, after):
             yield from page
             after = page[-1].seq
 
@@ -149,13 +162,28 @@ class Jobs(Part):
         return int(self.db.value(sql, *values, at_most))
 
 
-def _matching(states: Sequence[JobState], search: str | None) -> tuple[str, list[object]]:
-    clause, values = f"state IN ({marks(states)})", list[object](states)
+def _listing(states: Sequence[JobState], search: str | None, size: int) -> tuple[str, list[object]]:
+    """The clause and the order for the first `size` jobs of a list."""
+    clause, values = _matching(states, search)
     if search:
-        literal = search.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
-        clause += " AND text LIKE ? ESCAPE '!'"
-        values.append(f"%{literal}%")
-    return clause, values
+        return f"{clause} ORDER BY seq DESC", values
+    if set(states) <= set(LIVE):
+        return f"{clause} ORDER BY state, next_at, seq", values
+    if not set(states).isdisjoint(LIVE):
+        return f"state || '' IN ({marks(states)}) ORDER BY seq DESC", values
+    # Finished jobs have no next time, so the index holds those of each state by age.
+    newest = "SELECT seq FROM jobs WHERE state = ? ORDER BY next_at DESC, seq DESC LIMIT ?"
+    union = " UNION ALL ".join(f"SELECT seq FROM ({newest}) AS newest" for _ in states)
+    return f"seq IN ({union}) ORDER BY seq DESC", [v for state in states for v in (state, size)]
+
+
+def _matching(states: Sequence[JobState], search: str | None) -> tuple[str, list[object]]:
+    if not search:
+        return f"state IN ({marks(states)})", [*states]
+    # A search reads the table in its own order, which is faster than by way of an index.
+    literal = search.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
+    clause = f"text LIKE ? ESCAPE '!' AND state || '' IN ({marks(states)})"
+    return clause, [f"%{literal}%", *states]
 
 
 def _searched(job: Job) -> str:

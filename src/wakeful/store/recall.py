@@ -8,6 +8,8 @@ from wakeful.core.messages import Message
 from wakeful.store.rows import MESSAGE, Part, to_message
 
 PAGE = 200
+_ROUTINES = "state || '' IN ('active', 'paused') AND replace(spec, '\"routine\":', '') <> spec"
+"""It is spelled as in the index."""
 
 
 class Exchange(NamedTuple):
@@ -20,8 +22,8 @@ class Exchange(NamedTuple):
 
 class Recall(Part):
     def jobs_of_routine(self, routine: str) -> list[Job]:
-        live = "state || '' IN ('active', 'paused') AND spec LIKE ?"
-        return self.store.jobs.where(live, f'%"routine":"{routine}"%')
+        clause = f"{_ROUTINES} AND spec LIKE ? ORDER BY seq"
+        return self.store.jobs.where(clause, f'%"routine":"{routine}"%')
 
     def exchanges(self, workdir: str, after: int) -> Iterator[Exchange]:
         """The turns of the workdir's conversations, oldest first, up to one that is under way."""

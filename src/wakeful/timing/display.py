@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from wakeful.timing.zones import DAY, HOUR, MINUTE, seconds_of_day
+from wakeful.timing.zones import DAY, HOUR, MINUTE, seconds_of_day, zone_of
 
 WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTH_NAMES = (
@@ -37,9 +37,9 @@ def format_date(day: date, *, year: bool = True) -> str:
 def zone_to_show(tz: str) -> ZoneInfo:
     """UTC stands in for a stored zone that this computer no longer has."""
     try:
-        return ZoneInfo(tz)
+        return zone_of(tz)
     except ZoneInfoNotFoundError:
-        return ZoneInfo("UTC")
+        return zone_of("UTC")
 
 
 def format_instant(instant: datetime, tz: str, *, now: datetime | None) -> str:

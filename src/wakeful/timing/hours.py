@@ -3,14 +3,13 @@
 import re
 from datetime import datetime
 from typing import Self
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from wakeful.errors import Refused
 from wakeful.timing.display import format_time
 from wakeful.timing.text import quote, tidy
-from wakeful.timing.zones import DAY, HOUR, MINUTE, run_on_to, seconds_of_day
+from wakeful.timing.zones import DAY, HOUR, MINUTE, run_on_to, seconds_of_day, zone_of
 
 _TIME = r"([01]?\d|2[0-4])(?::([0-5]\d))? ?(am|pm|点)?"
 
@@ -44,14 +43,14 @@ class Hours(Struct, frozen=True, array_like=True):
         return f"{format_time(self.start)}-{format_time(self.end)}"
 
     def contains(self, instant: datetime, tz: str) -> bool:
-        seconds = seconds_of_day(instant.astimezone(ZoneInfo(tz)))
+        seconds = seconds_of_day(instant.astimezone(zone_of(tz)))
         if self.start < self.end:
             return self.start <= seconds < self.end
         return seconds >= self.start or seconds < self.end
 
     def end_after(self, instant: datetime, tz: str) -> datetime:
         """When the range that holds this instant ends, or else when the next one does."""
-        zone = ZoneInfo(tz)
+        zone = zone_of(tz)
         while not self.contains(instant, tz):
             instant = run_on_to(self.start, instant, zone)
         while True:

@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -16,7 +15,7 @@ from wakeful.timing.named_zone import split_zone
 from wakeful.timing.rules import After, Cron, Idle, Once, Webhook
 from wakeful.timing.schedule import Schedule
 from wakeful.timing.text import check_length, quote, tidy
-from wakeful.timing.zones import check_zone, fixed_time, seconds_of_day
+from wakeful.timing.zones import check_zone, fixed_time, seconds_of_day, zone_of
 
 _NOW = {"now", "right now", "immediately", "asap", "现在", "立即", "立刻", "马上"}
 _CRON = r"@.*|[^ ]*\*[^ ]*( .*)?|[\d,/-]+ .*[*?].*|([\d,/-]+ ){3,}[a-z\d,/#-]+( [a-z\d,/#-]+){0,3}"
@@ -71,7 +70,7 @@ def _iso_instant(text: str, tz: str) -> datetime | None:
     check_year(at.year, text)
     if at.tzinfo:
         return at.astimezone(UTC)
-    return fixed_time(at, seconds_of_day(at), ZoneInfo(tz)).replace(microsecond=at.microsecond)
+    return fixed_time(at, seconds_of_day(at), zone_of(tz)).replace(microsecond=at.microsecond)
 
 
 def _phrase(text: str) -> str:
@@ -162,7 +161,7 @@ def _happens_once(text: str, at: datetime, tz: str, now: datetime) -> str:
     if tidy(text).startswith(("in ", "after ")) or tidy(text).endswith("后"):
         phrase = f"every {format_duration(max(at - now, timedelta(seconds=1)))}"
     else:
-        local = at.astimezone(ZoneInfo(tz))
+        local = at.astimezone(zone_of(tz))
         time = format_time(seconds_of_day(local))
         weekday = WEEKDAY_NAMES[local.weekday()]
         phrase = f'every day at {time}" or "every {weekday} at {time}'

@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -13,7 +12,7 @@ from wakeful.timing.display import counted, format_date, format_duration, format
 from wakeful.timing.hours import Hours
 from wakeful.timing.pattern import Pattern
 from wakeful.timing.rules import After, Cron, Every, Idle, Once, Rule, WallClock, Webhook
-from wakeful.timing.zones import DAY, TICK, run_on_to
+from wakeful.timing.zones import DAY, TICK, run_on_to, zone_of
 
 MAX_CLOSED_SLOTS = 4000
 """After this many slots in a row that its limits rule out, a schedule counts as never firing."""
@@ -94,7 +93,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
         """The instant's year, if the calendar has no official dates for it."""
         if self.calendar is None:
             return None
-        year = instant.astimezone(ZoneInfo(self.tz)).year
+        year = instant.astimezone(zone_of(self.tz)).year
         return None if is_charted(self.calendar, year) else year
 
     def describe(self) -> str:
@@ -138,17 +137,17 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
                 step = timedelta(seconds=seconds)
                 return anchor + ((instant - anchor) // step + 1) * step
             case Cron() | WallClock():
-                return pattern_of(self.rule).next_after(instant, ZoneInfo(self.tz), self.calendar)
+                return pattern_of(self.rule).next_after(instant, zone_of(self.tz), self.calendar)
         return None
 
     def _closed_until(self, instant: datetime) -> datetime | None:
         """None if the job may fire at this instant, or else the earliest that this can change."""
         if self.hours and not self.hours.contains(instant, self.tz):
-            return run_on_to(self.hours.start, instant, ZoneInfo(self.tz))
+            return run_on_to(self.hours.start, instant, zone_of(self.tz))
         own_days = self.rule.days if isinstance(self.rule, Every) else EVERY_DAY
         if self.calendar is None and own_days == EVERY_DAY:
             return None
-        zone = ZoneInfo(self.tz)
+        zone = zone_of(self.tz)
         day = instant.astimezone(zone).date()
         skips_days_off = self.calendar and not self.days.follows_calendar
         off = skips_days_off and not is_workday(self.calendar, day)
@@ -175,7 +174,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def _describe_limit(self, instant: datetime, edge: datetime) -> str:
         """Only the date, for a limit that takes in a whole day."""
-        zone = ZoneInfo(self.tz)
+        zone = zone_of(self.tz)
         if edge.astimezone(zone).date() != (edge - TICK).astimezone(zone).date():
             return format_date(instant.astimezone(zone))
         return format_instant(instant, self.tz, now=None)

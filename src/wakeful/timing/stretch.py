@@ -3,13 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from wakeful.timing.rules import Cron, Every, WallClock
 from wakeful.timing.schedule import Schedule, pattern_of
-from wakeful.timing.zones import DAY, TICK, run_on_to, seconds_of_day
+from wakeful.timing.zones import DAY, TICK, run_on_to, seconds_of_day, zone_of
 
 MAX_COUNTED = 10_000
 
@@ -61,7 +60,7 @@ def _last_batches(schedule: Schedule, first: datetime, now: datetime, wanted: in
 
 def _batches(schedule: Schedule, after: datetime, end: datetime) -> Iterator[_Batch]:
     """The slots after one instant and up to another."""
-    zone, rule = ZoneInfo(schedule.tz), schedule.rule
+    zone, rule = zone_of(schedule.tz), schedule.rule
     end = min(end, schedule.until or end)
     while (slot := schedule.next_after(after)) and slot <= end:
         # Until midnight, the end of the hours or a clock change, nothing can rule a slot out.

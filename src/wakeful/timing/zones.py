@@ -32,6 +32,12 @@ NICKNAMES = {
 
 
 @cache
+def zone_of(tz: str) -> ZoneInfo:
+    """`ZoneInfo` alone keeps eight zones, and reads any other from disk at each use."""
+    return ZoneInfo(tz)
+
+
+@cache
 def zone_names() -> dict[str, str]:
     """Every IANA name by its lower case. `zoneinfo.available_timezones` would open 600 files."""
     names = Path(import_module("tzdata").__path__[0], "zones").read_text(encoding="ascii").split()

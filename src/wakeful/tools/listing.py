@@ -38,11 +38,12 @@ def list_tool(wake: Operations, caller: Caller) -> Tool:
 def _overview(wake: Operations, search: str | None) -> Answer:
     pending = wake.reviews()
     reviews = [_review_entry(wake, review) for review in pending[:MAX_REVIEWS]]
-    total = wake.store.jobs.count(LIVE, search=search, at_most=COUNTED)
     live, finished = (
         [_job_entry(wake, job) for job in wake.jobs(states=states, search=search, limit=limit)]
         for states, limit in ((LIVE, MAX_LIVE), (FINISHED, MAX_FINISHED))
     )
+    if (total := len(live)) == MAX_LIVE:
+        total = wake.store.jobs.count(LIVE, search=search, at_most=COUNTED)
     sections = [
         _section("Waiting for the person (wait_job shows it in full)", reviews, len(pending)),
         _section("Jobs (search narrows them)", live, total)

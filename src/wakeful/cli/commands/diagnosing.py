@@ -4,6 +4,7 @@ from msgspec import to_builtins
 
 from wakeful.cli.command import FAILED, JOB, OK, Call, command, switch
 from wakeful.cli.output import indented
+from wakeful.cli.progress import working
 from wakeful.errors import StoreError, WakefulError
 from wakeful.operations.checking import Finding
 from wakeful.views import explanation_view
@@ -27,7 +28,8 @@ def why(call: Call) -> None:
 def doctor(call: Call) -> int:
     """It calls no model. The exit status is 1 if there is a fault."""
     try:
-        findings = call.wake.doctor(send=call.args.send)
+        with working(call, "Checking"):
+            findings = call.wake.doctor(send=call.args.send)
     except WakefulError as error:
         subject = "store" if isinstance(error, StoreError) else "config"
         findings = [Finding(subject, "fault", str(error), "Put that right, then run doctor again.")]

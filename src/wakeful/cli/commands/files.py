@@ -1,6 +1,5 @@
 """`export`, `apply` and `import`."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
@@ -10,16 +9,15 @@ import msgspec
 from wakeful.cli.command import YES, Call, argument, command, switch
 from wakeful.cli.describing import moment
 from wakeful.cli.output import indented, spelled_out, warn
+from wakeful.cli.progress import working
 from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT
 from wakeful.documents import full_path, write_privately
 from wakeful.operations.job_file import to_literal
-from wakeful.operations.plans import Plan, Progress, Step
+from wakeful.operations.plans import Plan, Step
 from wakeful.timing.display import counted, format_duration
 from wakeful.views import plan_view
 
 DRY_RUN = switch("-n", "--dry-run", help="show what would change, and change nothing")
-PATIENCE = 2.0
-"""Seconds of silence after which progress is shown."""
 
 _POLICIES = ("conversation", "agent", "model", "max_tokens", "max_usd", "review", "retries")
 _SIGNS = {"add": "+", "change": "~", "cancel": "-"}
@@ -34,7 +32,8 @@ _DONE = {"add": "added", "change": "changed", "cancel": "cancelled"}
 def export(call: Call) -> None:
     """With a FILE, workdirs in its folder are written relative to it."""
     file = full_path(call.args.file) if call.args.file not in (None, "-") else None
-    written = call.wake.export(file.parent if file else None)
+    with working(call, "Exporting"):
+        written = call.wake.export(file.parent if file else None)
     if file:
         if file.exists():
             call.confirm(f"Replace {file}, with any comments in it?")
@@ -55,8 +54,9 @@ def export(call: Call) -> None:
 )
 def apply(call: Call) -> None:
     """It shows the difference and asks. Jobs are matched by name, and all change or none does."""
-    reading = _progress("Checking")
-    _offer(call, call.wake.plan_apply(call.args.file, prune=call.args.prune, progress=reading))
+    with working(call, "Checking jobs") as tally:
+        plan = call.wake.plan_apply(call.args.file, prune=call.args.prune, progress=tally)
+    _offer(call, plan)
 
 
 @command(
@@ -70,9 +70,11 @@ def apply(call: Call) -> None:
 def import_jobs(call: Call) -> None:
     """It reads Hermes Agent, nanobot, QwenPaw, OpenClaw, OpenLoaf, Claude Code, HarnessX,
     .schedules folders and crontabs. It shows each job and what is not carried over, and asks."""
-    args, reading = call.args, _progress("Checking")
+    args = call.args
     path = "/dev/stdin" if args.path == "-" else args.path
-    _offer(call, call.wake.plan_import(path, tz=args.tz, again=args.again, progress=reading))
+    with working(call, "Checking jobs") as tally:
+        plan = call.wake.plan_import(path, tz=args.tz, again=args.again, progress=tally)
+    _offer(call, plan)
 
 
 def _offer(call: Call, plan: Plan) -> None:
@@ -85,7 +87,8 @@ def _offer(call: Call, plan: Plan) -> None:
     summary = [f"This would {wanted}. Nothing was changed." if wanted else "Nothing to change."]
     if applied:
         call.confirm(f"{wanted.capitalize()}?")
-        jobs = wake.carry_out(plan, progress=_progress("Saving"))
+        with working(call, "Saving jobs") as tally:
+            jobs = wake.carry_out(plan, progress=tally)
         done = ", ".join(f"{_DONE[verb]} {counted(n, 'job')}" for verb, n in counts.items())
         active = {job.spec.action: job for job in jobs if job.state == "active"}.values()
         summary = [f"{done.capitalize()}.", *dict.fromkeys(map(wake.firing_prospects, active))]
@@ -141,15 +144,3 @@ def _details(call: Call, step: Step) -> Iterator[str]:
         yield f"allow: {to_literal(spec.allow)}"
     if spec.to or spec.quiet:
         yield call.wake.destination(job)
-
-
-def _progress(doing: str) -> Progress:
-    due = time.monotonic() + PATIENCE
-
-    def show(done: int, total: int) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + PATIENCE
-            warn(f"{doing}: {done:,} of {total:,} jobs")
-
-    return show

@@ -3,9 +3,11 @@
 from wakeful.cli.command import JOB, YES, Call, Command, command, switch
 from wakeful.cli.describing import moment
 from wakeful.cli.output import table
+from wakeful.cli.progress import working
 from wakeful.core.jobs import Job
 from wakeful.errors import Refused
 from wakeful.operations.lifecycle import APPLIES_TO, PAST, Change
+from wakeful.operations.plans import tracked
 from wakeful.timing.display import counted
 from wakeful.views import job_view
 
@@ -23,8 +25,8 @@ def _command(change: Change) -> Command:
         if bool(call.args.job) == call.args.all:
             raise Refused(f"Name the jobs to {change}, or give --all. One of the two.")
         jobs, lines = (_change_all if call.args.all else _change_named)(call, change)
-        view = {"change": change, "count": len(jobs), "jobs": [job_view(job) for job in jobs]}
-        call.answer(view, "\n".join(lines))
+        views = [job_view(job) for job in jobs] if call.args.json else []
+        call.answer({"change": change, "count": len(jobs), "jobs": views}, "\n".join(lines))
 
     return change_jobs
 
@@ -45,12 +47,16 @@ def _change_named(call: Call, change: Change) -> tuple[list[Job], list[str]]:
 
 
 def _change_all(call: Call, change: Change) -> tuple[list[Job], list[str]]:
-    if not (targets := call.wake.targets(change)):
+    with working(call, "Finding jobs"):
+        targets = call.wake.targets(change)
+        rows = ((job.name, job.state, job.description) for job in targets)
+        listing = table(("NAME", "STATE", "WHEN"), rows)
+    if not targets:
         return [], [f"No job is {' or '.join(APPLIES_TO[change])}, so there is none to {change}."]
-    rows = ((job.name, job.state, job.description) for job in targets)
-    call.tell(table(("NAME", "STATE", "WHEN"), rows))
+    call.tell(listing)
     call.confirm(f"{change.capitalize()} {counted(len(targets), 'job')}?")
-    jobs = call.wake.change(change, targets)
+    with working(call, "Changing jobs") as tally:
+        jobs = call.wake.change(change, tracked(targets, tally))
     lines = [f"{PAST[change].capitalize()} {counted(len(jobs), 'job')}."]
     if left := len(targets) - len(jobs):
         lines.append(f"Left {counted(left, 'job')} that had changed meanwhile, or had a run open.")

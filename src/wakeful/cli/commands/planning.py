@@ -1,10 +1,12 @@
 """`forecast` and `usage`: what is coming, and what has been spent."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from wakeful.cli.command import Call, argument, command
 from wakeful.cli.output import one_line, table
+from wakeful.cli.progress import working
 from wakeful.operations.forecasting import Day, Forecast, Outlook
 from wakeful.store.ledger import Spending
 from wakeful.views import cost_text, forecast_view, usage_view
@@ -18,7 +20,8 @@ SHOWN = 30
     examples=("forecast", "forecast --days 30"),
 )
 def forecast(call: Call) -> None:
-    found = call.wake.forecast(call.args.days)
+    with working(call, "Forecasting"):
+        found = call.wake.forecast(call.args.days)
     if call.args.json:
         call.answer(forecast_view(found), "")
     else:
@@ -30,16 +33,22 @@ def forecast(call: Call) -> None:
     examples=("usage", "usage --days 1"),
 )
 def usage(call: Call) -> None:
-    statement = call.wake.usage(call.args.days)
+    with working(call, "Adding up"):
+        statement = call.wake.usage(call.args.days)
+    if call.args.json:
+        return call.answer(usage_view(statement), "")
     today = statement.today
     sections = [
         f"Today: {today.tokens:,} of {statement.daily_tokens:,} tokens; "
         f"cost {cost_text(today)}, with a limit of ${statement.daily_usd:g}."
     ]
     if statement.by_day:
-        by_job = {name or "(your messages)": spent for name, spent in statement.by_job.items()}
-        sections += [_spent("JOB", by_job), _spent("DAY", statement.by_day)]
-    call.answer(usage_view(statement), "\n\n".join(sections))
+        dearest = islice(statement.by_job.items(), SHOWN)
+        by_job = _spent("JOB", {name or "(your messages)": spent for name, spent in dearest})
+        if (left := len(statement.by_job) - SHOWN) > 0:
+            by_job += f"\n… and {left:,} more, which --json lists"
+        sections += [by_job, _spent("DAY", statement.by_day)]
+    return call.answer(None, "\n\n".join(sections))
 
 
 def _spent(head: str, rows: Mapping[str, Spending]) -> str:

@@ -1,6 +1,8 @@
 """`list`, `show`, `runs` and `inbox`."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -14,7 +16,8 @@ from wakeful.cli.describing import (
     state_of,
     took,
 )
-from wakeful.cli.output import indented, inert, spelled_out, table
+from wakeful.cli.output import indented, inert, say_json_array, spelled_out, table
+from wakeful.cli.progress import working
 from wakeful.core.jobs import Job, Spec
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
@@ -40,11 +43,12 @@ LIMIT = argument(
 def list_jobs(call: Call) -> None:
     """Active and paused jobs, soonest first."""
     wake, args = call.wake, call.args
+    if args.json:
+        every = wake.each_job(all=args.all, search=args.search, limit=_limit(call))
+        return _stream(call, (listed_view(job, wake.last_run(job)) for job in every))
     jobs, more = _page(
         call, JOBS_PAGE, lambda limit: wake.jobs(all=args.all, search=args.search, limit=limit)
     )
-    if args.json:
-        return call.answer([listed_view(job, call.wake.last_run(job)) for job in jobs], "")
     now, tz = wake.clock.now(), wake.site.tz
     rows = (_job_row(job, call.wake.last_run(job), tz, now) for job in jobs)
     lines = [table(("NAME", "STATE", "WHEN", "NEXT", "LAST", "DOES"), rows)]
@@ -90,10 +94,10 @@ def runs(call: Call) -> None:
     """Every due time has a record: it ran, or why it did not."""
     wake = call.wake
     job = None if call.args.job is None else wake.job(call.args.job)
-    found, more = _page(call, PAGE, lambda limit: wake.runs(job, limit=limit))
     now, tz = wake.clock.now(), job.tz if job else wake.site.tz
     if call.args.json:
-        return call.answer([run_view(run, tz) for run in found], "")
+        return _stream(call, (run_view(run, tz) for run in wake.each_run(job, limit=_limit(call))))
+    found, more = _page(call, PAGE, lambda limit: wake.runs(job, limit=limit))
     rows = (
         (
             *(str(run.id), run.name or "", format_instant(run.slot, tz, now=now)),
@@ -136,14 +140,25 @@ def inbox(call: Call) -> None:
 
 def _page(call: Call, size: int, read: Callable[[int | None], list[T]]) -> tuple[list[T], bool]:
     """What to show, and whether there is more. A script gets everything unless it sets a limit."""
-    limit = call.args.limit
+    with working(call, "Reading"):
+        if call.args.json:
+            return read(_limit(call)), False
+        size = _limit(call) or size
+        found = read(size + 1)
+    return found[:size], len(found) > size
+
+
+def _limit(call: Call) -> int | None:
+    limit: int | None = call.args.limit
     if limit is not None and limit < 1:
         raise Refused("--limit must be at least 1.")
-    if call.args.json:
-        return read(limit), False
-    size = limit or size
-    found = read(size + 1)
-    return found[:size], len(found) > size
+    return limit
+
+
+def _stream(call: Call, views: Iterator[object]) -> None:
+    """Where a person watches the array itself go by, that is the progress."""
+    with nullcontext() if call.lent or sys.stdout.isatty() else working(call, "Writing"):
+        say_json_array(views)
 
 
 def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> tuple[str, ...]:

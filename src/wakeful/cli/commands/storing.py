@@ -1,8 +1,7 @@
 """`store backup` and `store copy`."""
 
-import sys
-
 from wakeful.cli.command import Call, argument, command
+from wakeful.cli.progress import working
 
 
 @command(
@@ -15,15 +14,13 @@ def store(call: Call) -> None:
     """A backup can be taken while jobs run. Before a copy, stop every node."""
     wake, target = call.wake, call.args.target
     if call.args.action == "backup":
-        path = wake.backup(target)
+        with working(call, "Backing up"):
+            path = wake.backup(target)
         call.answer({"path": str(path)}, f"Backed up to {path}")
         return
 
-    def progress(rows: int) -> None:
-        if sys.stderr.isatty():
-            sys.stderr.write(f"{rows:,} rows\r")
-
-    copied = wake.copy_to(target, progress=progress)
+    with working(call, "Copying rows") as tally:
+        copied = wake.copy_to(target, progress=tally)
     text = (
         f"Copied {copied['jobs']:,} jobs and {copied['runs']:,} runs, and kept the original.\n"
         f"Now set `store` in {wake.site.home.config} to that URL, before you start a node."

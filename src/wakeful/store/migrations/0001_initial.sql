@@ -26,6 +26,8 @@ CREATE INDEX jobs_by_event ON jobs (waits_for) WHERE waits_for IS NOT NULL;
 CREATE INDEX jobs_by_node ON jobs (node) WHERE node IS NOT NULL;
 CREATE INDEX jobs_failing ON jobs (seq)
     WHERE replace(memory, '"failures":', '') <> memory AND state || '' IN ('active', 'paused');
+CREATE INDEX jobs_routines ON jobs (seq)
+    WHERE state || '' IN ('active', 'paused') AND replace(spec, '"routine":', '') <> spec;
 
 CREATE TABLE runs (
     id           {serial},
@@ -138,7 +140,8 @@ CREATE TABLE turns (
     transcript   TEXT NOT NULL,
     UNIQUE (run, attempt)
 );
-CREATE INDEX turns_by_conversation ON turns (conversation, id) WHERE conversation IS NOT NULL;
+CREATE INDEX turns_by_conversation
+    ON turns (conversation, id, at) WHERE conversation IS NOT NULL;
 
 CREATE TABLE ledger (
     id      {serial},

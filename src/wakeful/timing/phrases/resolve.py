@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from wakeful.errors import Refused
 from wakeful.timing.calendars import check_calendar
@@ -14,6 +13,7 @@ from wakeful.timing.phrases.repeating import REPEATING_FACTS, end_of, repeating
 from wakeful.timing.rules import Once
 from wakeful.timing.schedule import Schedule
 from wakeful.timing.text import is_chinese, quote
+from wakeful.timing.zones import zone_of
 
 
 def phrase_schedule(
@@ -28,7 +28,7 @@ def phrase_schedule(
     workdays = WORKDAY in (*reading.weekdays, *(kind for _, kind in reading.nth))
     if workdays and default_calendar and not calendar:
         calendar = check_calendar(default_calendar)
-    place = Place(now, ZoneInfo(tz), calendar)
+    place = Place(now, zone_of(tz), calendar)
     if reading.stated() & REPEATING_FACTS:
         return repeating(reading, place)
     moment = moment_of(reading, place)
@@ -36,7 +36,7 @@ def phrase_schedule(
 
 
 def phrase_end(text: str, now: datetime, tz: str, calendar: str | None) -> datetime:
-    return end_of(_read(text), Place(now, ZoneInfo(tz), calendar))
+    return end_of(_read(text), Place(now, zone_of(tz), calendar))
 
 
 def _read(text: str) -> Reading:
