@@ -1,0 +1,1 @@
+"""How wakeful's costs grow with the store and with the work."""
