@@ -1,5 +1,6 @@
 """Keeps the fleet at work, deals it one fault after another, and then lets it finish."""
 
+import re
 import subprocess
 import time
 from collections import Counter
@@ -20,6 +21,8 @@ from tests.postgres_server import PostgresServer
 FAULTS = ("freeze", "restart", "crash", "channel outage")
 FAULT_SHARE = 8
 """A fault lasts a while, so it is given this many kills' worth of jobs."""
+LONGEST_WAIT = 20
+"""Seconds for which a channel that is back is left to be tried again by itself."""
 PATIENCE = 90
 """Seconds without any progress, after which the fleet counts as stuck."""
 
@@ -46,6 +49,7 @@ class Campaign:
         self.plan, self.random = plan, Random(plan.seed)
         self.dealt = Counter[str]()
         self.troubles: list[str] = []
+        self._begun = set[bytes]()
         place = folder
         if "full disk" in plan.faults:
             self.disk = held.enter_context(closing(SmallDisk(place := folder / "disk")))
@@ -69,10 +73,10 @@ class Campaign:
             # The jobs are let in step by step, so that there is work from first kill to last.
             behind, given = given - 16 * share, given + weight * share
             self.fleet.allowed.value = min(round(given + 4 * share), plan.slots)
-            self._until_started(0.97 * behind)
+            self._until_begun(0.97 * behind)
             getattr(self, step.replace(" ", "_"))()
             self.dealt[step] += 1
-            report(f"{len(self.fleet.killed):,} kills, {self.seen.starts.count():,} turns started")
+            report(f"{len(self.fleet.killed):,} kills, {len(self._begun):,} runs begun")
         report("letting the nodes finish")
         cutoff = self._finish()
         self.fleet.close()
@@ -110,6 +114,8 @@ class Campaign:
         self.hook.go_down()
         self._wait(self.plan.lease)
         self.hook.come_up()
+        self._wait(self.plan.lease / 2)
+        self._cut_long_waits()
 
     def full_disk(self) -> None:
         self._until_busy()
@@ -158,8 +164,18 @@ class Campaign:
         for name in self.recurring:
             self.wake.cancel(name)
         self._drain("last runs", lambda: value(unfired, 1e17) + value(unfinished, 1e17))
+        self._cut_long_waits()
         self._drain("deliveries", lambda: value(unsent))
         return cutoff
+
+    def _cut_long_waits(self) -> None:
+        """Sends that were killed count as tries, so one refusal can earn a wait of minutes."""
+        store, soon = self.wake.store, time.time() + LONGEST_WAIT
+        sql = "SELECT channel FROM deliveries WHERE state = 'pending' AND due > ?"
+        for (channel,) in store.db.rows(sql, soon):
+            with store.write():
+                store.outbox.try_again(channel)
+        store.db.close()
 
     def _drain(self, what: str, left: Callable[[], int]) -> None:
         while (before := left()) > 0:
@@ -167,8 +183,12 @@ class Campaign:
                 self.troubles.append(f"stuck with {before:,} {what}")
                 return
 
-    def _until_started(self, turns: float) -> None:
-        self._wait(3, lambda: self.seen.starts.count() >= turns)
+    def _until_begun(self, runs: float) -> None:
+        def enough() -> bool:
+            self._begun.update(re.findall(rb"\[(\d+),", self.seen.starts.news()))
+            return len(self._begun) >= runs
+
+        self._wait(3, enough)
 
     def _until_busy(self) -> None:
         self._wait(1, lambda: bool(self.fleet.busy()), every=0.005)

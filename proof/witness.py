@@ -19,10 +19,15 @@ class Witness:
         os.write(self._file, f"\n{json.dumps(fields)}".encode())
 
     def count(self) -> int:
-        while fresh := os.pread(self._file, 1 << 20, self._offset):
-            self._offset += len(fresh)
-            self._lines += fresh.count(b"\n")
+        self._lines += self.news().count(b"\n")
         return self._lines
+
+    def news(self) -> bytes:
+        """What has been written since the last look."""
+        unread = os.fstat(self._file).st_size - self._offset
+        fresh = os.pread(self._file, unread, self._offset)
+        self._offset += len(fresh)
+        return fresh
 
     def read(self) -> list[Any]:
         return [json.loads(line) for line in self.path.read_text().split("\n") if line[-1:] == "]"]

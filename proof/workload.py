@@ -43,6 +43,11 @@ class Scene:
         )
         return Wakeful(self.store, settings=settings, home=self.folder / "home", **options)
 
+    def keep_log(self) -> None:
+        logging.basicConfig(
+            filename=self.folder / "log", format="%(asctime)s %(process)d %(message)s"
+        )
+
     def command(self, name: str) -> str:
         line, path = shlex.quote(f'["{name}"]'), shlex.quote(str(self.folder / "commands"))
         return f"printf '\\n%s' {line} >> {path}; sleep 0.05; echo {name}"
@@ -50,7 +55,7 @@ class Scene:
 
 def node(scene: Scene, turns: c_long) -> None:
     """Keeps the number of its turns under way in `turns`, for the faults to aim by."""
-    logging.basicConfig(filename=scene.folder / "log", format="%(asctime)s %(process)d %(message)s")
+    scene.keep_log()
     seen, pid = Witnesses(scene.folder), os.getpid()
 
     async def agent(turn: Turn) -> str:
@@ -60,7 +65,7 @@ def node(scene: Scene, turns: c_long) -> None:
         seen.starts.write(*attempt, name, turn.slot.timestamp(), lane, pid, time.monotonic())
         turns.value += 1
         try:
-            await asyncio.sleep(Random(name).uniform(0, 0.15))
+            await asyncio.sleep(0.25 * Random(name).random() ** 8)  # Most are short.
         finally:
             turns.value -= 1
             seen.ends.write(*attempt, time.monotonic())
@@ -74,6 +79,7 @@ def node(scene: Scene, turns: c_long) -> None:
 
 def client(scene: Scene, seed: str, allowed: c_long) -> None:
     """Adds one-shots until `allowed` have been acknowledged, singly and in batches."""
+    scene.keep_log()
     seen, random = Witnesses(scene.folder), Random(seed)
     names = (f"{seed}-{number}" for number in count())
     wake = None
