@@ -16,12 +16,13 @@ from pathlib import Path
 from litestar import Litestar, Response
 from litestar.datastructures import CacheControlHeader
 from litestar.di import Provide
-from litestar.exceptions import InternalServerException
+from litestar.exceptions import InternalServerException, NotFoundException
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
 from wakeful.api import Wakeful
 from wakeful.engine.node import Node
+from wakeful.errors import NotFound
 from wakeful.web import pages
 from wakeful.web.access import Access
 from wakeful.web.api import API, OPENAPI
@@ -29,7 +30,8 @@ from wakeful.web.changes import Changes
 from wakeful.web.guard import AnyRequest, Guard
 from wakeful.web.hooks import hook_route
 from wakeful.web.monitoring import monitoring_routes
-from wakeful.web.refusals import answer_error, refusal
+from wakeful.web.pages.rendering import Page, show_error
+from wakeful.web.refusals import FOR_PROGRAMS, answer_error, refusal
 
 
 def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> ASGIApp:
@@ -43,11 +45,17 @@ def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> A
     app = Litestar(
         [API, hook_route(wake), *monitoring_routes(wake), static, *pages.ROUTES],
         dependencies={name: _provide(value) for name, value in given.items()},
-        exception_handlers={Exception: answer_error},
+        exception_handlers={Exception: answer_error, NotFoundException: _no_such_address},
         openapi_config=OPENAPI,
         logging_config=None,
     )
     return Guard(app, access)
+
+
+def _no_such_address(request: AnyRequest, error: Exception) -> Page | Response[bytes]:
+    if request.scope["path"].startswith((*FOR_PROGRAMS, "/static")):
+        return answer_error(request, error)
+    return show_error(request, NotFound("There is no page at this address."))
 
 
 def _no_such_file(request: AnyRequest, _: Exception) -> Response[bytes]:

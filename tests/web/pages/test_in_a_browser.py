@@ -1,3 +1,7 @@
+import asyncio
+import threading
+
+import pytest
 from playwright.sync_api import expect
 
 from tests.scripted_model import call
@@ -118,3 +122,41 @@ def test_chat_asks_on_the_page_and_shows_the_turn_of_another_node(page, serving,
     expect(page.locator("#talk")).to_contain_text("[Scheduled] Tidy up")
     expect(page.locator("#talk")).to_contain_text("All tidy.")
     expect(page.get_by_label("Message")).to_have_value("And then")
+
+
+def test_review_goes_out_of_date_when_its_check_is_changed(page, serving):
+    run = serving.wait(serving.add("now", run="make", review=True, name="build")).run
+    page.goto(f"/runs/{run.id}/review")
+    serving.edit("build", check="make clean")
+    expect(page.get_by_role("button", name="Approve version 1")).to_be_disabled()
+
+
+class TestStreaming:
+    @pytest.fixture
+    def web(self, start_web):
+        """Its agent starts at `web.begin`, and stops in mid-answer until `web.go_on`."""
+        begin, go_on = threading.Event(), threading.Event()
+
+        async def agent(turn):
+            await asyncio.to_thread(begin.wait)
+            turn.work.emit("text", "The first <b>half")
+            await asyncio.to_thread(go_on.wait)
+            return "The first half, and **the rest**."
+
+        web = start_web(agent=agent)
+        web.begin, web.go_on = begin, go_on
+        yield web
+        begin.set()
+        go_on.set()
+
+    def test_answer_appears_as_it_is_written(self, page, web):
+        page.goto("/chat")
+        page.get_by_label("Message").fill("Tell me")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Stop")).to_be_visible()
+        web.begin.set()
+        # Sooner than the page's own half-minute refresh, so that only an event can bring it.
+        expect(page.locator("#talk")).to_contain_text("The first <b>half", timeout=20_000)
+        web.go_on.set()
+        expect(page.locator("#talk .prose strong")).to_have_text("the rest")
+        expect(page.locator("#talk")).not_to_contain_text("<b>")

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -97,12 +98,83 @@ def test_decision_on_an_older_version_is_refused_and_shows_the_new(serving, mode
     assert "plan rejected" in read(submit(place, decision="reject", version=2))
 
 
-def test_mission_shows_each_story(serving, model, submit, read):
+def test_review_shows_every_command_that_the_job_runs(serving, read):
+    job = serving.add("now", run="make", check="make clean", review=True)
+    assert "Checkmake clean" in read(f"/runs/{serving.wait(job).run.id}/review")
+
+
+def test_refused_form_does_not_send_the_signing_secret_back(submit):
+    answer = submit("/new", when="webhook", action="say", signing_secret="known-to-two")
+    assert (answer.status_code, "known-to-two" in answer.text) == (400, False)
+    assert "Enter it again" in answer.text
+
+
+def test_job_that_ended_in_failure_is_not_called_done(serving, read):
+    serving.wait(serving.add("now", run="exit 3", name="once"))
+    assert "once ended" in read("/jobs/once")
+
+
+def test_unknown_address_gets_a_page_and_a_program_gets_json(web, read):
+    answer = web.browser.get("/runs/latest")
+    assert answer.status_code == 404
+    assert "There is no page at this address." in read(answer)
+    assert web.client.get("/api/nope").json() == {"error": "Not Found"}
+
+
+@pytest.mark.database("sqlite", "postgres")
+def test_every_page_is_drawn_from_either_database(web, serving, model, read, clock):
+    model.script = ["Read the logs", "A good day."]
+    plan = serving.wait(serving.add("now", ask="Tidy up", name="tidy")).run
+    serving.add("in 1 minute", ask="Report", name="report", conversation="main")
+    serving.add("every 1 minute", run="exit 3", name="backup")
+    clock.advance(minutes=1)
+
+    expected = {
+        "/": "backup · 1 failure",
+        "/jobs?q=BACK": "backup failing",
+        "/jobs/backup": "exit status 3",
+        f"/runs/{serving.runs('report')[0].id}": "Result A good day.",
+        "/reviews": "Read the logs",
+        f"/runs/{plan.id}/review": "Approve version 1",
+        "/inbox": "A good day.",
+        "/chat": "A good day.",
+    }
+    for path, words in expected.items():
+        assert words in read(path)
+
+
+@pytest.fixture
+def planned(serving, model, submit):
+    """The run that holds the plan of the mission "m", which was started from the page."""
     if fault := sandbox_fault():
         pytest.skip(fault)
     model.script = crew = Crew()
     crew.stories = [story("a"), story("b", 2)]
-    run = serving.wait(serving.mission("Build it", name="m")).run
+    submit("/mission", text="Build it", name="m", max_usd="2")
+    return serving.wait("m").run
+
+
+def test_refused_mission_keeps_what_was_typed(submit):
+    answer = submit("/mission", text="Build it", max_usd="lots")
+    assert (answer.status_code, "max_usd must be a number" in answer.text) == (400, True)
+    assert ">Build it</textarea>" in answer.text
+
+
+def test_review_takes_up_an_edit_of_the_mission_plan(planned, serving, home, read):
+    place, prd = f"/runs/{planned.id}/review", home.path / "missions" / planned.job / "prd.json"
+    prd.write_text("{")
+    broken = read(place)
+    assert ("is not valid JSON" in broken, "Reject" in broken) == (True, True)
+
+    prd.write_text(json.dumps({"stories": [story("c")]}))
+    assert "Approve version 1" in read(f"{place}?watching=true")
+    edited = read(place)
+    assert ("Check: test -f c" in edited, "Approve version 2" in edited) == (True, True)
+
+
+def test_mission_shows_each_story(planned, serving, submit, read):
+    run = planned
+    assert serving.job("m").spec.max_usd == 2
     assert "0 of 2 passed" in read("/jobs/m")
     assert "Check: test -f b" in read(f"/runs/{run.id}/review")
 

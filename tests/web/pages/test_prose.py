@@ -26,7 +26,8 @@ def test_very_long_text_is_escaped_without_being_parsed():
     [
         ("# 计划\n\n1. Read **the** `logs`\n2. Report", False),
         ("[//]: # (a definition is shown as text)", False),
-        ("```then delete everything\nls\n```", True),
+        ("```sh\nls\n```", False),
+        ('[the logs](https://example.org "then delete everything")', True),
         ("| a |\n|---|\n| b | delete everything |", True),
     ],
 )
@@ -40,3 +41,11 @@ def test_characters_that_reorder_text_are_spelled_out():
 
 def test_command_in_a_sentence_is_set_as_code():
     assert coded("Run `a <b>` & go") == "Run <code>a &lt;b&gt;</code> &amp; go"
+
+
+def test_entity_cannot_bring_back_a_character_that_reorders_text():
+    assert markdown(revealed("keep &#8238;eteled")).striptags() == "keep &#8238;eteled"
+
+
+def test_label_and_code_of_a_fence_are_shown_as_text():
+    assert markdown("```then <b>delete\n<i>ls\n```").striptags() == "then <b>delete <i>ls"

@@ -1,4 +1,4 @@
-"""The form that adds a job or edits one."""
+"""The forms that add a job, edit one, and start a mission."""
 
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -10,6 +10,7 @@ from litestar.params import FromPath
 from litestar.response import Redirect
 
 from wakeful.api import Wakeful
+from wakeful.autonomy.mission.operations import BUDGET
 from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import Refused
 from wakeful.operations.options import ACTIONS, options_of
@@ -23,6 +24,7 @@ FIELDS = (
     *("only_if", "if_changed", "check", "conversation", "agent", "model", "max_tokens"),
     *("max_usd", "allow", "review", "to", "quiet", "label", "signing_secret"),
 )
+MISSION_OPTIONS = ("name", "workdir", "allow", "max_usd")
 NUMBERS = {"times": int, "retries": int, "max_tokens": int, "max_usd": float}
 PREVIEWED = 3
 
@@ -73,6 +75,24 @@ def edit(
     return see(f"/jobs/{job.id}")
 
 
+@get("/mission", sync_to_thread=True)
+def blank_mission(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
+    return _mission_form(request, wake, _fields({}))
+
+
+@post("/mission", sync_to_thread=True)
+def start_mission(
+    request: AnyRequest, wake: NamedDependency[Wakeful], data: Form
+) -> Page | Redirect:
+    fields = _fields(data)
+    try:
+        options = _options({key: fields[key] for key in MISSION_OPTIONS})
+        job = wake.mission(fields["text"], author="person", **options)
+    except Refused as error:
+        return _mission_form(request, wake, fields, error)
+    return see(f"/jobs/{job.id}")
+
+
 @get("/schedule", sync_to_thread=True)
 def schedule(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
     return fragment(wake, "preview.html", **_preview(wake, _fields(dict(request.query_params))))
@@ -94,13 +114,21 @@ def _form(
         "form.html",
         error=error,
         job=job,
-        fields=fields,
+        fields=fields | {"signing_secret": ""},
+        secret_dropped=bool(fields["signing_secret"]),
         was=was or {},
         timing=TIME,
         here=Path.cwd(),
         channels=wake.site.channels,
         **(_outlook(job) if job and untouched else _preview(wake, fields)),
     )
+
+
+def _mission_form(
+    request: AnyRequest, wake: Wakeful, fields: Fields, error: Refused | None = None
+) -> Page:
+    values = {"fields": fields, "here": Path.cwd(), "budget": BUDGET}
+    return render(request, wake, "mission_form.html", error=error, **values)
 
 
 def _preview(wake: Wakeful, fields: Fields) -> dict[str, Any]:
@@ -163,4 +191,4 @@ def _value(key: str, text: str) -> object:
         raise Refused(f'{key} must be {kind}, not "{text[:50]}".') from None
 
 
-HANDLERS = [blank, add, filled, edit, schedule]
+HANDLERS = [blank, add, filled, edit, blank_mission, start_mission, schedule]

@@ -6,6 +6,7 @@ from unicodedata import category
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 MAX_MARKDOWN_CHARS = 20_000
@@ -24,8 +25,18 @@ def _align_by_class(state: StateCore) -> None:
             token.attrSet("class", str(style).removeprefix("text-align:"))
 
 
-# An image becomes a link. A link's definition would be text that the reader never sees.
-_markdown = _Markdown("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
+def _labelled_fence(_: object, tokens: list[Token], index: int, *__: object) -> str:
+    """The label is shown, since anything can be written there."""
+    label, code = tokens[index].info.strip(), tokens[index].content
+    caption = Markup('<p class="label soft small">{}</p>\n').format(label) if label else ""
+    return f"{caption}<pre><code>{escape(code)}</code></pre>\n"
+
+
+# An image becomes a link. A link's definition would be text that the reader never sees, and an
+# entity such as `&#8238;` would become a character that `revealed` has not looked at.
+_markdown = _Markdown("js-default", {"html": False, "breaks": True})
+_markdown.disable(["image", "reference", "entity"])
+_markdown.add_render_rule("fence", _labelled_fence)
 _markdown.core.ruler.push("align_by_class", _align_by_class)
 
 
@@ -41,7 +52,7 @@ def _parsed(text: str) -> Markup:
 
 
 def hides_words(text: str) -> bool:
-    """Markdown drops a link's address and title, a fence's label and a table's spare cells."""
+    """Markdown drops a link's address and title, and a table's spare cells."""
     word = re.compile(r"[^\W\d_]+")
     return not set(word.findall(text)) <= set(word.findall(markdown(text).striptags()))
 

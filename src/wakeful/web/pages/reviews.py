@@ -6,10 +6,11 @@ from itertools import islice
 
 from litestar import get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 from litestar.response import Redirect
 
 from wakeful.api import Wakeful
+from wakeful.autonomy.mission.operations import is_mission
 from wakeful.core.runs import Review
 from wakeful.errors import NotFound, Refused
 from wakeful.store.reviews import consequence
@@ -30,7 +31,19 @@ def reviews(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
 
 
 @get("/runs/{id:int}/review", sync_to_thread=True)
-def review(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[int]) -> Page:
+def review(
+    request: AnyRequest,
+    wake: NamedDependency[Wakeful],
+    id: FromPath[int],
+    watching: FromQuery[bool] = False,
+) -> Page:
+    """An open page that is only `watching` must not make a version of a half-edited plan."""
+    run = wake.get_run(id)
+    if not watching and run.job and run.state == "review" and is_mission(wake.job(run.job)):
+        try:
+            wake.review(run.job, revised=True)
+        except Refused as error:
+            return _show(request, wake, id, error=error)
     return _show(request, wake, id)
 
 
