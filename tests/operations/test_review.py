@@ -198,3 +198,12 @@ def test_plan_reworked_then_approved_after_kill_9_executes_once(open_wakeful, wo
         assert standing.state == "review"
     assert wake.approve(job).state == "done"
     assert (workdir / "turns").read_text().split() == ["plan", "plan", "execute"]
+
+
+def test_check_is_part_of_what_is_approved(wake, clock):
+    job = wake.add("now", run="true", check="test -e first", review=True)
+    clock.settle()
+    wake.edit(job, check="test -e second")
+    clock.settle()
+    with pytest.raises(Refused, match="checked by: test -e second"):
+        wake.approve(job, version=1)

@@ -19,7 +19,7 @@ from wakeful.timing import Every, Once
 SAME_MOMENT = timedelta(minutes=1)
 """Said twice within this time, "in 5 minutes" is one request repeated."""
 
-_PLANNED = ("say", "run", "ask", "allow", "workdir", "review", "agent", "to")
+_PLANNED = ("say", "ask", *COMMANDS, "allow", "workdir", "review", "agent", "to")
 """An edit to any of these outdates a plan."""
 _ENDING = ("until", "tz")
 

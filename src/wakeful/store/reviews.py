@@ -124,7 +124,9 @@ def consequence(job: Job, plan: Review) -> str:
     """What approving a plan lets the job do."""
     boxed = job.spec.ask or job.spec.model_wrote
     may = describe_grants(plan.grants) if boxed else "do this as you"
-    return f"Approved, it may {may}. It works in {job.spec.workdir}."
+    # A plan of steps says for itself where they work.
+    place = "" if job.spec.tuning.get("in_steps") else f" It works in {job.spec.workdir}."
+    return f"Approved, it may {may}.{place}"
 
 
 def announcement(job: Job, review: Review) -> str:
