@@ -38,6 +38,17 @@ def test_forecast_and_usage_show_an_unknown_price_as_unknown(cli, model):
     ]
 
 
+def test_usage_shows_the_dearest_jobs_and_counts_the_rest(cli):
+    with closing(Wakeful()) as wake, wake.batch():
+        for n in range(32):
+            run = wake.run(wake.add("in 1 hour", say="x", name=f"job-{n:02}"))
+            wake.store.ledger.reserve(run, wake.site.today().isoformat(), "model", n, 0)
+    shown = cli("usage").out
+    assert "job-02" in shown and "job-01" not in shown
+    assert "… and 2 more" in shown
+    assert len(cli("usage", "--json").json["by_job"]) == 32
+
+
 def test_why_says_that_nothing_is_running(cli):
     cli("add", "now", "--say", "hi")
     assert "is queued: nothing is running." in cli("why", "hi").out

@@ -36,6 +36,14 @@ def test_agenda_lists_each_fire_in_order_and_summarises_a_frequent_job(open_wake
     assert [job.name for job in forecast.on_events] == ["follow"]
 
 
+def test_job_with_one_busy_day_is_still_listed(open_wakeful):
+    wake = open_wakeful()
+    wake.add("0 8-19 * * 5", say="busy Friday")
+    wake.add("every 1m", say="brief", times=20)
+    found = {o.job.spec.say: (o.count, len(o.slots)) for o in wake.forecast(7).outlooks}
+    assert found == {"busy Friday": (12, 12), "brief": (20, 20)}
+
+
 def test_clock_changes_and_collisions_are_flagged(open_wakeful):
     wake = open_wakeful(agent=print)
     wake.add("every day at 9am", say="east", tz="America/New_York")
