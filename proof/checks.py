@@ -70,9 +70,9 @@ def overlapping_turns(seen: Evidence) -> Iterator[str]:
     busy: dict[str, tuple[float, Start]] = {}
     for start in sorted(seen.starts, key=lambda start: start.at):
         attempt = start.run, start.attempt
-        end = seen.ends.get(attempt) or seen.killed.get(start.pid, inf)
-        for pid, since, until in seen.frozen if attempt not in finished else ():
-            if pid == start.pid and since <= end <= until + WAKING_SECONDS:
+        end = seen.ends.get(attempt) or seen.killed.get(start.node, inf)
+        for node, since, until in seen.frozen if attempt not in finished else ():
+            if node == start.node and since <= end <= until + WAKING_SECONDS:
                 end = since  # A frozen process cannot be made to stop, only to have no effect.
         if end <= start.at:
             continue

@@ -16,7 +16,7 @@ class Start(NamedTuple):
     slot: float
     lane: str
     """The conversation, or else the job: whatever must do one thing at a time."""
-    pid: int
+    node: int
     at: float
 
 

@@ -13,7 +13,7 @@ def figures(seen: Evidence) -> dict[str, int]:
         slots[run.state] += run.slots
     return {
         "Nodes killed": len(seen.killed),
-        "… in the middle of a turn": len({start.pid for start in cut_off} & seen.killed.keys()),
+        "… in the middle of a turn": len({start.node for start in cut_off} & seen.killed.keys()),
         "Turns cut off": len(cut_off),
         "Clients killed": seen.clients_killed,
         "Freezes": seen.dealt["freeze"],

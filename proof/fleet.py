@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_long
+from itertools import count
 from multiprocessing.process import BaseProcess
 
 from proof import workload
@@ -24,10 +25,11 @@ class Fleet:
         self.allowed = _forks.RawValue(c_long, 0)
         """How many jobs the client may have added by now."""
         self.killed: dict[int, float] = {}
-        """When each node was killed, by its process id."""
+        """When each node was killed, by its number: process ids come round again in a long run."""
         self.frozen: list[tuple[int, float, float]] = []
         self.clients_killed = 0
         self.accidents: list[str] = []
+        self._numbering, self._numbers = count(), [0 for _ in NODES]
         self._turns = [_forks.RawValue(c_long, 0) for _ in NODES]
         self._processes = [self._start(place) for place in (*NODES, CLIENT)]
 
@@ -44,7 +46,7 @@ class Fleet:
             if place == CLIENT:
                 self.clients_killed += 1
             else:
-                self.killed[self.pids[place]] = time.monotonic()
+                self.killed[self._numbers[place]] = time.monotonic()
             self._processes[place].kill()
         for place in places if len(places) > 1 else ():
             self._processes[place].join()  # For a moment none of them is there.
@@ -58,7 +60,7 @@ class Fleet:
         try:
             yield pid
         finally:
-            self.frozen.append((pid, since, time.monotonic()))
+            self.frozen.append((self._numbers[place], since, time.monotonic()))
             os.kill(pid, signal.SIGCONT)
 
     def tend(self) -> None:
@@ -79,7 +81,8 @@ class Fleet:
             seed = f"s{self._seed}c{self.clients_killed + len(self.accidents)}"
             process = _forks.Process(target=workload.client, args=(self._scene, seed, self.allowed))
         else:
-            self._turns[place] = _forks.RawValue(c_long, 0)
-            process = _forks.Process(target=workload.node, args=(self._scene, self._turns[place]))
+            number = self._numbers[place] = next(self._numbering)
+            turns = self._turns[place] = _forks.RawValue(c_long, 0)
+            process = _forks.Process(target=workload.node, args=(self._scene, number, turns))
         process.start()
         return process

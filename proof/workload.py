@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import shlex
 import time
 from contextlib import closing
@@ -53,16 +52,16 @@ class Scene:
         return f"printf '\\n%s' {line} >> {path}; sleep 0.05; echo {name}"
 
 
-def node(scene: Scene, turns: c_long) -> None:
+def node(scene: Scene, number: int, turns: c_long) -> None:
     """Keeps the number of its turns under way in `turns`, for the faults to aim by."""
     scene.keep_log()
-    seen, pid = Witnesses(scene.folder), os.getpid()
+    seen = Witnesses(scene.folder)
 
     async def agent(turn: Turn) -> str:
         assert turn.job is not None
         name, attempt = turn.job.name, (turn.id, turn.attempt)
         lane = turn.conversation or name
-        seen.starts.write(*attempt, name, turn.slot.timestamp(), lane, pid, time.monotonic())
+        seen.starts.write(*attempt, name, turn.slot.timestamp(), lane, number, time.monotonic())
         turns.value += 1
         try:
             await asyncio.sleep(0.25 * Random(name).random() ** 8)  # Most are short.

@@ -48,7 +48,7 @@ def strand_run(seen):
 
 def overlap(seen):
     turn = done_turn(seen)
-    seen.starts.append(turn._replace(run=0, pid=0, at=turn.at + 1e-9))
+    seen.starts.append(turn._replace(run=0, node=-1, at=turn.at + 1e-9))
 
 
 def repeat_unmarked(seen):
