@@ -75,6 +75,8 @@ seen["results"] = [result["content"][0]["text"] for result in calls]
 (Path.home() / "seen.part").write_text(json.dumps(seen))
 (Path.home() / "seen.part").replace(Path.home() / "seen.json")
 time.sleep(script.get("sleep", 0))
+while not (Path.home() / script.get("until", "")).exists():
+    time.sleep(0.02)
 print("Warning: a line that is no event")
 for event in events(script["answer"], script.get("error")):
     print(json.dumps(event))

@@ -139,6 +139,23 @@ def test_money_left_is_passed_on_until_the_day_is_spent(fire, script, seen, home
     assert fire(agent="echo").reason == "over the day's budget (daily_usd = 0.4)"
 
 
+@pytest.mark.parametrize("second", ["claude", "echo"])
+def test_money_that_a_turn_only_holds_is_waited_for(
+    wake, script, seen, user, clock, eventually, second
+):
+    script(until="go")
+    first = wake.add("now", ask="First", agent="claude", review=False, max_usd=5)
+    eventually(seen)
+    job = wake.add("now", ask="Second", agent=second, review=False)
+    eventually(lambda: clock._sleepers)
+    assert (wake.runs(job)[0].state, wake.runs(job)[0].tokens) == ("running", 0)
+    (user / "go").touch()
+    assert wake.wait(first).state == "done"
+    clock.advance(seconds=2)
+    assert wake.wait(job).state == "done"
+    assert float(seen()["arguments"][-1]) == (1 if second == "claude" else 5)
+
+
 def test_cancel_ends_the_program_and_its_booking_stands(wake, script, seen, eventually, alive):
     script(sleep=600)
     job = wake.add("now", ask="Wait", agent="claude", review=False)

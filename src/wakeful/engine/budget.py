@@ -19,6 +19,9 @@ Price = Callable[[int, int], float | None]
 
 LEAST_OUTPUT = 128
 """A request with less room than this for its answer is not worth making."""
+LEAST_USD = 0.001
+TIED_UP_SECONDS = 2.0
+"""How long to wait before looking again at money that other turns hold."""
 
 
 class OverBudget(WakefulError):
@@ -31,13 +34,17 @@ class Reservation(NamedTuple):
     entry: int
     max_output: int
     """The cap to put on the request: what was asked for, or what the run has left."""
+    usd: float | None
 
 
 async def reserve(
     work: "Work", model: str, input_tokens: int, max_output: int, price: Price
 ) -> Reservation:
     """Books a request at its worst. Unless it is settled, that is what it cost."""
-    booked = await work.node.write(_book, work, model, input_tokens, max_output, price)
+    while not (
+        booked := await work.node.write(_book, work, model, input_tokens, max_output, price)
+    ):
+        await work.node.clock.sleep(TIED_UP_SECONDS)
     if isinstance(booked, Outcome):
         raise OverBudget(booked)
     work.asked_model = True
@@ -48,14 +55,38 @@ async def settle(work: "Work", reservation: Reservation, tokens: int, usd: float
     await work.node.write(work.node.store.ledger.settle, work.run, reservation.entry, tokens, usd)
 
 
+class Purse(NamedTuple):
+    left: float
+    held: float
+    """What other turns have booked whole. It is not part of `left`, but most of it comes back."""
+
+
+def purses(work: "Work") -> list[Purse]:
+    """The limits in dollars that a run is held to."""
+    site, run, job = work.node.site, work.run, work.job
+    ledger, limit = site.store.ledger, (job and job.spec.max_usd) or site.settings.max_usd
+    if job and job.spec.tuning.get("one_budget"):
+        spent, held = ledger.total("job", job.seq), ledger.held("job", job.seq, run)
+    else:
+        spent, held = ledger.total("run", run.id), 0.0
+    own, day = Purse(limit - spent.known_usd, held), site.today().isoformat()
+    if not job:
+        return [own]
+    left_today = site.settings.daily_usd - ledger.total("day", day).known_usd
+    return [own, Purse(left_today, ledger.held("day", day, run))]
+
+
 def _book(
     work: "Work", model: str, input_tokens: int, max_output: int, price: Price
-) -> Reservation | Outcome:
-    """A refusal is returned, not raised, so that its alert is committed."""
+) -> Reservation | Outcome | None:
+    """None means not yet. A refusal is returned, not raised, so that its alert is committed."""
     site, run, job = work.node.site, work.run, work.job
     store, settings, now = site.store, site.settings, site.clock.now()
     if not store.runs.is_held(run):
         return Outcome(state="interrupted", error="its node lost hold of it")
+    needed = max(price(input_tokens, LEAST_OUTPUT) or 0, LEAST_USD)
+    if any(purse.held and purse.left < needed for purse in purses(work)):
+        return None
     day = site.today().isoformat()
     today = store.ledger.total("day", day)
     if job and (limit := settings.daily_limit_reached(today.tokens, today.known_usd)):
@@ -83,7 +114,8 @@ def _book(
     while (usd := price(input_tokens, output)) is not None and spent.known_usd + usd > max_usd:
         if (output := output // 2) < least:
             return _stopped(f"${max_usd:g} (max_usd)", f"${spent.known_usd:.4f}")
-    return Reservation(store.ledger.reserve(run, day, model, input_tokens + output, usd), output)
+    entry = store.ledger.reserve(run, day, model, input_tokens + output, usd)
+    return Reservation(entry, output, usd)
 
 
 def _out_of_the_day(work: "Work", job: Job, why: str) -> Outcome:

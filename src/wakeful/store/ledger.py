@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wakeful.core.runners import CAPS_MONEY
 from wakeful.core.runs import Run
+from wakeful.store.database import marks
 from wakeful.store.rows import Part
 
 _TOTALS = "count(*), coalesce(sum(tokens), 0), coalesce(sum(usd), 0), count(*) - count(usd)"
@@ -26,6 +28,16 @@ class Ledger(Part):
     def total(self, of: Literal["day", "job", "run"], key: str | int) -> Spending:
         (row,) = self.db.rows(f"SELECT {_TOTALS} FROM ledger WHERE {of} = ?", key)
         return _spending(*row)
+
+    def held(self, of: Literal["day", "job"], key: str | int, beside: Run) -> float:
+        """The dollars that other turns under way have booked whole, and will mostly give back."""
+        usd = self.db.value(
+            f"""SELECT sum(l.usd) FROM runs r JOIN ledger l ON l.run = r.id
+                WHERE r.state = 'running' AND r.id != ? AND l.{of} = ? AND l.settled = 0
+                  AND l.model IN ({marks(CAPS_MONEY)})""",
+            *(beside.id, key, *CAPS_MONEY),
+        )
+        return float(usd or 0)
 
     def grouped(self, by: Literal["day", "name"], since: str) -> dict[str | None, Spending]:
         """Spending from the day `since` on. People's own turns have no name."""

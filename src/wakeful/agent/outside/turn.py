@@ -29,7 +29,6 @@ PRESET_OF = {"claude": claude.PRESET, "codex": codex.PRESET, "gemini": gemini.PR
 
 BOOKED_TOKENS = 30_000
 """Booked beside the prompt. It is what a turn costs if its program never reports."""
-LEAST_USD = 0.001
 MAX_EVENT_CHARS = 4_000_000
 
 _WAY_OUT = r"(?i:(https?|all|no)_proxy)|NODE_EXTRA_CA_CERTS|DBUS_SESSION_BUS_ADDRESS"
@@ -76,9 +75,8 @@ class Session:
     async def run(self) -> str:
         turn, work = self._turn, self._work
         prompt = await _prompt(turn, await asyncio.to_thread(system_prompt, turn))
-        usd = await work.node.call(_money_left, work)
-        # Ctrl-C in a chat must not use up the day's money, which only jobs are held to.
-        booking = await _book(work, self._name, prompt, usd if turn.job else None)
+        booking = await _book(work, self._name, prompt)
+        usd = booking.usd or await work.node.call(_allowance, work)
         relay = Relay(self._tools.definitions, self._preset.taken)
         async with relay.serving() as url:
             finished = await self._attend(relay, self._start(prompt, url, relay.secret, usd))
@@ -152,7 +150,7 @@ async def _run_command(turn: Turn, name: str) -> str:
     """It reports no usage, so the ledger gets an estimate of what went in and came out."""
     work = turn.work
     prompt = await _prompt(turn, turn.briefing)
-    booking = await _book(work, name, prompt, None)
+    booking = await _book(work, name, prompt)
     finished = await shell.run_command(
         command_of(work.node.site.settings, name),
         cwd=Path(work.workdir),
@@ -182,24 +180,20 @@ def _tokens(text: str) -> int:
     return len(text.encode()) // 3 + 1
 
 
-async def _book(work: Work, name: str, prompt: str, usd: float | None) -> budget.Reservation:
-    cost = usd if name in CAPS_MONEY else None
-    return await budget.reserve(work, name, _tokens(prompt), BOOKED_TOKENS, lambda *_: cost)
+async def _book(work: Work, name: str, prompt: str) -> budget.Reservation:
+    # Ctrl-C in a chat must not use up the day's money, which only jobs are held to.
+    whole = name in CAPS_MONEY and work.job is not None
+    return await budget.reserve(
+        work, name, _tokens(prompt), BOOKED_TOKENS, lambda *_: _allowance(work) if whole else None
+    )
 
 
-def _money_left(work: Work) -> float:
+def _allowance(work: Work) -> float:
     """Never nothing: with less than the least to spend, it is the booking that says no."""
-    site, spec = work.node.site, work.job.spec if work.job else None
-    ledger, settings = site.store.ledger, site.settings
-    whole_job = work.job.seq if work.job and work.job.spec.tuning.get("one_budget") else None
-    spent = ledger.total("job", whole_job) if whole_job else ledger.total("run", work.run.id)
-    left = ((spec and spec.max_usd) or settings.max_usd) - spent.known_usd
-    if whole_job:  # Its turns run side by side, so none may book all of it.
-        left = min(left, settings.max_usd)
-    if spec:
-        today = ledger.total("day", site.today().isoformat())
-        left = min(left, settings.daily_usd - today.known_usd)
-    return max(LEAST_USD, left - 1e-9)  # Rounding must not carry the booking past the limit.
+    left = min(purse.left + purse.held for purse in budget.purses(work))
+    if work.job and work.job.spec.tuning.get("one_budget"):
+        left = min(left, work.node.site.settings.max_usd)  # Its turns run side by side.
+    return max(budget.LEAST_USD, left - 1e-9)  # Rounding must not carry the booking past the limit.
 
 
 def _environment(work: Work, chosen: Preset) -> dict[str, str]:
