@@ -74,13 +74,15 @@ class Reviewing(Base):
         return None
 
     def _revise(self, job: JobRef) -> None:
-        with self.store.write():
-            job = self.job(job)
-            for run in self.store.runs.open(job):
-                planned = (run.state, run.phase) == ("review", "plan")
-                if planned and (revision := self._revision(job, run)):
-                    text, data = self.site.mask(revision[0]), revision[1]
-                    if (text, data) != (run.result, run.input):
+        job = self.job(job)
+        for run in self.store.runs.open(job):
+            planned = (run.state, run.phase) == ("review", "plan")
+            # It can be slow, so it is made outside the transaction.
+            if planned and (revision := self._revision(job, run)):
+                text, data = self.site.mask(revision[0]), revision[1]
+                with self.store.write():
+                    as_read = self.store.runs.get(run.id) == run
+                    if as_read and (text, data) != (run.result, run.input):
                         self.store.reviews.replace(job, run, text, data, self.clock.now())
 
     def _decide(

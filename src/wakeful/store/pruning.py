@@ -32,16 +32,20 @@ class Pruning(Part):
         return len(fresh) == BATCH
 
     def by_age(self, cutoff: datetime) -> bool:
-        """Removes what ended before the cutoff. Returns whether there is more to do."""
+        """Removes what ended before the cutoff. Returns whether there is more to do.
+
+        A routine that has stopped can be continued from its steps, so they all age with its last.
+        """
         seconds, seen = cutoff.timestamp(), int(self.store.mark("aged") or 0)
         oldest = self.db.rows(
             f"""SELECT r.id, r.job, coalesce(r.finished, r.slot) < ?, r.finished IS NOT NULL AND
                   (j.seq IS NULL OR j.state NOT IN ('active', 'paused') OR (r.step IS NULL AND
                    EXISTS (SELECT 1 FROM runs n WHERE n.job = r.job AND n.id > r.id)))
+                  AND (r.step IS NULL OR (SELECT n.finished FROM runs n WHERE n.job = r.job
+                                          ORDER BY n.id DESC LIMIT 1) < ?)
                 FROM runs r LEFT JOIN jobs j ON j.seq = r.job WHERE r.id > ?
                 ORDER BY r.id LIMIT {BATCH}""",
-            seconds,
-            seen,
+            *(seconds, seconds, seen),
         )
         old = [(id, job) for id, job, is_old, spare in oldest if is_old and spare]
         self._forget([id for id, _ in old])

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -54,7 +55,7 @@ def test_an_edited_prd_is_shown_first_and_later_edits_change_nothing(repo, plan,
     with pytest.raises(Refused, match="not valid JSON"):
         wake.approve("m")
     prd.write_text(json.dumps({"stories": [story("b")]}), "utf-8-sig")
-    with pytest.raises(Refused, match=r"(?s)version 2.*test -f b\n +It was edited"):
+    with pytest.raises(Refused, match=r"(?s)version 2.*test -f b\n +It fails now"):
         wake.approve("m", version=1)
 
     wake.pause("m")
@@ -86,11 +87,36 @@ def test_planning_that_yields_no_plan_is_announced_and_can_be_run_again(repo, wa
         wake.run("m")
 
 
-def test_turning_review_off_does_not_approve_a_mission(repo, plan, wake, crew):
+@pytest.mark.parametrize("in_a_loop", [False, True])
+def test_an_edited_check_is_tried_before_approval(repo, plan, wake, home, in_a_loop):
     plan(story("a"))
-    wake.edit("m", review=False)
-    assert "needs an approved plan" in wake.wait("m").run.error
-    assert not crew.briefs
+    edited = story("a", check="touch made; test -f README", protect=["gone"])
+    (home.path / "missions" / wake.job("m").id / "prd.json").write_text(json.dumps([edited]))
+
+    async def review():
+        return wake.review("m", revised=True)
+
+    text = (asyncio.run(review()) if in_a_loop else wake.review("m", revised=True)).text
+    assert "WARNING: it already passes" in text
+    assert "Protected: gone (it does not exist" in text
+    assert wake.review("m", revised=True).version == 2
+    assert (git(repo, "status", "--porcelain"), git(repo, "worktree", "list").count("\n")) == (
+        "",
+        0,
+    )
+
+
+def test_an_edit_that_the_steps_would_ignore_is_refused(repo, plan, wake):
+    plan(story("a"))
+    strays = {"check": "false", "only_if": "false", "when": "hourly", "say": "x", "review": False}
+    for key, value in strays.items():
+        with pytest.raises(Refused, match=f"A mission takes no {key}"):
+            wake.edit("m", **{key: value})
+    assert wake.edit("m", max_usd=3).spec.max_usd == 3
+    wake.approve("m")
+    assert wake.wait("m").state == "done"
+    with pytest.raises(Refused, match="has ended"):
+        wake.edit("m", "now")
 
 
 def test_without_a_sandbox_the_review_asks_for_host(repo, plan, wake, monkeypatch):

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -218,3 +219,29 @@ def test_the_chat_that_started_it_hears_of_each_story(repo, carry_out, wake, cre
         "[a] Make a: verified",
         "[a] Make a: Its check failed with exit status 1.",
     ]
+
+
+def test_a_branch_named_wakeful_is_no_obstacle(repo, carry_out):
+    git(repo, "branch", "wakeful")
+    assert "The branch to review is wakeful-m" in carry_out(story("a")).result
+    assert git(repo, "show", "wakeful-m:a") == "done"
+
+
+def test_a_stopped_mission_keeps_its_first_steps_while_it_keeps_its_last(
+    repo, carry_out, wake, crew, clock, states
+):
+    crew.attempts["b"] = ["Done.", "Done.", write("b")]
+    carry_out(story("a"), story("b"), max_iterations=1)
+    clock.jump(days=8)
+    wake.continue_mission("m", max_iterations=2)
+    assert wake.wait("m").state == "failed"
+    with wake.batch():
+        wake.store.pruning.by_age(clock.now() - timedelta(days=4))
+    with pytest.raises(Refused, match="keeps its workdir"):
+        wake.continue_mission("m", max_iterations=3, workdir=repo.parent)
+    wake.continue_mission("m", max_iterations=3)
+    assert wake.wait("m").state == "done"
+    assert states() == {"a": ("verified", 1), "b": ("verified", 3)}
+    with wake.batch():
+        wake.store.pruning.by_age(clock.now() + timedelta(days=1))
+    assert wake.jobs(all=True) == []

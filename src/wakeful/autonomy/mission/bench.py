@@ -13,9 +13,10 @@ from typing import TypeVar, TypeVarTuple
 
 from wakeful.autonomy.mission.contract import Contract
 from wakeful.autonomy.mission.git import Repository, Tree
-from wakeful.core.grants import holds
+from wakeful.core.grants import Grants, holds
+from wakeful.core.jobs import Job
+from wakeful.core.runs import Run
 from wakeful.engine.access import Access
-from wakeful.engine.work import Work
 from wakeful.shell.view import ALWAYS_PROTECTED
 
 T = TypeVar("T")
@@ -28,10 +29,10 @@ _VARIABLES = {"PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1"}
 class Bench:
     tree: Tree | None = None
 
-    def __init__(self, work: Work, contract: Contract, folder: Path) -> None:
-        assert work.job is not None
-        self.work, self.contract, checkout = work, contract, contract.checkout
-        self.repository = Repository(checkout, work.job, folder) if checkout else None
+    def __init__(self, job: Job, run: Run, contract: Contract, folder: Path) -> None:
+        self._run, checkout = run, contract.checkout
+        self.contract, self.path = contract, job.spec.path or os.environ.get("PATH", os.defpath)
+        self.repository = Repository(checkout, job, folder) if checkout else None
         self.workdir = Path(contract.workdir)
         self._mounts: tuple[tuple[Path, Path], ...] = ()
         self._variables = dict(_VARIABLES)
@@ -43,18 +44,22 @@ class Bench:
         return await asyncio.get_running_loop().run_in_executor(self._thread, action, *values)
 
     @asynccontextmanager
-    async def set_up(self, commit: str | None = None) -> AsyncIterator["Bench"]:
-        """Moves the run's work to that commit, or else to the tip of the mission's branch."""
+    async def set_up(self, grants: Grants, commit: str | None = None) -> AsyncIterator[None]:
+        """Makes `workdir` hold that commit, or else the tip of the mission's branch."""
         try:
             if self.repository:
-                await self.do(self._make_tree, self.repository, commit)
-            self.work.relocate(str(self.workdir), self._confine)
-            yield self
+                await self.do(self._make_tree, self.repository, grants, commit)
+            yield
         finally:
             if self.repository:
-                clearing = self._thread.submit(self.repository.remove_trees, self.work.run.id)
+                clearing = self._thread.submit(self.repository.remove_trees, self._run.id)
                 await asyncio.shield(asyncio.wrap_future(clearing))
             self._thread.shutdown(wait=False)
+
+    def confine(self, access: Access) -> Access:
+        protected = tuple(map(Path, self.contract.protected))
+        bounds = replace(access.bounds, protected=protected, mounts=self._mounts)
+        return replace(access, bounds=bounds, env={**access.env, **self._variables})
 
     def snapshot(self, message: str) -> str:
         assert self.tree is not None
@@ -70,8 +75,8 @@ class Bench:
         changed = {name: Path(str(root / name).casefold()) for name in self.tree.changes(commit)}
         return [name for name, path in changed.items() if guarded & {path, *path.parents}]
 
-    def _make_tree(self, repository: Repository, commit: str | None) -> None:
-        run, root = self.work.run, Path(repository.checkout.root)
+    def _make_tree(self, repository: Repository, grants: Grants, commit: str | None) -> None:
+        run, root = self._run, Path(repository.checkout.root)
         self.tree = tree = repository.add_tree(run.id, run.attempt, commit or repository.tip())
         self.workdir = tree.path / repository.checkout.prefix
         places = ((root / name, tree.path / name) for name in repository.dependencies())
@@ -84,7 +89,7 @@ class Bench:
         self._off_limits = [*protected, *(Path(os.path.realpath(path)) for path in protected)]
         for source, target in self._mounts:
             self._off_limits.append(target)
-            if holds(self.work.grants, "host"):  # Outside the sandbox, nothing is mounted.
+            if holds(grants, "host"):  # Outside the sandbox, nothing is mounted.
                 target.symlink_to(source, target_is_directory=True)
             else:
                 target.mkdir()
@@ -92,15 +97,10 @@ class Bench:
         def moved(path: Path) -> str:
             return str(tree.path / path.relative_to(root) if path.is_relative_to(root) else path)
 
-        path = self.work.access_with(()).env["PATH"].split(os.pathsep)
+        path = self.path.split(os.pathsep)
         self._variables["PATH"] = os.pathsep.join(moved(Path(entry)) for entry in path)
         if sources := [moved(p) for venv, _ in self._mounts for p in _editable(venv, root)]:
             self._variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(sources))
-
-    def _confine(self, access: Access) -> Access:
-        protected = tuple(map(Path, self.contract.protected))
-        bounds = replace(access.bounds, protected=protected, mounts=self._mounts)
-        return replace(access, bounds=bounds, env={**access.env, **self._variables})
 
 
 def digests(contract: Contract) -> dict[str, str]:

@@ -106,6 +106,8 @@ def find_checkout(job: Job) -> Checkout | None:
     if not git.find(f"HEAD:{prefix}"):
         return None
     branch = "wakeful/" + (re.sub(r"[^\w-]+", "-", job.name).strip("-")[:60] or job.id)
+    if git.find("refs/heads/wakeful"):  # Git cannot keep branches beneath another's name.
+        branch = branch.replace("/", "-")
     if git.find(f"refs/heads/{branch}"):
         branch += f"-{job.id[:6]}"
     return Checkout(root, str((workdir / history).resolve()), prefix, branch)

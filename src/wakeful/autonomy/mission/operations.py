@@ -1,6 +1,7 @@
 """Starts, continues and reads missions, and fits the ordinary operations to them."""
 
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -14,7 +15,7 @@ from wakeful.errors import Refused, WakefulError
 from wakeful.operations import Operations
 from wakeful.operations.base import JobRef
 from wakeful.operations.drafting import Author
-from wakeful.operations.options import Options, normalise
+from wakeful.operations.options import Options, normalise, options_of
 from wakeful.operations.waiting import Standing
 from wakeful.site import Site
 
@@ -72,8 +73,6 @@ class Missions(Operations):
             stopped = job.state not in LIVE
             if stopped and (progress.confirmed or job.state != "done"):
                 raise Refused(f"{job.name} is {job.state}. For more work, start a new mission.")
-            if "workdir" in given and progress.steps:
-                raise Refused("A mission that has begun cannot move to another workdir.")
             if max_iterations is not None:
                 given["tuning"] = job.spec.tuning | {"max_iterations": _cap(max_iterations)}
             if "allow" in given:
@@ -102,6 +101,21 @@ class Missions(Operations):
         if not is_mission(job := self.job(job)):
             raise Refused(f"{job.name} is not a mission. See: {job.command('show')}")
         return load(self.store, job)
+
+    def edit(
+        self,
+        job: JobRef,
+        when: str | datetime | None = None,
+        *,
+        author: Author = "program",
+        confirmed: bool = False,
+        **options: Unpack[Options],
+    ) -> Job:
+        """A mission is refused the options that its steps would pay no heed to."""
+        with self.store.write():
+            if is_mission(job := self.job(job)):
+                self._check_edit(job, normalise(options) | ({"when": when} if when else {}))
+            return super().edit(job, when, author=author, confirmed=confirmed, **options)
 
     def run(self, job: JobRef, *, node: str | None = None) -> Run:
         """A mission whose planning came to nothing is planned again; any other is refused."""
@@ -152,15 +166,30 @@ class Missions(Operations):
                 standing.run = replace(run, state="cancelled", result=text, error=None)
         return standing
 
+    def _check_edit(self, job: Job, changes: dict[str, Any]) -> None:
+        from wakeful.autonomy.mission.wording import continuation
+
+        before, progress = options_of(job.spec), self.progress(job)
+        if job.state not in LIVE:
+            go_on = progress.state in ("failed", "unapproved") and job.state == "done"
+            way = f"To go on: {continuation(progress)}" if go_on else "Start a new mission."
+            raise Refused(f"{job.name} has ended. {way}")
+        changed = {key for key in changes if key == "when" or changes[key] != before.get(key)}
+        _refuse_strays(changed - {"ask", "tuning"})
+        if progress.steps and (fixed := changed & {"ask", "workdir"}):
+            raise Refused(f"A mission that has begun keeps its {min(fixed)}. Start a new one.")
+
     def _revision(self, job: Job, run: Run) -> tuple[str, str] | None:
         if not is_mission(job):
             return None
         from wakeful.autonomy.mission.contract import Contract
         from wakeful.autonomy.mission.folder import PRD, read_prd
+        from wakeful.autonomy.mission.trials import tried_here
         from wakeful.autonomy.mission.wording import plan_text
 
         contract, folder = Contract.decode(run.input), folder_of(self.site, job)
-        contract = replace(contract, stories=read_prd(folder) or contract.stories)
+        if (stories := read_prd(folder)) and stories != contract.stories:
+            contract = tried_here(self.site, job, run, replace(contract, stories=stories), folder)
         return plan_text(job, contract, self.settings, str(folder / PRD)), contract.encode()
 
     def _revive(self, job: Job) -> None:
@@ -190,9 +219,13 @@ class Missions(Operations):
 
 def _given(options: Options) -> dict[str, Any]:
     given = {key: value for key, value in normalise(options).items() if value is not None}
-    if stray := given.keys() - OPTIONS:
-        raise Refused(f"A mission takes no {min(stray)}. It takes: {', '.join(OPTIONS)}.")
+    _refuse_strays(set(given))
     return given
+
+
+def _refuse_strays(options: set[str]) -> None:
+    if stray := options.difference(OPTIONS):
+        raise Refused(f"A mission takes no {min(stray)}. It takes: {', '.join(OPTIONS[:-1])}.")
 
 
 def _cap(iterations: int) -> int:

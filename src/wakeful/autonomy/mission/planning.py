@@ -1,29 +1,21 @@
 """A mission's first run: it draws up the contract, and hands it on once it is approved."""
 
 import asyncio
-from datetime import timedelta
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
-from wakeful import shell
 from wakeful.autonomy.mission import prompts
-from wakeful.autonomy.mission.bench import Bench
 from wakeful.autonomy.mission.contract import Contract, Story, read_stories
 from wakeful.autonomy.mission.folder import PRD, write_view
 from wakeful.autonomy.mission.git import find_checkout
 from wakeful.autonomy.mission.progress import Progress, replay
+from wakeful.autonomy.mission.trials import tried
 from wakeful.autonomy.mission.wording import continuation, plan_text
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome
-from wakeful.engine.access import Access
-from wakeful.engine.actions import Failed, reviews_of, scheduled_message, time_limit
+from wakeful.engine.actions import Failed, reviews_of, scheduled_message
 from wakeful.engine.work import Work
-from wakeful.timing import format_duration
-
-TRIAL_LIMIT = timedelta(minutes=2)
-NOT_FOUND = 127
 
 
 async def perform(work: Work, progress: Progress, folder: Path) -> Outcome:
@@ -36,7 +28,7 @@ async def perform(work: Work, progress: Progress, folder: Path) -> Outcome:
         return Outcome(state="done")
     checkout = await asyncio.to_thread(find_checkout, job)
     contract = Contract(await _stories(work, job), job.spec.workdir, checkout)
-    contract = await _tried(Bench(work, contract, folder))
+    contract = await tried(work.node.site, job, work.run, contract, folder)
     await asyncio.to_thread(write_view, folder, replay(job, (), contract))
     text = plan_text(job, contract, work.node.site.settings, str(folder / PRD))
     return Outcome(state="done", result=text, input=contract.encode())
@@ -59,33 +51,3 @@ async def _stories(work: Work, job: Job) -> list[Story]:
             f"It said: {answer or 'nothing'}"
         )
     return submitted
-
-
-async def _tried(bench: Bench) -> Contract:
-    """Nothing is approved yet, so a check may write only to a worktree that is thrown away."""
-    contract, repository = bench.contract, bench.repository
-    checks = dict.fromkeys(story.check for story in contract.stories if story.check)
-    head = await bench.do(repository.git, "rev-parse", "HEAD") if repository else None
-    async with bench.set_up(head):
-        absent = tuple(path for path in contract.protected if not (bench.workdir / path).exists())
-        access = bench.work.access_with(("write",) if repository else ())
-        trials = {check: await _trial(bench.work, access, check) for check in checks}
-        dirty = bool(repository and await bench.do(repository.is_dirty))
-    return replace(contract, trials=trials, absent=absent, dirty=dirty)
-
-
-async def _trial(work: Work, access: Access, check: str) -> str:
-    if await asyncio.to_thread(shell.sandbox_fault):
-        return "It was not tried, because there is no sandbox here."
-    try:
-        async with time_limit(work, TRIAL_LIMIT):
-            finished, lacked = await access.run(check)
-    except TimeoutError:
-        return f"WARNING: it was still running after {format_duration(TRIAL_LIMIT)}."
-    if finished.status == 0:
-        return "WARNING: it already passes, so it proves nothing about this story."
-    if finished.status == NOT_FOUND:
-        return "WARNING: it fails now because a program was not found."
-    if lacked == "net":
-        return "WARNING: it fails now, and seems to need the network (the grant net)."
-    return "It fails now, as it should."

@@ -46,7 +46,7 @@ class Steps:
     def __init__(self, work: Work, progress: Progress, folder: Path) -> None:
         assert progress.contract is not None
         self._work, self._progress, self._folder = work, progress, folder
-        self._bench = Bench(work, progress.contract, folder)
+        self._bench = Bench(progress.job, work.run, progress.contract, folder)
         self._contract, self._repository = progress.contract, self._bench.repository
         self._kind, self._id = Step.of(work.run)
 
@@ -59,7 +59,8 @@ class Steps:
                 return await self.start()
             if self._kind != "work" and lane_of(self._work.run.need) == "ask":
                 self._work.grants = ()  # The controller and the judge only read.
-            async with self._bench.set_up():
+            async with self._bench.set_up(self._work.grants):
+                self._work.relocate(str(self._bench.workdir), self._bench.confine)
                 outcome: Outcome = await getattr(self, self._kind)()
                 return outcome
         except OverBudget:

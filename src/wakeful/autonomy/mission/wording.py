@@ -32,8 +32,7 @@ def plan_text(job: Job, contract: Contract, settings: Settings, prd: str) -> str
     for story in contract.stories:
         lines = [f"Priority: {story.priority}"]
         if story.check:
-            trial = contract.trials.get(story.check, "It was edited, and has not been tried.")
-            lines += [f"Check: {story.check}", f"  {trial}"]
+            lines += [f"Check: {story.check}", f"  {contract.trials[story.check]}"]
         else:
             lines.append("No check: a model will judge it, and it will not count as verified.")
         for path in story.protect:
