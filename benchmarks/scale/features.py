@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ from subprocess import DEVNULL, PIPE
 from typing import Any, NamedTuple
 
 from benchmarks.scale.interfaces import Interfaces, megabytes
+from wakeful.cli.chat.doorway import farewell
 from wakeful.errors import NotFound
 
 LATER = "in 30 days"
@@ -29,7 +31,7 @@ class Probe(NamedTuple):
 
 
 def probes() -> Iterator[Probe]:
-    """Those that need no server come first, so that none is running meanwhile."""
+    """Start-up comes first. For all the rest, `serve --web` is running."""
     yield Probe("start-up", "serve", _start_up)
     yield from _memory("list")
     yield from _feature("janitor's round", library=_janitors_round)
@@ -59,7 +61,7 @@ def _defining() -> Iterator[Probe]:
         command=lambda at, job: at.command("edit", job, "--say", "Edited"),
         tool=lambda job: ("manage_job", {"action": "edit", "job": job, "say": "Edited"}),
         api=lambda at, job: at.http(f"PATCH /api/jobs/{job}", {"say": "Edited"}),
-        page=_get("/jobs/{}/edit"),
+        page=lambda at, job: at.http(f"POST /jobs/{job}/edit", {"action": "say", "text": "Edited"}),
     )
     for change in ("run", "pause", "resume", "cancel", "archive", "delete"):
         yield from _change(change)
@@ -70,10 +72,7 @@ def _defining() -> Iterator[Probe]:
             at.wake.turn_off("heartbeat", workdir=str(at.workdir)),
         ),
         command=lambda at, _: [at.command("heartbeat", way) for way in ("on", "off")],
-        api=lambda at, _: (
-            at.http("PUT /api/habits/heartbeat", {"when": "every 6h"}),
-            at.http("DELETE /api/habits/heartbeat"),
-        ),
+        api=_heartbeat_by_api,
     )
     yield from _feature(
         "apply of one job",
@@ -176,6 +175,7 @@ def _reading() -> Iterator[Probe]:
         library=lambda at, _: _settled(at, conversation="main", review=False),
     )
     yield from _feature("chat", page=_get("/chat"))
+    yield from _feature("jobs named on leaving a chat", library=lambda at, _: farewell(at.wake, ""))
     yield from _feature("metrics", api=_get("/metrics"))
 
 
@@ -274,6 +274,11 @@ def _settled(at: Interfaces, **options: Any) -> str:
     return job.id
 
 
+def _heartbeat_by_api(at: Interfaces, _: None) -> None:
+    at.http("PUT /api/habits/heartbeat", {"when": "every 6h"})
+    at.http("DELETE /api/habits/heartbeat")
+
+
 def _mistype(at: Interfaces, _: None) -> None:
     with suppress(NotFound):
         at.wake.job("jbo11")
@@ -300,7 +305,8 @@ def _memory_of_server(at: Interfaces) -> float:
 
 def _lateness(at: Interfaces) -> float:
     """From a lone job's slot to its recorded start."""
-    run = at.wake.wait(at.wake.add("in 1 second", say=at.unique())).run
+    soon = datetime.now(UTC) + timedelta(seconds=0.2)
+    run = at.wake.wait(at.wake.add(soon.isoformat(), say=at.unique())).run
     assert run and run.started
     return 1000 * (run.started - run.slot).total_seconds()
 
@@ -313,9 +319,10 @@ def _lateness_under_load(at: Interfaces) -> float:
             for page in PAGES:
                 at.http(f"GET {page}")
 
-    (browser := threading.Thread(target=browse)).start()
-    try:
-        return _lateness(at)
-    finally:
-        done.set()
-        browser.join()
+    with ThreadPoolExecutor(1) as thread:
+        browsing = thread.submit(browse)
+        try:
+            return _lateness(at)
+        finally:
+            done.set()
+            browsing.result()
