@@ -126,7 +126,8 @@ def consequence(job: Job, plan: Review) -> str:
     may = describe_grants(plan.grants) if boxed else "do this as you"
     # A plan of steps says for itself where they work.
     place = "" if job.spec.tuning.get("in_steps") else f" It works in {job.spec.workdir}."
-    return f"Approved, it may {may}.{place}"
+    check = f" Its result is checked by: {job.spec.check}" if job.spec.check else ""
+    return f"Approved, it may {may}.{place}{check}"
 
 
 def announcement(job: Job, review: Review) -> str:
