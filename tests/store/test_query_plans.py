@@ -95,10 +95,12 @@ def steps_of(wake, work):
     [
         lambda wake: (wake.turn_on("dream"), wake.turn_off("dream")),
         lambda wake: wake.jobs(states=["done", "cancelled"], limit=8),
+        lambda wake: wake.plan_apply("jobs.toml"),
     ],
-    ids=["habits", "finished jobs"],
+    ids=["habits", "finished jobs", "a file's jobs"],
 )
-def test_a_look_for_a_few_jobs_does_not_read_the_others(open_wakeful, look):
+def test_a_look_for_a_few_jobs_does_not_read_the_others(open_wakeful, workdir, look):
+    (workdir / "jobs.toml").write_text('[[job]]\nname = "a"\nwhen = "every 1h"\nsay = "x"\n')
     wake = open_wakeful(agent=lambda turn: "ok")
     alone = steps_of(wake, lambda: look(wake))
     with wake.batch():

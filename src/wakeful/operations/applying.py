@@ -48,8 +48,8 @@ class Applying(Plans):
         path = full_path(file)
         document = JobFile(path.parent.resolve() / path.name)
         plan, now, added = Plan(str(document.path)), self.clock.now(), set[str]()
-        for job in self.store.jobs.each(LIVE, holding=plan.source):
-            if job.spec.source == plan.source and job.name not in document.entries:
+        for job in self.store.jobs.live_with("source", plan.source):
+            if job.name not in document.entries:
                 if prune:
                     plan.steps.append(Step("cancel", job, job))
                     self._remember(plan, job.name, "")

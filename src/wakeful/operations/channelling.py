@@ -3,7 +3,6 @@
 import re
 
 from wakeful import channels
-from wakeful.core.jobs import LIVE
 from wakeful.core.messages import INWARD
 from wakeful.documents import suggest
 from wakeful.errors import NotFound, Refused
@@ -43,8 +42,7 @@ class Channelling(Base):
         self._address(name)
         if name not in self.settings.channels:
             raise Refused(f"{name} is built in. To stop using it, set `to` in the config.")
-        mentioning = self.store.jobs.each(LIVE, holding=name)
-        if users := [job.name for job in mentioning if name in job.spec.to]:
+        if users := [job.name for job in self.store.jobs.live_with("to", name)]:
             raise Refused(
                 f"{name} is where {', '.join(users[:10])} must report. "
                 "First give them another channel with `wakeful edit JOB --to NAME`."

@@ -13,7 +13,6 @@ from wakeful.operations.defining import Defining
 from wakeful.operations.drafting import Author
 from wakeful.operations.lifecycle import Lifecycle
 from wakeful.operations.options import Options
-from wakeful.store.recall import Recall
 from wakeful.timing import Idle, parse_duration
 
 Habit = Literal["heartbeat", "dream", "proactive"]
@@ -95,7 +94,7 @@ class Initiative(Defining, Lifecycle):
         return next((job for job in self._habits(habit) if job.spec.workdir == workdir), None)
 
     def _habits(self, habit: Habit) -> list[Job]:
-        return Recall(self.store).jobs_of_routine(habit)
+        return self.store.jobs.live_with("routine", habit)
 
 
 def _when(habit: Habit, text: str) -> str:

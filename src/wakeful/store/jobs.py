@@ -1,6 +1,7 @@
 """Stores and finds jobs."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import Literal
 
 from wakeful.core.jobs import LIVE, Job, JobState, Memory
 from wakeful.store.database import marks
@@ -142,17 +143,23 @@ class Jobs(Part):
             jobs = self.by_seq(seqs)
             yield from (jobs[seq] for seq in seqs if seq in jobs)
 
-    def each(self, states: Sequence[JobState], *, holding: str | None = None) -> Iterator[Job]:
-        """Every job in these states, oldest first, a page in memory at a time.
+    def live_with(self, option: Literal["routine", "source", "to"], value: str) -> list[Job]:
+        """The live jobs, oldest first, whose option is that value or lists it."""
+        # The first two terms are spelled as in the indexes.
+        found = self.where(
+            f"""state || '' IN ('active', 'paused') AND replace(spec, '"{option}":', '') <> spec
+                AND replace(spec, ?, '') <> spec ORDER BY seq""",
+            to_json(value),
+        )
+        if option == "to":
+            return [job for job in found if value in job.spec.to]
+        return [job for job in found if getattr(job.spec, option) == value]
 
-        `holding` passes over those in whose spec no option has that value.
-        """
-        clause, values = f"state || '' IN ({marks(states)})", list[object](states)
-        if holding is not None:
-            clause += " AND replace(spec, ?, '') <> spec"
-            values.append(to_json(holding))
+    def each(self, states: Sequence[JobState]) -> Iterator[Job]:
+        """Every job in these states, oldest first, a page in memory at a time."""
+        clause = f"state || '' IN ({marks(states)}) AND seq > ? ORDER BY seq LIMIT {PAGE}"
         after = 0
-        while page := self.where(f"{clause} AND seq > ? ORDER BY seq LIMIT {PAGE}", *values, after):
+        while page := self.where(clause, *states, after):
             yield from page
             after = page[-1].seq
 

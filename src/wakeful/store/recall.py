@@ -8,8 +8,6 @@ from wakeful.core.messages import Message
 from wakeful.store.rows import MESSAGE, Part, to_message
 
 PAGE = 200
-_ROUTINES = "state || '' IN ('active', 'paused') AND replace(spec, '\"routine\":', '') <> spec"
-"""It is spelled as in the index."""
 
 
 class Exchange(NamedTuple):
@@ -21,10 +19,6 @@ class Exchange(NamedTuple):
 
 
 class Recall(Part):
-    def jobs_of_routine(self, routine: str) -> list[Job]:
-        clause = f"{_ROUTINES} AND spec LIKE ? ORDER BY seq"
-        return self.store.jobs.where(clause, f'%"routine":"{routine}"%')
-
     def exchanges(self, workdir: str, after: int) -> Iterator[Exchange]:
         """The turns of the workdir's conversations, oldest first, up to one that is under way."""
         while rows := self.db.rows(

@@ -28,6 +28,8 @@ CREATE INDEX jobs_failing ON jobs (seq)
     WHERE replace(memory, '"failures":', '') <> memory AND state || '' IN ('active', 'paused');
 CREATE INDEX jobs_routines ON jobs (seq)
     WHERE state || '' IN ('active', 'paused') AND replace(spec, '"routine":', '') <> spec;
+CREATE INDEX jobs_from_files ON jobs (seq)
+    WHERE state || '' IN ('active', 'paused') AND replace(spec, '"source":', '') <> spec;
 
 CREATE TABLE runs (
     id           {serial},
