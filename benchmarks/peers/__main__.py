@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 import time
 from contextlib import ExitStack
@@ -140,15 +141,21 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
 def main(arguments: list[str] | None = None) -> int:
     """Returns 1 if anything could not be measured. A missed target is a result."""
     options, results = parse(arguments), {}
+    works = dict.fromkeys(options.only or WORKS)
     with ExitStack() as cleanup:
         benchmark = Benchmark(options, cleanup)
-        for name in options.only or WORKS:
-            start = time.monotonic()
-            results[name] = benchmark.run(name)
-            _say(f"{name} took {time.monotonic() - start:.0f} s\n")
+        try:
+            for name in works:
+                start = time.monotonic()
+                results[name] = benchmark.run(name)
+                _say(f"{name} took {time.monotonic() - start:.0f} s\n")
+        except KeyboardInterrupt:
+            _say("\nStopped. These are the works that had finished.")
     print(report.tables(results), benchmark.describe(), sep="\n\n")
-    return int(any(report.is_fault(o) for outcomes in results.values() for o in outcomes.values()))
+    faults = any(report.is_fault(o) for outcomes in results.values() for o in outcomes.values())
+    return int(faults or len(results) < len(works))
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it cleans up.
     sys.exit(main())

@@ -27,7 +27,7 @@ KILL_AFTER = 0.8
 
 @dataclass
 class Sizes:
-    adds: int = 2000
+    adds: int = 1000
     burst: int = 10_000
     postgres_burst: int = 2000
     samples: int = 100
@@ -53,7 +53,7 @@ def burst(entrant: Entrant, sizes: Sizes, nodes: int = 1) -> Samples:
     count = min(count, entrant.contender.most_jobs)
     with _loaded(entrant, count, nodes) as (trial, servers, due):
         _await_marks(trial, count)
-        settled = servers[0]("time_settled", PATIENCE)
+        settled = servers[0]("time_settled")
         trial.check(settled is not None, "some runs were never recorded")
         _verify(trial, servers[0], count)
         working = len(set(trial.marks.pids[:count]))
@@ -111,7 +111,7 @@ def killed(entrant: Entrant, _: Sizes) -> Samples:
         while not _progress(trial, KILLED, patience=2) and server("busy"):
             trial.check(time.time() < first + 120, "jobs were still waiting after two minutes")
         if not marks.missing(KILLED) and server("can", "recorded"):
-            server("time_settled", PATIENCE)
+            server("time_settled")
             trial.check(server("recorded") == KILLED, "some runs were never recorded")
         return {"lost": [marks.missing(KILLED)], "repeated": [marks.repeated(KILLED)]}
 
@@ -209,7 +209,7 @@ def _latencies(trial: Trial, server: Remote, adder: Remote, sizes: Sizes, delay:
                 raise NoFigure(f"over {PATIENCE} s")
             _await_marks(trial, WARM_UP)
     _await_marks(trial, count)
-    server("time_settled", PATIENCE)
+    server("time_settled")
     _verify(trial, server, count)
     return {"ms": [1000 * (trial.marks.times[key] - dues[key]) for key in range(WARM_UP, count)]}
 

@@ -11,6 +11,7 @@ from benchmarks.peers.marks import Marks
 
 POLL_SECONDS = 0.1
 """For the peers that poll their store, where the interval is a setting."""
+LONGEST_SETTLING = 120
 
 
 @dataclass
@@ -84,10 +85,11 @@ class Base:
         self.add(key, due if delay else None)
         return due
 
-    def time_settled(self, patience: float) -> float | None:
-        deadline = time.time() + patience
+    def time_settled(self) -> float | None:
+        """When the store has caught up with the handlers, if it does."""
+        start = time.time()
         while self.busy():
-            if time.time() > deadline:
+            if (waited := time.time() - start) > LONGEST_SETTLING:
                 return None
-            time.sleep(0.002)
+            time.sleep(max(0.002, waited / 100))  # Asking often would slow a long backlog.
         return time.time()
