@@ -1,13 +1,12 @@
 """A place for a store that can run out of room while the real disk does not."""
 
-import resource
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 MEGABYTES = 192
-FILE_LIMIT = 512 * 1024
+FILE_LIMIT = str(512 * 1024)
 """More than a witness grows to in a short campaign, and less than any write-ahead log."""
 
 
@@ -40,12 +39,15 @@ class SmallDisk:
             if self.mounted:
                 ballast.unlink()
             else:
-                _limit(writers, resource.RLIM_INFINITY)
+                _limit(writers, "unlimited")
 
 
-def _limit(pids: list[int], size: int) -> None:
+def _limit(pids: list[int], size: str) -> None:
     for pid in pids:
         with suppress(ProcessLookupError, FileNotFoundError):
-            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+            # As its owner: a container's root cannot set the limits of the server's user.
+            owner = Path(f"/proc/{pid}").stat().st_uid
+            command = ["prlimit", f"--pid={pid}", f"--fsize={size}:"]
+            subprocess.run(command, user=owner, capture_output=True)
             children = Path(f"/proc/{pid}/task/{pid}/children").read_text()
             _limit([int(child) for child in children.split()], size)
