@@ -3,11 +3,13 @@
 import signal
 import socket
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from wakeful import Refused, Settings, StoreError, Wakeful
+from wakeful.core.messages import Draft
 from wakeful.engine import budget
 from wakeful.operations import drafting
 
@@ -175,3 +177,19 @@ def test_backup_of_a_live_store_is_whole_private_and_overwrites_nothing(wake, cl
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     with pytest.raises(Refused, match="exists already"):
         wake.backup(path)
+
+
+def test_follower_of_the_inbox_skips_no_message_that_commits_late(open_wakeful, clock, eventually):
+    slow, quick, follower = (open_wakeful().store for _ in range(3))
+    blocked = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+
+    def post(store, text):
+        with store.write(concurrent=True):
+            store.inbox.post(Draft("alert", text), clock.now())
+
+    with ThreadPoolExecutor() as pool, slow.write(concurrent=True):
+        post(slow, "first")
+        post(quick, "second")
+        following = pool.submit(follower.inbox.after, 0)
+        eventually(lambda: following.done() or quick.db.value(blocked))
+    assert [message.text for message in following.result()] == ["first", "second"]

@@ -5,7 +5,6 @@ import os
 import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import ClassVar, Literal, TypeVar, TypeVarTuple
 
@@ -18,6 +17,7 @@ from wakeful.engine.dispatcher import STOPPED, Dispatcher
 from wakeful.engine.janitor import Janitor
 from wakeful.engine.rescuer import Rescuer
 from wakeful.engine.service import Service, log
+from wakeful.engine.threads import Threads
 from wakeful.engine.ticker import Ticker
 from wakeful.engine.turn import Agent, Event, EventKind, Person
 from wakeful.engine.work import Routine
@@ -69,12 +69,12 @@ class Node:
         self.people: dict[str, Person] = {}
         """Who is at each conversation that is open here."""
         self.watchers: list[Callable[[Event], None]] = []
-        self.agent_threads = ThreadPoolExecutor(1024, "wakeful-agent")
+        self.agent_threads = Threads("wakeful-agent")
 
         self._find_agents = agents
         self._enrolled: object = None
         self._started = self.clock.now()
-        self._store_thread = ThreadPoolExecutor(1, "wakeful-store")
+        self._store_thread = Threads("wakeful-store", single=True)
         self._changed = asyncio.Event()
         self._calls = 0
         self._ringing = False
@@ -90,8 +90,8 @@ class Node:
         """Serves for as long as the block lasts. A fault in the engine ends the block."""
         self.loop = asyncio.get_running_loop()
         with ExitStack() as held:
-            held.callback(self._store_thread.shutdown)
-            held.callback(self.agent_threads.shutdown, wait=False)
+            held.callback(self._store_thread.close)
+            held.callback(self.agent_threads.close)
             self.store.db.hold(self.id)
             held.callback(self.store.db.release, self.id)
             held.enter_context(self.store.db.watch(self._hear_change))
@@ -119,7 +119,7 @@ class Node:
         """Uses the store from its own thread, so that it never holds up a timer."""
         self._calls += 1
         try:
-            return await self.loop.run_in_executor(self._store_thread, work, *values)
+            return await self._store_thread.call(work, *values)
         finally:
             self._calls -= 1
 

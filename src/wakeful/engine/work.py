@@ -107,7 +107,7 @@ class Work:
         if inspect.iscoroutinefunction(agent):
             answer = await agent(turn)
         else:
-            answer = await self.node.loop.run_in_executor(self.node.agent_threads, agent, turn)
+            answer = await self.node.agent_threads.call(agent, turn)
             if inspect.isawaitable(answer):
                 answer = await answer
         if self.gave_up:

@@ -47,7 +47,12 @@ class Inbox(Part):
 
     def after(self, id: int, *, limit: int = 200) -> list[Message]:
         """Oldest first, for following the inbox."""
-        return self._where("m.id > ? ORDER BY m.id LIMIT ?", id, limit)
+        clause = "m.id > ? ORDER BY m.id LIMIT ?"
+        if (found := self._where(clause, id, limit)) and self.db.shared:
+            # Another node may have yet to commit a lower id. A write waits for it.
+            with self.store.write():
+                return self._where(clause, id, limit)
+        return found
 
     def of_run(self, run: int) -> list[Message]:
         return self._where("m.run = ? ORDER BY m.id", run)

@@ -2,6 +2,7 @@
 
 from wakeful.cli.command import Call, argument, command
 from wakeful.cli.progress import working
+from wakeful.timing.display import counted
 
 
 @command(
@@ -22,7 +23,8 @@ def store(call: Call) -> None:
     with working(call, "Copying rows") as tally:
         copied = wake.copy_to(target, progress=tally)
     text = (
-        f"Copied {copied['jobs']:,} jobs and {copied['runs']:,} runs, and kept the original.\n"
+        f"Copied {counted(copied['jobs'], 'job')} and {counted(copied['runs'], 'run')}, "
+        "and kept the original.\n"
         f"Now set `store` in {wake.site.home.config} to that URL, before you start a node."
     )
     call.answer(copied, text)
