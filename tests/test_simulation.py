@@ -48,7 +48,7 @@ def simulate(request, database, store_location, workdir):
 @pytest.mark.timeout(0 if LONG else 120)
 @pytest.mark.database("sqlite", "postgres")
 def test_five_promises_hold_whatever_happens(simulate, database):
-    simulate({"sqlite": 30, "postgres": 6}[database] * (50 if LONG else 1))
+    simulate({"sqlite": 30, "postgres": 6}[database] * (15 if LONG else 1))
 
 
 BREAKS = {

@@ -182,9 +182,11 @@ class Simulation(RuleBasedStateMachine):
                 self.runs[run.id].allowed += any(r is run and o.postponed for r, o in node.ended)
         elif stage == "finish":
             expected = [run.id for run, _ in node.ended]
-            assert [run.id for run in node.finish()] == expected, "a run's end was lost"
-            for id in expected:
-                del self.holders[id]
+            finished = node.finish()
+            assert [run.id for run in finished] == expected, "a run's end was lost"
+            for run in finished:
+                del self.holders[run.id]
+                self._note_pause(run)
         elif stage == "send" and (delivery := node.send()):
             assert delivery.uncertain or not self.received[delivery.message.id], "unmarked repeat"
             self.received[delivery.message.id] += 1
@@ -205,6 +207,14 @@ class Simulation(RuleBasedStateMachine):
             known.executions += 1
             limit = 1 + job.options["retries"] + known.allowed
             assert known.executions <= limit or not job.has_effects, "work was doubled"
+
+    def _note_pause(self, run):
+        """A job that keeps failing pauses itself, but never without saying so."""
+        job = self._job_of(run)
+        if job.state == "active" and self.wake.job(job.name).state == "paused":
+            told = [message.text for message in self.wake.store.inbox.of_run(run.id)]
+            assert any("is paused after" in text for text in told), "a silent pause"
+            job.state = "paused"
 
     def _job_of(self, run):
         return self.jobs[int(run.name.removeprefix("job"))]

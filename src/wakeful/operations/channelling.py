@@ -22,8 +22,8 @@ class Channelling(Base):
         """Sets a channel's address. Returns how many messages that it refused are tried again."""
         if not re.fullmatch(r"[\w.-]{1,50}", name) or name in (*INWARD, channels.DESKTOP):
             raise Refused(
-                "Name the channel first, with letters, digits and hyphens, and not main, last, inbox "
-                "or desktop: wakeful channel add phone URL"
+                "Name the channel first, with letters, digits and hyphens, and not main, last, "
+                "inbox or desktop: wakeful channel add phone URL"
             )
         address = channels.check_address(url, secret=secret)
         self.site.home.configure({name: address}, table="channels")
