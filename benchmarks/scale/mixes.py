@@ -107,16 +107,6 @@ def runs_behind_one_busy_conversation(trial: Trial) -> None:
         assert [run.state for run in wake.runs(limit=None)] == ["done"] * trial.size
 
 
-def runs_of_one_job_behind_each_other(trial: Trial) -> None:
-    wake = Wakeful(home=trial.home, agent=lambda turn: "Done.")
-    job = wake.add("in 30 days", ask="Look again", conversation="main")
-    with wake.batch():
-        for _ in range(trial.size):
-            wake.run(job)
-    with wake, trial.timed():
-        _drain(wake)
-
-
 def apply(trial: Trial) -> None:
     file = trial.home / "jobs.toml"
     tables = (
@@ -161,7 +151,6 @@ MIXES: dict[str, Callable[[Trial], None]] = {
     "reminders with deliveries": reminders_with_deliveries,
     "five turns in a long conversation": five_turns_in_a_long_conversation,
     "runs behind one busy conversation": runs_behind_one_busy_conversation,
-    "runs of one job behind each other": runs_of_one_job_behind_each_other,
     "apply": apply,
     "export": _on_recurring_jobs("export"),
     "import": import_,

@@ -34,6 +34,7 @@ class Site:
         self._fixed = settings is not None
         self._settings = settings or home.settings()
         self._fault: str | None = None
+        self._read_in: object = None
         self._masker: tuple[Settings, Masker] | None = None
         location = store or self._settings.store or "wakeful.db"
         if not store and "://" not in location:
@@ -48,7 +49,9 @@ class Site:
     @property
     def settings(self) -> Settings:
         """Follows the config file. A slip made while editing it does not stop a running node."""
-        if not self._fixed:
+        transaction = self.store.db.transaction
+        if not self._fixed and (transaction is None or transaction is not self._read_in):
+            self._read_in = transaction  # One look at the file serves a whole batch.
             try:
                 self._settings, self._fault = self.home.settings(), None
             except Refused as error:

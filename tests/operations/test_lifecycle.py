@@ -140,3 +140,13 @@ def test_list_is_soonest_first_and_can_be_searched_and_paged(open_wakeful):
     for bad in ({"limit": 0}, {"offset": -1}, {"states": ["lost"]}, {"search": "\udcff"}):
         with pytest.raises(Refused):
             names(**bad)
+
+
+def test_runs_by_hand_cannot_pile_up_without_limit(open_wakeful):
+    wake = open_wakeful()
+    job = wake.add("every 1h", say="hi")
+    with wake.batch():
+        for _ in range(100):
+            wake.run(job)
+    with pytest.raises(Refused, match="100 runs of hi are waiting"):
+        wake.run(job)

@@ -27,6 +27,7 @@ class Masker:
         values = {value for value in (*known, *named) if len(value) >= SHORTEST_SECRET}
         self._values = sorted(values, key=len, reverse=True)
         self._shapes = re.compile("|".join(_SHAPES), re.ASCII)
+        self._unstorable = re.compile(_UNSTORABLE)
 
     def __call__(self, text: str) -> str:
         for value in self._values:
@@ -34,4 +35,4 @@ class Masker:
         text = self._shapes.sub(MASK, text)
         if "://" in text:
             text = re.sub(_URL_PASSWORD, rf"\1{MASK}", text)
-        return re.sub(_UNSTORABLE, "\ufffd", text)
+        return self._unstorable.sub("\ufffd", text)

@@ -199,11 +199,7 @@ class Defining(Drafting):
 
     def _same_or_refuse(self, job: Job, mark: int) -> Job:
         existing = self.store.jobs.live(job.name)
-        if (
-            existing
-            and self.store.jobs.fingerprint(existing) == mark
-            and same_times(existing, job)
-        ):
+        if existing and self.store.jobs.fingerprint(existing) == mark and same_times(existing, job):
             return existing
         self._check_name_is_free(job.name)
         raise Refused("This draft has been saved already.")

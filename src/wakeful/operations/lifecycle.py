@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from wakeful.core.jobs import LIVE, Job, JobState
 from wakeful.core.runs import Run
-from wakeful.core.slots import passed_over
+from wakeful.core.slots import MAX_WAITING, passed_over
 from wakeful.errors import Refused
 from wakeful.journal import log_job
 from wakeful.operations.base import Base, JobRef
@@ -102,6 +102,8 @@ class Lifecycle(Base):
             if job.state in ("cancelled", "archived") or ended_with_node:
                 state = "not durable, and its program has ended" if ended_with_node else job.state
                 raise Refused(f"{job.name} is {state}. Add it again to run it.")
+            if len(self.store.runs.in_the_way([job.seq]).get(job.seq, ())) >= MAX_WAITING:
+                raise Refused(f"{MAX_WAITING} runs of {job.name} are waiting already.")
             run = self.store.runs.get(self.store.runs.queue_by_hand(job, self.clock.now()))
             assert run is not None
             if node:

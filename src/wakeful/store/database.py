@@ -17,6 +17,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 class _Transaction(threading.local):
     connection: Any = None
     changed = False
+    token: object = None
 
 
 class Database(ABC):
@@ -40,6 +41,11 @@ class Database(ABC):
         self._subscribers: tuple[Callable[[], None], ...] = ()
         self._subscribing = threading.Lock()
         self._stop_listening: Callable[[], None] | None = None
+
+    @property
+    def transaction(self) -> object:
+        """Stands for this thread's open transaction. None outside one."""
+        return self._current.token
 
     def rows(self, sql: str, *values: object) -> list[Row]:
         connection = self._current.connection
@@ -69,7 +75,7 @@ class Database(ABC):
 
     def insert(self, sql: str, *values: object) -> int | None:
         """Runs `INSERT … RETURNING` a key inside `write()`. None means that it met a conflict."""
-        key: int | None = self.value(sql, *values)
+        key = self._insert(self._current.connection, sql, values)
         self._current.changed |= key is not None
         return key
 
@@ -94,13 +100,14 @@ class Database(ABC):
             try:
                 with self._transaction(connection, concurrent):
                     current.connection, current.changed = connection, False
+                    current.token = object()
                     yield
             except self.errors:
                 connection.close()
                 connection = None
                 raise
             finally:
-                current.connection = None
+                current.connection = current.token = None
                 if connection is not None:
                     self._idle.append(connection)
         except self.errors as error:
@@ -160,6 +167,10 @@ class Database(ABC):
             return self._idle.pop()
         except IndexError:
             return self._connect()
+
+    def _insert(self, connection: Any, sql: str, values: Row) -> int | None:
+        key: int | None = self.value(sql, *values)
+        return key
 
     def _tell_subscribers(self) -> None:
         for subscriber in self._subscribers:

@@ -17,7 +17,10 @@ class Pruning(Part):
         fresh = self.db.rows(
             f"SELECT id, job FROM runs WHERE id > ? ORDER BY id LIMIT {BATCH}", seen
         )
-        for job in {job for _, job in fresh if job}:
+        jobs = {job for _, job in fresh if job} or {0}
+        crowded = f"""SELECT seq FROM jobs WHERE seq IN ({marks(jobs)})
+                      AND EXISTS (SELECT 1 FROM runs WHERE job = jobs.seq LIMIT 1 OFFSET ?)"""
+        for (job,) in self.db.rows(crowded, *jobs, keep):
             # A routine reads its steps back, so they stay as long as their job does.
             excess = self.db.rows(
                 f"""SELECT id FROM runs WHERE job = ? AND finished IS NOT NULL AND step IS NULL

@@ -80,6 +80,11 @@ class SQLite(Database):
     def _execute(self, connection: sqlite3.Connection, sql: str, values: Row) -> sqlite3.Cursor:
         return connection.execute(sql, values)
 
+    def _insert(self, connection: sqlite3.Connection, sql: str, values: Row) -> int | None:
+        # RETURNING builds a temporary table, which costs as much as the insert itself.
+        cursor = connection.execute(sql.rpartition(" RETURNING ")[0], values)
+        return cursor.lastrowid if cursor.rowcount else None
+
     def _execute_many(self, connection: sqlite3.Connection, sql: str, rows: Sequence[Row]) -> None:
         connection.executemany(sql, rows)
 

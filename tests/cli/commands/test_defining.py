@@ -17,6 +17,7 @@ def test_an_unquoted_when_is_added_once_with_a_receipt(cli):
 
 def test_every_option_reaches_the_job(cli, home, workdir):
     home.configure({"phone": "json://127.0.0.1:1"}, table="channels")
+    home.configure({"x": {"command": ["true"]}}, table="mcp")
     options = {"name": "n", "workdir": str(workdir.parent), "label": "gpu", "tz": "Europe/Berlin"}
     options |= {"calendar": "DE", "hours": "08:00-22:00", "until": "2099-01-01", "times": 3}
     options |= {"days_match": "all", "missed": "skip", "overlap": "queue", "timeout": 90}
