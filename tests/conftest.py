@@ -8,6 +8,7 @@ from datetime import datetime
 
 import pytest
 
+from tests.channel_servers import Webhook
 from tests.postgres_server import PostgresServer, find_programs
 from tests.scripted_model import ScriptedModel
 from wakeful import Wakeful
@@ -96,6 +97,15 @@ def open_wakeful(clock, workdir, store_location):
             return wake
 
         yield open_one
+
+
+@pytest.fixture
+def hook(home):
+    """The default channel, "phone"."""
+    with Webhook() as server:
+        home.configure({"phone": server.address}, table="channels")
+        home.configure({"to": ["phone"]})
+        yield server
 
 
 @pytest.fixture

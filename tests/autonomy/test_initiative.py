@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from tests.channel_servers import Webhook
-from tests.scripted_model import ScriptedModel, call
+from tests.scripted_model import call
 from wakeful import NotFound, Refused
 from wakeful.core.jobs import conversation_key
 from wakeful.memory import memory_path
@@ -39,18 +38,9 @@ def always_notifies(text):
 
 
 @pytest.fixture
-def model(home):
-    with ScriptedModel(lambda request: "ok") as server:
-        server.configure(home)
-        yield server
-
-
-@pytest.fixture
-def hook(home):
-    with Webhook() as server:
-        home.configure({"phone": server.address}, table="channels")
-        home.configure({"to": ["phone"]})
-        yield server
+def model(model):
+    model.script = lambda request: "ok"
+    return model
 
 
 @pytest.fixture

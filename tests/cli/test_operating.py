@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.channel_servers import Webhook
-from tests.scripted_model import Reply, ScriptedModel
+from tests.scripted_model import Reply
 from wakeful import Wakeful
 from wakeful.cli import invoke
 from wakeful.cli.commands import service
@@ -14,10 +14,9 @@ from wakeful.service import Systemd
 
 
 @pytest.fixture
-def model(home):
-    with ScriptedModel(lambda request: Reply("ok", usage=(900, 100))) as server:
-        server.configure(home)
-        yield server
+def model(model):
+    model.script = lambda request: Reply("ok", usage=(900, 100))
+    return model
 
 
 def test_forecast_and_usage_show_an_unknown_price_as_unknown(cli, model):

@@ -7,14 +7,6 @@ from wakeful import Refused
 
 
 @pytest.fixture
-def hook(home):
-    with Webhook() as server:
-        home.configure({"phone": server.address}, table="channels")
-        home.configure({"to": ["phone"]})
-        yield server
-
-
-@pytest.fixture
 def other(home):
     with Webhook() as server:
         home.configure({"team": server.address}, table="channels")

@@ -2,17 +2,10 @@
 
 import pytest
 
-from tests.scripted_model import ScriptedModel, call
+from tests.scripted_model import call
 from tests.tools.callers import sandboxed, say
 
 SCHEDULING = {"schedule", "list_jobs", "manage_job", "wait_job", "resolve_job"}
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as server:
-        server.configure()
-        yield server
 
 
 @pytest.fixture

@@ -77,7 +77,10 @@ def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
         )
     _check_url(url)
     if (configured and settings.api_key) or not provider.key_variable:
-        key, source = settings.api_key if configured else None, "api_key in config.toml"
+        key = settings.api_key if configured else None
+        source = (
+            "WAKEFUL_API_KEY" if os.environ.get("WAKEFUL_API_KEY") else "api_key in config.toml"
+        )
     elif key := os.environ.get(provider.key_variable, "").strip():
         source = provider.key_variable
     else:
