@@ -86,7 +86,7 @@ OPTIONS = (
         "agent",
         _option("--conversation", "NAME", "enter this one (default: start afresh each time)"),
         _option("--agent", "NAME", "an agent program from the config"),
-        _option("--model", "MODEL", "such as deepseek:deepseek-chat"),
+        _option("--model", "MODEL", "such as deepseek:deepseek-flash"),
         _option("--max-tokens", "N", "for each run", type=_WHOLE),
         _option("--max-usd", "USD", "for each run", type=_clearable(float, "a number")),
         _option(
