@@ -27,7 +27,8 @@ NO_SANDBOX = (
 def schedule_tool(wake: Operations, caller: Caller) -> Tool:
     desk = _Desk(wake, caller)
 
-    @tool('schedule(when="in 20 minutes", say="Stand up and stretch")')
+    # A small model would copy a real example, and so make a job that nobody asked for.
+    @tool("schedule(when=TIME, ask=TASK), with the person's own time and task. Or say=REMINDER.")
     async def schedule(
         when: Needed,
         ask: Text = None,
@@ -49,14 +50,18 @@ def schedule_tool(wake: Operations, caller: Caller) -> Tool:
     ) -> Answer:
         """Make a job for later or on repeat. Nothing is scheduled unless you call this.
 
-        Do quick work yourself instead. Give exactly one of ask, say and run.
+        Do quick work yourself instead. Most calls have only two arguments: when, and exactly one
+        of ask, say and run. Leave out the rest unless the person asks for them.
+        A reminder: {"when": "in 20 minutes", "say": "Stand up and stretch"}
+        Work: {"when": "every Friday at 17:00", "ask": "Summarise the new support tickets"}
+        A check: {"when": "every 2h", "ask": "Check the VPN, and tell me if it is down"}
 
         Args:
             when: "in 10 minutes", "tomorrow at 9:00", "every 2h", "weekdays at 18:00",
                 "每天18点", cron, or "now" to start a separate task (then use wait_job).
             ask: A prompt for an agent. It must stand alone: the goal, what to deliver, and how
                 to tell that it is done. Leave the timing out.
-            say: Fixed text, such as a reminder. It needs no model, so prefer it to ask.
+            say: Only for reminders. The text is sent as it is, and no work is done.
             run: A shell command. Its output is the result.
             name: A short name.
             recurring: false fires a repeating schedule only once.
