@@ -12,6 +12,7 @@ import httpx2
 
 from tests.scripted_model import Call, Request, ScriptedModel, call
 from wakeful import Wakeful
+from wakeful.core.messages import Message
 from wakeful.settings import Settings
 from wakeful.testing import VirtualClock
 
@@ -79,7 +80,7 @@ class Script:
 
 def live(hours: int, *, gated: bool, conversation: str | None = None) -> Traffic:
     """Runs the three jobs on a real node, with the built-in agent and a virtual clock."""
-    script, clock = Script(), VirtualClock(START)
+    script, clock, told = Script(), VirtualClock(START), dict[int, Message]()
     with TemporaryDirectory() as scratch, ScriptedModel(script) as model:
         workdir = Path(scratch, "project")
         workdir.mkdir()
@@ -97,12 +98,13 @@ def live(hours: int, *, gated: bool, conversation: str | None = None) -> Traffic
                 if hour in CHANGES:
                     (workdir / "ci-status").write_text(f"main is {CHANGES[hour]}\n")
                 clock.advance(hours=1)
+                # Read as the week goes, because a message is pruned with its run.
+                told |= {message.id: message for message in wake.inbox()}
                 if hour % 24 == 23:
                     print(end=".", file=sys.stderr, flush=True)
-            inbox = wake.inbox(limit=None)
-            if alerts := [message.text for message in inbox if message.kind == "alert"]:
-                raise SystemExit(f"A job went wrong, so there is no figure: {alerts[0]}")
-            script.traffic.messages = len(inbox)
+    if alerts := [message.text for message in told.values() if message.kind == "alert"]:
+        raise SystemExit(f"A job went wrong, so there is no figure: {alerts[0]}")
+    script.traffic.messages = len(told)
     return script.traffic
 
 

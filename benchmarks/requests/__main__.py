@@ -15,6 +15,7 @@ SYSTEM = (
     "You are an assistant. For anything to be done later or repeatedly, call `schedule` and do "
     f"not do it now. Now: {NOW:%A %Y-%m-%d %H:%M}, {ZONE.key}."
 )
+REFUSED = "refused, and not put right"
 
 
 class Outcome(NamedTuple):
@@ -38,11 +39,12 @@ def attempt(client: OpenAI, options: argparse.Namespace, desk: Desk, label: Labe
             max_tokens=options.max_tokens,
         ).choices[0]
         messages.append(choice.message.model_dump(exclude_none=True))
+        if choice.finish_reason == "length":
+            _say(f"  wrote {messages[-1]!r}")
+            return Outcome(label, "cut off", corrected)
         if not (calls := messages[-1].get("tool_calls")):
             _say(f"  said {choice.message.content!r}")
-            cut = choice.finish_reason == "length"
-            fault = "refused, and not put right" if corrected else "cut off" if cut else "no call"
-            return Outcome(label, fault, corrected)
+            return Outcome(label, REFUSED if corrected else "no call", corrected)
         for call in calls:
             name, arguments = call["function"]["name"], call["function"]["arguments"]
             answer = desk.call(arguments) if name == "schedule" else f"Error: no tool {name}."
@@ -50,7 +52,7 @@ def attempt(client: OpenAI, options: argparse.Namespace, desk: Desk, label: Labe
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": answer})
         if jobs := desk.jobs():
             return Outcome(label, "several jobs" if jobs[1:] else label.fault(jobs[0]), corrected)
-    return Outcome(label, "refused, and not put right", corrected=True)
+    return Outcome(label, REFUSED, corrected=True)
 
 
 def tally(outcomes: list[Outcome]) -> dict[str, str]:
