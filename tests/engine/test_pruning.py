@@ -42,3 +42,13 @@ def test_message_that_has_yet_to_go_out_outlives_its_run(home, open_wakeful, clo
             hook.come_up()
             clock.advance(minutes=1)
         assert hook.texts == ["important"]
+
+
+def test_silent_runs_do_not_push_out_a_monitors_notice(home, open_wakeful, clock):
+    home.configure({"keep_runs": 5})
+    answers = iter(["The build is broken"])
+    with open_wakeful(agent=lambda turn: next(answers, None)) as wake:
+        job = wake.add("every 5m", ask="look")
+        clock.advance(hours=2, minutes=2)
+        assert len(wake.runs(job)) == 6
+        assert [message.text for message in wake.inbox()] == ["The build is broken"]

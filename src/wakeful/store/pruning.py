@@ -21,15 +21,18 @@ class Pruning(Part):
         crowded = f"""SELECT seq FROM jobs WHERE seq IN ({marks(jobs)})
                       AND EXISTS (SELECT 1 FROM runs WHERE job = jobs.seq LIMIT 1 OFFSET ?)"""
         for (job,) in self.db.rows(crowded, *jobs, keep):
-            # A routine reads its steps back, so they stay as long as their job does.
-            excess = self.db.rows(
-                f"""SELECT id FROM runs WHERE job = ? AND finished IS NOT NULL AND step IS NULL
-                      AND id <= (SELECT id FROM runs WHERE job = ?
-                                 ORDER BY id DESC LIMIT 1 OFFSET ?)
-                    ORDER BY id LIMIT {2 * BATCH}""",
-                *(job, job, keep),
-            )
-            self._forget([id for (id,) in excess])
+            # Counted apart, so that a monitor's many silent runs do not push out its few notices.
+            for kind in ("EXISTS", "NOT EXISTS"):
+                alike = f"r.job = ? AND {kind} (SELECT 1 FROM messages m WHERE m.run = r.id)"
+                # A routine reads its steps back, so they stay as long as their job does.
+                excess = self.db.rows(
+                    f"""SELECT r.id FROM runs r
+                        WHERE {alike} AND r.finished IS NOT NULL AND r.step IS NULL AND r.id <= (
+                          SELECT r.id FROM runs r WHERE {alike} ORDER BY r.id DESC LIMIT 1 OFFSET ?)
+                        ORDER BY r.id LIMIT {2 * BATCH}""",
+                    *(job, job, keep),
+                )
+                self._forget([id for (id,) in excess])
         if fresh:
             self.store.set_mark("pruned", str(fresh[-1][0]))
         return len(fresh) == BATCH
