@@ -1,7 +1,8 @@
 """Time, as everything else sees it, so that a test can put another clock in its place."""
 
+import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 MAX_NAP = 5.0
@@ -15,6 +16,9 @@ class Timer(Protocol):
 class Clock:
     """The system's clock. Timers belong to the running event loop."""
 
+    lead = timedelta(milliseconds=3)
+    """An event loop's timers are a millisecond or two coarse, so a due time is met this early."""
+
     def now(self) -> datetime:
         return datetime.now(UTC)
 
@@ -27,7 +31,13 @@ class Clock:
     def call_at(self, instant: datetime | None, callback: Callable[[], object]) -> Timer:
         """Calls back when the wall clock shows that instant, or sooner."""
         seconds = (instant - self.now()).total_seconds() if instant else MAX_NAP
-        return self.call_later(min(seconds, MAX_NAP), callback)
+        # Linux lets a long wait overrun by a thousandth, so the last stretch is a wait of its own.
+        return self.call_later(min(seconds - 0.1 if seconds > 0.5 else seconds, MAX_NAP), callback)
+
+    def block_until(self, instant: datetime) -> None:
+        """Waits out the `lead`, off the event loop."""
+        if (left := instant - self.now()) > timedelta():
+            time.sleep(min(left, self.lead).total_seconds())
 
     async def sleep(self, seconds: float) -> None:
         import asyncio

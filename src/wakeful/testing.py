@@ -34,6 +34,8 @@ class _Timer:
 class VirtualClock(Clock):
     """Moves only when told to. Drive it from outside the nodes' threads, as in `with wake:`."""
 
+    lead = timedelta()
+
     def __init__(self, start: datetime) -> None:
         self._now = start.astimezone(UTC)
         self._pending: dict[_Timer, None] = {}

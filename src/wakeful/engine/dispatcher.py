@@ -12,9 +12,10 @@ from wakeful.engine.service import Service
 from wakeful.engine.turn import Agent
 from wakeful.engine.work import Work
 from wakeful.errors import StoreError
-from wakeful.journal import log_run
+from wakeful.journal import log_fired, log_run
 from wakeful.store.claiming import Claimed
 from wakeful.store.finishing import Ending
+from wakeful.store.firing import Fired
 
 if TYPE_CHECKING:
     from wakeful.engine.node import Node
@@ -34,7 +35,8 @@ class Dispatcher(Service):
         self._busy = Counter[str]()
         self._turning = asyncio.Lock()
 
-    async def step(self) -> datetime | None:
+    async def step(self, firing: datetime | None = None) -> datetime | None:
+        """With `firing`, the jobs due at that instant fire in the same transaction."""
         await self.node.keep_profile()
         async with self._turning:
             endings, self.ended = self.ended, []
@@ -42,12 +44,13 @@ class Dispatcher(Service):
             if self.node.pulled:
                 room["ask"] = 0
             try:
-                finished, owned, claimed, retry = await self.node.call(
-                    self._turn_over, endings, room
+                fired, finished, owned, claimed, retry = await self.node.call(
+                    self._turn_over, endings, room, firing
                 )
             except StoreError:
                 self.ended[:0] = endings
                 raise
+            log_fired(fired)
             for run in finished:
                 log_run(run.state, run, run.error or run.reason)
                 self.node.emit("ended", run)
@@ -77,17 +80,20 @@ class Dispatcher(Service):
             work.halt(Outcome(state="interrupted", error=why, blameless=True))
 
     def _turn_over(
-        self, endings: list[Ending], room: dict[str, int]
-    ) -> tuple[list[Run], Owned, Claimed, datetime | None]:
+        self, endings: list[Ending], room: dict[str, int], firing: datetime | None
+    ) -> tuple[Fired, list[Run], Owned, Claimed, datetime | None]:
         store, node = self.store, self.node.id
-        if not endings and not store.claiming.anything_queued():
-            return [], store.claiming.owned(node), [], None
+        if firing:
+            self.clock.block_until(firing)
+        elif not endings and not store.claiming.anything_queued():
+            return [], [], store.claiming.owned(node), [], None
         with store.write(concurrent=True):
             now = self.clock.now()
             finished = store.finishing.finish(endings, now)
+            fired = store.firing.fire_due(now) if firing else []
             owned = store.claiming.owned(node)
             claimed = store.claiming.claim(node, room, now)
-            return finished, owned, claimed, store.claiming.next_retry(now)
+            return fired, finished, owned, claimed, store.claiming.next_retry(now)
 
     def _start(self, run: Run, job: Job | None, agent: Agent | None = None) -> Work:
         log_run("delivering", run)

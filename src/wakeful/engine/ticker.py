@@ -14,8 +14,13 @@ class Ticker(Service):
     _next_due: datetime | None = None
 
     async def step(self) -> datetime | None:
+        due, lead = self._next_due, self.clock.lead
+        if due and abs(due - self.clock.now()) <= lead:
+            # On time: sharing the dispatcher's commit starts the run a disk sync sooner.
+            self._next_due = None
+            await self.node.dispatcher.step(firing=due)
         await self.fire()
-        return self._next_due
+        return self._next_due and self._next_due - lead
 
     async def fire(self) -> bool:
         """Fires a batch of due jobs. Returns whether there were any."""
