@@ -70,8 +70,8 @@ class Waiting(Base):
             return Standing(job, run, False, note if run.conversation else None)
         if run.state == "queued" and job.state == "paused" and run.reason != "run by hand":
             return Standing(job, run, False, f"It is paused: {job.command('resume')}")
-        if run.state == "queued" and (note := self._too_late(job, run.due, seconds)):
-            return Standing(job, run, False, f"{note.removesuffix('.')}: {run.reason}.")
+        if run.state == "queued" and (late := self._too_late(job, run.due, seconds)):
+            return Standing(job, run, False, f"{late.removesuffix('.')}: {run.reason}.")
         return Standing(job, run, False)
 
     def _awaited(self, job: Job) -> Run | None:
