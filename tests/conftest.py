@@ -13,6 +13,7 @@ from tests.postgres_server import PostgresServer, find_programs
 from tests.scripted_model import ScriptedModel
 from wakeful import Wakeful
 from wakeful.engine.background import Background
+from wakeful.shell import sandbox_fault
 from wakeful.testing import VirtualClock
 
 START = datetime.fromisoformat("2027-03-10T08:00:00+08:00")
@@ -97,6 +98,12 @@ def open_wakeful(clock, workdir, store_location):
             return wake
 
         yield open_one
+
+
+@pytest.fixture
+def sandbox():
+    if fault := sandbox_fault():
+        pytest.skip(fault)
 
 
 @pytest.fixture

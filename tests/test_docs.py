@@ -34,7 +34,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", sorted(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_commands_work_in_the_order_printed(page, home, workdir, model, capsys):
+def test_commands_work_in_the_order_printed(page, home, workdir, model, capsys, sandbox):
     subprocess.run(["git", "init", "-q"], check=True)
     home.configure({"claude": {"command": ["true"]}}, table="agents")
     home.configure({"mail": {"command": ["true"]}}, table="mcp")

@@ -15,7 +15,7 @@ def test_gate_and_isolation_each_send_less_for_the_same_news(monkeypatch):
     assert growing.sizes == sorted(set(growing.sizes))
 
 
-def test_requests_are_scored_by_the_job_that_they_leave(capsys):
+def test_requests_are_scored_by_the_job_that_they_leave(capsys, sandbox):
     ours = [
         *[
             call("schedule", when="45m", say="plants"),

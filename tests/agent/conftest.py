@@ -4,7 +4,6 @@ import subprocess
 import pytest
 
 from wakeful.core.jobs import conversation_key
-from wakeful.shell import sandbox_fault
 
 
 @pytest.fixture
@@ -19,12 +18,6 @@ def events(wake):
     seen = []
     wake.node.watchers.append(lambda event: seen.append((event.kind, event.text)))
     return seen
-
-
-@pytest.fixture
-def sandbox():
-    if fault := sandbox_fault():
-        pytest.skip(fault)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from wakeful.shell import Bounds, command_env, run_command, sandbox_fault
+from wakeful.shell import Bounds, command_env, run_command
 
 
 @pytest.fixture
@@ -41,12 +41,6 @@ def git():
         return subprocess.check_output(["git", *identity, *words], cwd=folder, text=True)
 
     return git
-
-
-@pytest.fixture
-def sandbox():
-    if fault := sandbox_fault():
-        pytest.skip(fault)
 
 
 @pytest.fixture

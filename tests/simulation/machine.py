@@ -21,7 +21,7 @@ ACTIONS = [
     {"run": "work"},
     {"ask": "look"},
     {"ask": "talk", "conversation": "main"},
-    {"ask": "change", "allow": "write", "check": "verify"},
+    {"ask": "change", "allow": "net", "check": "verify"},
     {"ask": "risk", "allow": "write", "review": True},
 ]
 job_options = st.builds(

@@ -2,13 +2,6 @@ import pytest
 
 from tests.autonomy.mission.crew import Crew, commit, git
 from tests.scripted_model import ScriptedModel
-from wakeful.shell import sandbox_fault
-
-
-@pytest.fixture
-def sandbox():
-    if fault := sandbox_fault():
-        pytest.skip(fault)
 
 
 @pytest.fixture
