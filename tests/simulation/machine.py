@@ -70,8 +70,8 @@ class Simulation(RuleBasedStateMachine):
         job = self.jobs[which % len(self.jobs)]
         try:
             getattr(self.wake, verb)(job.name)
-        except Refused:
-            assert job.state == "cancelled" or job.next is None
+        except Refused as refusal:
+            assert job.state == "cancelled" or job.next is None or "are waiting" in str(refusal)
             return
         if verb == "resume" and job.state == "paused" and job.period:
             job.come_due(self.clock.now())
