@@ -218,3 +218,13 @@ def test_reminder_follows_an_edit_to_another_conversation(wake, clock, workdir):
     wake.edit(wake.add("in 1 hour", say="hi", conversation="old"), conversation="new")
     clock.advance(hours=1)
     assert wake.inbox()[0].conversation == f"new@{workdir}"
+
+
+def test_edit_of_a_job_whose_zone_has_gone_is_refused_until_it_gets_another(open_wakeful):
+    wake = open_wakeful()
+    job = wake.add("every day at 9am", say="hi", tz="Asia/Tokyo")
+    with wake.batch():
+        wake.store.db.execute("UPDATE jobs SET schedule = replace(schedule, 'Tokyo', 'Gone')")
+    with pytest.raises(Refused, match="Asia/Gone"):
+        wake.edit(job, say="hello")
+    assert wake.edit(job, say="hello", tz="Asia/Seoul").tz == "Asia/Seoul"

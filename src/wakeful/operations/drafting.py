@@ -19,7 +19,7 @@ from wakeful.documents import suggest
 from wakeful.errors import NotFound, Refused
 from wakeful.operations.base import Base
 from wakeful.operations.options import to_spec
-from wakeful.timing import After, Idle, Schedule, Webhook, parse_schedule
+from wakeful.timing import After, Idle, Schedule, Webhook, check_zone, parse_schedule
 
 Author = Literal["program", "person", "model"]
 """Who asks. A program has its person's trust, and answers for having an agent to hand."""
@@ -47,6 +47,8 @@ class Drafting(Base):
         placed = "workdir" in values
         values["workdir"] = existing_folder(values.get("workdir"))
         spec = to_spec(values)
+        if kept:
+            check_zone(kept.tz)  # It may have gone since the job was made.
         schedule = kept or self._schedule(spec, author, now)
 
         filled: dict[str, Any] = {"tz": schedule.tz, "model_wrote": model_wrote}
