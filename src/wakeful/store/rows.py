@@ -22,7 +22,6 @@ JOB = (
     "j.seq, j.id, j.name, j.state, j.spec, j.schedule, j.next_at, j.created, j.fired, j.memory, "
     "j.node, j.waits_for"
 )
-JOB_WIDTH = JOB.count(",") + 1
 RUN = (
     "r.id, r.job, j.id, j.name, r.state, r.phase, r.attempt, r.slot, r.need, r.conversation, "
     "r.step, r.input, r.node, r.retried, r.crashes, r.stop, r.due, r.started, r.finished, "
