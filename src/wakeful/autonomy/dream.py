@@ -15,7 +15,6 @@ from wakeful.engine import actions
 from wakeful.engine.work import Work
 from wakeful.memory import memory_path
 from wakeful.store import Store
-from wakeful.store.recall import Recall
 
 MAX_MEMORY_CHARS = 6000
 MAX_NEWS_CHARS = 24_000
@@ -82,7 +81,7 @@ def _news(store: Store, key: str, workdir: str, tz: str) -> News:
     turn, message = map(int, (store.mark(key) or "0 0").split())
     entries: list[tuple[datetime, str]] = []
     room = MAX_NEWS_CHARS
-    for id, at, attended, prompt, answer in Recall(store).exchanges(workdir, turn):
+    for id, at, attended, prompt, answer in store.recall.exchanges(workdir, turn):
         turn = id
         asked, answered = clip(prompt, MAX_ENTRY_CHARS), clip(answer or "", MAX_ENTRY_CHARS)
         text = f"{'The person' if attended else 'A job'}: {asked}\nYou: {answered}"
@@ -91,7 +90,7 @@ def _news(store: Store, key: str, workdir: str, tz: str) -> News:
             break
 
     latest: dict[str, dict[str, datetime]] = {}
-    for found, job in Recall(store).results(message):
+    for found, job in store.recall.results(message):
         if room <= 0:
             break
         message = found.id

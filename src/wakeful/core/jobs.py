@@ -24,6 +24,9 @@ CUSTOM = "custom"
 """The provider that stands for whatever server `base_url` names."""
 _NAMED_PROVIDERS = ("deepseek", "qwen", "openai", "anthropic", "ollama")
 
+MISSION, BACKGROUND = "mission", "background"
+"""The routines for which the shared rules differ."""
+
 DEFAULT_TIMEOUT = 3600.0
 
 
@@ -95,6 +98,16 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         if self.agent:
             return self.agent
         return f"model:{provider_of(self.model)}" if self.model else DEFAULT_AGENT
+
+    @property
+    def in_steps(self) -> bool:
+        """Whether its work is many runs, which share one approval and one budget."""
+        return self.routine == MISSION
+
+    @property
+    def self_reporting(self) -> bool:
+        """Whether its routine tells of a failure in its own way, so that no alert needs to."""
+        return self.routine == BACKGROUND
 
     @property
     def privileged(self) -> bool:

@@ -53,7 +53,7 @@ def conclude(job: Job | None, run: Run, outcome: Outcome, now: datetime) -> Verd
         _pass_on(job, outcome, verdict, now)
     if outcome.state == "done" and not run.step:
         _succeed(job, run, outcome, verdict)
-    elif verdict.state in ("failed", "interrupted") and not (run.step or _self_reporting(job)):
+    elif verdict.state in ("failed", "interrupted") and not (run.step or job.spec.self_reporting):
         _fail(job, run, outcome, verdict, now)
     if verdict.state in ("failed", "interrupted", "skipped") and not run.step:
         _left_undone(job, run, verdict)
@@ -65,14 +65,9 @@ def backoff(first: timedelta, tries: int, longest: timedelta) -> timedelta:
     return min(first * (1 << min(tries, 20)), longest)
 
 
-def _self_reporting(job: Job) -> bool:
-    """Its routine tells of a failure in its own way, so no alert needs to."""
-    return bool(job.spec.tuning.get("self_reporting"))
-
-
 def _hands_on(job: Job, run: Run) -> bool:
     """An approved job that works in steps only queues the first, so it has no result to review."""
-    return run.phase == "execute" and bool(job.spec.tuning.get("in_steps"))
+    return run.phase == "execute" and job.spec.in_steps
 
 
 def _try_again(job: Job, run: Run, outcome: Outcome, now: datetime) -> Verdict | None:
@@ -96,7 +91,7 @@ def _try_again(job: Job, run: Run, outcome: Outcome, now: datetime) -> Verdict |
 def _safe_to_repeat(job: Job, run: Run) -> bool:
     """Whether the attempt can have changed nothing, or its agent or routine can cope."""
     spec = job.spec
-    if run.phase == "plan" or spec.agent == OWN_AGENT or spec.tuning.get("in_steps"):
+    if run.phase == "plan" or spec.agent == OWN_AGENT or spec.in_steps:
         return True
     return spec.action != "run" and not spec.allow and not unconfined(spec.agent)
 

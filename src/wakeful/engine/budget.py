@@ -65,7 +65,7 @@ def purses(work: "Work") -> list[Purse]:
     """The limits in dollars that a run is held to."""
     site, run, job = work.node.site, work.run, work.job
     ledger, limit = site.store.ledger, (job and job.spec.max_usd) or site.settings.max_usd
-    if job and job.spec.tuning.get("one_budget"):
+    if job and job.spec.in_steps:
         spent, held = ledger.total("job", job.seq), ledger.held("job", job.seq, run)
     else:
         spent, held = ledger.total("run", run.id), 0.0
@@ -101,7 +101,7 @@ def _book(
 
     max_tokens = (job and job.spec.max_tokens) or settings.max_tokens
     max_usd = (job and job.spec.max_usd) or settings.max_usd
-    whole_job = job is not None and job.spec.tuning.get("one_budget")
+    whole_job = job is not None and job.spec.in_steps
     spent = (
         store.ledger.total("job", job.seq)
         if job and whole_job

@@ -10,6 +10,7 @@ from wakeful.errors import Refused, StoreError
 from wakeful.store.claiming import Claiming
 from wakeful.store.conversations import Conversations
 from wakeful.store.database import Database
+from wakeful.store.figures import Figures
 from wakeful.store.finishing import Finishing
 from wakeful.store.firing import Firing
 from wakeful.store.glance import Glance
@@ -19,6 +20,7 @@ from wakeful.store.ledger import Ledger
 from wakeful.store.nodes import Nodes
 from wakeful.store.outbox import Outbox
 from wakeful.store.pruning import Pruning
+from wakeful.store.recall import Recall
 from wakeful.store.reviews import Reviews
 from wakeful.store.runs import Runs
 from wakeful.store.sqlite import SQLite
@@ -59,6 +61,8 @@ class Store:
         self.nodes = Nodes(self)
         self.pruning = Pruning(self)
         self.glance = Glance(self)
+        self.figures = Figures(self)
+        self.recall = Recall(self)
 
     def mark(self, name: str) -> str | None:
         value: str | None = self.db.value("SELECT value FROM marks WHERE name = ?", name)

@@ -3,7 +3,7 @@
 from asyncio import to_thread
 
 from wakeful.core.grants import Grants
-from wakeful.core.jobs import Job
+from wakeful.core.jobs import BACKGROUND, Job
 from wakeful.core.messages import INBOX
 from wakeful.engine.turn import Turn
 from wakeful.errors import Refused
@@ -11,8 +11,6 @@ from wakeful.operations import Operations
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer
 from wakeful.views import job_view
-
-ROUTINE = "background"
 
 
 async def start_background(wake: Operations, turn: Turn, command: str, grants: Grants) -> Answer:
@@ -32,10 +30,9 @@ async def start_background(wake: Operations, turn: Turn, command: str, grants: G
             allow=grants,
             workdir=caller.workdir,
             origin=caller.origin,
-            routine=ROUTINE,
+            routine=BACKGROUND,
             quiet=True,
             to=INBOX,
-            tuning={"self_reporting": True},
         )
         job = wake.save(draft)
         return job, wake.firing_prospects(job)
@@ -54,7 +51,7 @@ async def start_background(wake: Operations, turn: Turn, command: str, grants: G
 
 def withdraw_report(wake: Operations, caller: Caller, job: Job) -> None:
     """A conversation that has been given a command's result needs no turn to hear it again."""
-    if job.spec.routine != ROUTINE:
+    if job.spec.routine != BACKGROUND:
         return
     with wake.batch():
         for run in wake.store.runs.open(job):

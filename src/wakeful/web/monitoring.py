@@ -12,7 +12,7 @@ from wakeful.api import Wakeful
 from wakeful.core.runs import MOVES, RunState
 from wakeful.errors import StoreError
 from wakeful.operations.reading import EVERY_STATE
-from wakeful.store.figures import Figures, Tally
+from wakeful.store.figures import Tally
 
 BUCKETS = (0.01, 0.05, 0.25, 1.0, 5.0, 30.0, 60.0, 300.0, 3600.0)
 MOST_PER_SCRAPE = 20_000
@@ -25,7 +25,7 @@ class Metrics:
     """Counters start with the server, and each scrape adds the runs that have ended since."""
 
     def __init__(self, wake: Wakeful) -> None:
-        self._wake, self._figures = wake, Figures(wake.store)
+        self._wake, self._figures = wake, wake.store.figures
         self._seen = self._figures.newest_run()
         self._open = {id for id in self._figures.open_ids() if id <= self._seen}
         self._outcomes = Counter[str]()

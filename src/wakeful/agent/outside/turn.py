@@ -191,7 +191,7 @@ async def _book(work: Work, name: str, prompt: str) -> budget.Reservation:
 def _allowance(work: Work) -> float:
     """Never nothing: with less than the least to spend, it is the booking that says no."""
     left = min(purse.left + purse.held for purse in budget.purses(work))
-    if work.job and work.job.spec.tuning.get("one_budget"):
+    if work.job and work.job.spec.in_steps:
         left = min(left, work.node.site.settings.max_usd)  # Its turns run side by side.
     return max(budget.LEAST_USD, left - 1e-9)  # Rounding must not carry the booking past the limit.
 

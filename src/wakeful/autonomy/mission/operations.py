@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from wakeful import shell
 from wakeful.core.grants import parse_grants
-from wakeful.core.jobs import LIVE, Job
+from wakeful.core.jobs import LIVE, MISSION, Job
 from wakeful.core.runs import Run
 from wakeful.errors import Refused, WakefulError
 from wakeful.operations import Operations
@@ -22,7 +22,6 @@ from wakeful.site import Site
 if TYPE_CHECKING:
     from wakeful.autonomy.mission.progress import Progress
 
-ROUTINE = "mission"
 DEFAULT_ITERATIONS = 20
 MOST_ITERATIONS = 1000
 BUDGET: dict[str, Any] = {"max_tokens": 5_000_000, "max_usd": 5.0}
@@ -37,7 +36,7 @@ def folder_of(site: Site, job: Job) -> Path:
 
 
 def is_mission(job: Job) -> bool:
-    return job.spec.routine == ROUTINE
+    return job.spec.routine == MISSION
 
 
 class Missions(Operations):
@@ -55,8 +54,8 @@ class Missions(Operations):
             raise Refused('Say what the mission is, such as "Add a CSV parser".')
         needed = ["write", "host"] if shell.sandbox_fault() else ["write"]
         given["allow"] = parse_grants([*needed, *given.get("allow", ())])
-        tuning = {"one_budget": True, "in_steps": True, "max_iterations": _cap(max_iterations)}
-        given |= {"ask": text, "review": True, "routine": ROUTINE, "tuning": tuning}
+        tuning = {"max_iterations": _cap(max_iterations)}
+        given |= {"ask": text, "review": True, "routine": MISSION, "tuning": tuning}
         return self.save(self.draft("now", author=author, **BUDGET | given))
 
     def continue_mission(
