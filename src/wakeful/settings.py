@@ -131,6 +131,7 @@ class Home:
         self.path = Path(path or os.environ.get("WAKEFUL_HOME") or _conventional_home())
         self.path = self.path.expanduser().absolute()
         self.config = self.path / "config.toml"
+        self._config_name = str(self.config)
         self._loaded: tuple[object, Settings] | None = None
 
     def create(self) -> Path:
@@ -145,7 +146,7 @@ class Home:
     def settings(self) -> Settings:
         """The settings as they stand. The file is read again whenever it has changed."""
         try:
-            status = self.config.stat()
+            status = os.stat(self._config_name)  # noqa: PTH116 (every operation looks)
             stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
         except OSError:
             stamp = None

@@ -62,7 +62,7 @@ class Site:
 
     @property
     def tz(self) -> str:
-        return self.settings.tz or self._local_zone
+        return self.settings.tz or self.local_zone
 
     def today(self) -> date:
         return self.clock.now().astimezone(ZoneInfo(self.tz)).date()
@@ -94,7 +94,7 @@ class Site:
         return self._masker[1](text)
 
     @cached_property
-    def _local_zone(self) -> str:
+    def local_zone(self) -> str:
         return local_zone()
 
     @cached_property

@@ -1,7 +1,5 @@
 """Moments at which a process cannot know how things stand: a lost answer, a frozen peer."""
 
-from contextlib import contextmanager
-
 import pytest
 
 from tests.channel_servers import Webhook
@@ -11,19 +9,17 @@ def test_send_whose_start_was_saved_but_not_confirmed_still_goes_out(
     home, open_wakeful, clock, monkeypatch
 ):
     wake, lost = open_wakeful(), []
-    db, transaction = wake.store.db, wake.store.db._transaction
+    db, commit = wake.store.db, wake.store.db._commit
 
-    @contextmanager
-    def losing_one_answer(connection, concurrent):
-        with transaction(connection, concurrent):
-            before = db._execute(connection, "SELECT state FROM deliveries", ()).fetchall()
-            yield
-            after = db.rows("SELECT state FROM deliveries")
+    def losing_one_answer(connection, changed):
+        before = db.rows("SELECT state FROM deliveries")
+        commit(connection, changed)
+        after = db.rows("SELECT state FROM deliveries")
         if (before, after, lost) == ([("pending",)], [("sending",)], []):
             lost.append(True)
             raise db.errors("the connection broke during COMMIT")
 
-    monkeypatch.setattr(db, "_transaction", losing_one_answer)
+    monkeypatch.setattr(db, "_commit", losing_one_answer)
     with Webhook() as hook, wake:
         wake.add_channel("phone", hook.address)
         wake.add("now", say="hi", name="greet", to="phone")

@@ -83,7 +83,7 @@ def steps_of(wake, work):
     """How many instructions SQLite runs for it."""
     steps = []
     with wake.batch():
-        connection = wake.store.db._current.connection
+        connection = wake.store.db.transaction.connection
         connection.set_progress_handler(lambda: steps.append(1), 1)
         work()
         connection.set_progress_handler(None, 1)

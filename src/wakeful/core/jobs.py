@@ -115,6 +115,10 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         own_commands = (getattr(self, name) for name in COMMANDS if name not in self.model_wrote)
         return bool(self.allow) or any(own_commands)
 
+    def sandboxes(self, option: str) -> bool:
+        """Whether one of `COMMANDS` is confined: a model wrote it, or could change what it does."""
+        return option in self.model_wrote or bool(self.ask and "write" in self.allow)
+
 
 class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """The bounded state that one run of a job leaves for the next."""

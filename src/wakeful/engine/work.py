@@ -25,7 +25,7 @@ from wakeful.timing import format_duration
 
 if TYPE_CHECKING:
     from wakeful.engine.node import Node
-    from wakeful.shell import Finished
+    from wakeful.shell.output import Finished
 
 Routine = Callable[["Work"], Awaitable[Outcome]]
 
@@ -120,13 +120,10 @@ class Work:
         """Runs one of the job's stored commands, with the trust that its author has."""
         assert self.job is not None
         spec = self.job.spec
-        by_person = option not in spec.model_wrote
-        # A model that can write could change what a person's command does.
-        on_host = by_person and not (spec.ask and "write" in spec.allow)
-        access = self.access_with(spec.allow) if by_person else self.access
+        access = self.access if option in spec.model_wrote else self.access_with(spec.allow)
         finished, lacked = await access.run(
             getattr(spec, option),
-            on_host=on_host,
+            on_host=not spec.sandboxes(option),
             stdin=stdin,
             on_output=lambda text: self.emit("output", text) if option == "run" else None,
         )

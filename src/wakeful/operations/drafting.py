@@ -26,6 +26,7 @@ Author = Literal["program", "person", "model"]
 
 SHORTEST_GAP = timedelta(minutes=1)
 NAME_CHARS = 32
+_WORD = re.compile(r"[^\W_]+")
 
 
 class Drafting(Base):
@@ -42,20 +43,21 @@ class Drafting(Base):
         name = values.pop("name", "")
         if "when" not in values:
             raise Refused('Say when the job runs: "now", "in 10 minutes", "every day at 18:00".')
+        settings = self.settings
         if "tz" not in values:
-            values["tz"] = self.site.tz
+            values["tz"] = settings.tz or self.site.local_zone
         placed = "workdir" in values
         values["workdir"] = existing_folder(values.get("workdir"))
         spec = to_spec(values)
         if kept:
             check_zone(kept.tz)  # It may have gone since the job was made.
-        schedule = kept or self._schedule(spec, author, now)
+        schedule = kept or _schedule(spec, author, now, settings.calendar)
 
         filled: dict[str, Any] = {"tz": schedule.tz, "model_wrote": model_wrote}
         if spec.ask and self.has_own_agent and not (spec.agent or spec.model):
             filled["agent"] = OWN_AGENT
         own_agent = filled.get("agent", spec.agent) == OWN_AGENT
-        outside = None if own_agent else outside_agent(spec, self.settings.agent)
+        outside = None if own_agent else outside_agent(spec, settings.agent)
         if unconfined(outside):
             if author == "model":
                 raise Refused(
@@ -65,14 +67,14 @@ class Drafting(Base):
             filled["agent"] = outside  # On the job's record, whatever the default becomes.
         if model_wrote or (spec.ask and not own_agent):
             filled["workdir"] = _safe(spec.workdir, self.site.home.path)
-        if (spec.ask and not own_agent) or any(key in values for key in COMMANDS):
+        if (spec.ask and not own_agent) or not values.keys().isdisjoint(COMMANDS):
             filled["path"], placed = os.environ.get("PATH", os.defpath), True
         if placed and self.store.db.shared:
             filled["host"] = this_host()
         if "overlap" not in values and isinstance(schedule.rule, After | Webhook):
             filled["overlap"] = "queue"  # Each event brings its own data, so none is a spare.
         if "review" not in values and schedule.immediate and spec.ask and not own_agent:
-            named = spec.agent or spec.model or self.settings.agent or self.settings.model
+            named = spec.agent or spec.model or settings.agent or settings.model
             can_plan = bool(named) and not unconfined(outside)
             filled["review"] = can_plan and not (author == "program" and self.site.embedded)
         if spec.conversation and not spec.ask and not spec.origin:
@@ -92,18 +94,17 @@ class Drafting(Base):
             need = need_of(job)
             if not any(need in node.needs for node in self.store.nodes.alive().values()):
                 raise Refused(fault)
-        outside = outside_agent(spec, self.settings.agent)
-        if outside and (fault := unenforceable(spec, outside)):
-            raise Refused(fault)
+        if spec.ask and spec.agent != OWN_AGENT:
+            outside = outside_agent(spec, self.settings.agent)
+            if outside and (fault := unenforceable(spec, outside)):
+                raise Refused(fault)
         for grant in (*spec.allow, *spec.proposed):
             if grant.startswith("mcp:"):
                 self.settings.mcp_server(grant.removeprefix("mcp:"))
         for key in COMMANDS:
-            command = getattr(spec, key)
-            boxed = key in spec.model_wrote or (spec.ask and "write" in spec.allow)
-            if not command or not boxed or holds(spec.allow, f"command:{command}"):
+            if not (command := getattr(spec, key)) or not spec.sandboxes(key):
                 continue
-            if fault := shell.sandbox_fault():
+            if not holds(spec.allow, f"command:{command}") and (fault := shell.sandbox_fault()):
                 raise Refused(
                     f"`{command}` would have to run in the sandbox, and there is none. {fault} "
                     f'Or allow it outside, with the grant "command:{command}".'
@@ -139,22 +140,6 @@ class Drafting(Base):
             link = found[0]
         raise Refused(f"That would be a cycle: {' after '.join([*chain, chain[0]])}.")
 
-    def _schedule(self, spec: Spec, author: Author, now: datetime) -> Schedule:
-        schedule = parse_schedule(
-            spec.when,
-            now=now,
-            tz=spec.tz,
-            calendar=spec.calendar,
-            default_calendar=self.settings.calendar,
-            hours=spec.hours,
-            until=spec.until,
-            times=spec.times,
-            days_match=spec.days_match,
-            recurring=spec.recurring,
-        )
-        check_pace(spec, schedule, author)
-        return schedule
-
     def _check_channel(self, name: str) -> None:
         known = set(self.site.channels)
         if name not in known:
@@ -168,6 +153,23 @@ class Drafting(Base):
             )
 
 
+def _schedule(spec: Spec, author: Author, now: datetime, default_calendar: str | None) -> Schedule:
+    schedule = parse_schedule(
+        spec.when,
+        now=now,
+        tz=spec.tz,
+        calendar=spec.calendar,
+        default_calendar=default_calendar,
+        hours=spec.hours,
+        until=spec.until,
+        times=spec.times,
+        days_match=spec.days_match,
+        recurring=spec.recurring,
+    )
+    check_pace(spec, schedule, author)
+    return schedule
+
+
 def check_pace(spec: Spec, schedule: Schedule, author: Author) -> None:
     if (spec.ask or author == "model") and (schedule.shortest_gap() or SHORTEST_GAP) < SHORTEST_GAP:
         who = "An ask job" if spec.ask else "A job that a model makes"
@@ -176,7 +178,7 @@ def check_pace(spec: Spec, schedule: Schedule, author: Author) -> None:
 
 def name_for(text: str) -> str:
     """A name made of a job's first words."""
-    words = re.findall(r"[^\W_]+", text[: 4 * NAME_CHARS].lower()) or ["job"]
+    words = _WORD.findall(text[: 4 * NAME_CHARS].lower()) or ["job"]
     name: str = words[0][: NAME_CHARS if words[0].isascii() else NAME_CHARS // 2]
     for word in words[1:5]:
         if len(f"{name}-{word}".encode()) > NAME_CHARS:

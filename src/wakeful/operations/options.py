@@ -76,12 +76,12 @@ def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in options.items():
         if key not in NAMES:
             raise Refused(f'A job has no option "{key}".{suggest(key, NAMES)}')
-        if isinstance(value, datetime):
+        if isinstance(value, str):
+            value = _text(key, value)
+        elif isinstance(value, datetime):
             value = value.isoformat()
         elif isinstance(value, os.PathLike):
             value = os.fspath(value)
-        elif isinstance(value, str):
-            value = _text(key, value)
         if value is not None and (reader := _READERS.get(key)):
             value = reader(key, value)
         values[key] = value
@@ -89,7 +89,7 @@ def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def to_spec(values: Mapping[str, Any]) -> Spec:
-    if sum(action in values for action in ACTIONS) != 1:
+    if len(values.keys() & ACTIONS) != 1:
         raise Refused(
             "Give a job exactly one of: say (fixed text), run (a command), ask (a prompt for "
             "an agent)."

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,11 @@ from wakeful.errors import StoreError
 Row = tuple[Any, ...]
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+_JOINED = nullcontext()
 
 
-class _Transaction(threading.local):
-    connection: Any = None
-    changed = False
-    token: object = None
+class _Thread(threading.local):
+    transaction: Any = None
 
 
 class Database(ABC):
@@ -37,28 +36,27 @@ class Database(ABC):
         self.writes = 0
         """How many transactions have changed something through this object."""
         self._idle: list[Any] = []
-        self._current = _Transaction()
+        self._thread = _Thread()
         self._subscribers: tuple[Callable[[], None], ...] = ()
         self._subscribing = threading.Lock()
         self._stop_listening: Callable[[], None] | None = None
 
     @property
-    def transaction(self) -> object:
-        """Stands for this thread's open transaction. None outside one."""
-        return self._current.token
+    def transaction(self) -> "Transaction | None":
+        """This thread's open transaction."""
+        current: Transaction | None = self._thread.transaction
+        return current
 
     def rows(self, sql: str, *values: object) -> list[Row]:
-        connection = self._current.connection
-        borrowed = connection is None
+        current, connection = self._thread.transaction, None
         try:
-            if borrowed:
-                connection = self._borrow()
+            connection = current.connection if current else self._borrow()
             found: list[Row] = self._execute(connection, sql, values).fetchall()
         except self.errors as error:
-            if borrowed and connection is not None:
+            if connection and not current:
                 connection.close()
             raise self._explain(error) from error
-        if borrowed:
+        if not current:
             self._idle.append(connection)
         return found
 
@@ -69,53 +67,31 @@ class Database(ABC):
 
     def execute(self, sql: str, *values: object) -> int:
         """Runs a statement inside `write()`, and returns how many rows it changed."""
-        count: int = self._execute(self._current.connection, sql, values).rowcount
-        self._current.changed |= count > 0
+        current = self._thread.transaction
+        count: int = self._execute(current.connection, sql, values).rowcount
+        current.changed |= count > 0
         return count
 
-    def insert(self, sql: str, *values: object) -> int | None:
-        """Runs `INSERT … RETURNING` a key inside `write()`. None means that it met a conflict."""
-        key = self._insert(self._current.connection, sql, values)
-        self._current.changed |= key is not None
+    def insert(self, sql: str, *values: object, returning: str = "id") -> int | None:
+        """Runs an `INSERT` inside `write()`, and returns the new key. None means a conflict."""
+        current = self._thread.transaction
+        key = self._insert(current.connection, sql, values, returning)
+        current.changed |= key is not None
         return key
 
     def many(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
-            self._execute_many(self._current.connection, sql, rows)
-            self._current.changed = True
+            current = self._thread.transaction
+            self._execute_many(current.connection, sql, rows)
+            current.changed = True
 
-    @contextmanager
-    def write(self, *, concurrent: bool = False) -> Iterator[None]:
+    def write(self, *, concurrent: bool = False) -> AbstractContextManager[None]:
         """One durable transaction. One inside another is part of the outer one.
 
         It runs alone, unless it is `concurrent`: then a database that can may run it beside
         others of its kind, and it must lock the rows that it reads.
         """
-        current = self._current
-        if current.connection is not None:
-            yield
-            return
-        try:
-            connection = self._borrow()
-            try:
-                with self._transaction(connection, concurrent):
-                    current.connection, current.changed = connection, False
-                    current.token = object()
-                    yield
-            except self.errors:
-                connection.close()
-                connection = None
-                raise
-            finally:
-                current.connection = current.token = None
-                if connection is not None:
-                    self._idle.append(connection)
-        except self.errors as error:
-            raise self._explain(error) from error
-        if current.changed:
-            self.writes += 1
-            self._announce()
-            self._tell_subscribers()
+        return _JOINED if self._thread.transaction else Transaction(self, concurrent)
 
     @contextmanager
     def watch(self, on_change: Callable[[], None]) -> Iterator[None]:
@@ -168,10 +144,6 @@ class Database(ABC):
         except IndexError:
             return self._connect()
 
-    def _insert(self, connection: Any, sql: str, values: Row) -> int | None:
-        key: int | None = self.value(sql, *values)
-        return key
-
     def _tell_subscribers(self) -> None:
         for subscriber in self._subscribers:
             subscriber()
@@ -211,8 +183,17 @@ class Database(ABC):
     def _execute_many(self, connection: Any, sql: str, rows: Sequence[Row]) -> None: ...
 
     @abstractmethod
-    @contextmanager
-    def _transaction(self, connection: Any, concurrent: bool) -> Iterator[None]: ...
+    def _insert(self, connection: Any, sql: str, values: Row, returning: str) -> int | None: ...
+
+    @abstractmethod
+    def _begin(self, connection: Any, concurrent: bool) -> None: ...
+
+    @abstractmethod
+    def _commit(self, connection: Any, changed: bool) -> None:
+        """If it changed anything, also wakes the other processes that watch the store."""
+
+    @abstractmethod
+    def _roll_back(self, connection: Any) -> None: ...
 
     @abstractmethod
     def tables(self) -> list[str]: ...
@@ -221,12 +202,53 @@ class Database(ABC):
     def _explain(self, error: Exception) -> StoreError: ...
 
     @abstractmethod
-    def _announce(self) -> None:
-        """Wakes the other processes that watch the store."""
-
-    @abstractmethod
     def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
         """Starts to hear other processes' announcements, and returns the way to stop."""
+
+
+class Transaction:
+    """A class, because a generator's way in and out would be a tenth of an add."""
+
+    connection: Any = None
+    changed = False
+
+    def __init__(self, db: Database, concurrent: bool) -> None:
+        self._db, self._concurrent = db, concurrent
+
+    def __enter__(self) -> None:
+        db = self._db
+        try:
+            self.connection = db._borrow()
+            db._begin(self.connection, self._concurrent)
+        except BaseException as error:
+            self._give_up(error)
+            raise
+        db._thread.transaction = self
+
+    def __exit__(self, kind: object, fault: BaseException | None, trace: object) -> None:
+        db = self._db
+        db._thread.transaction = None
+        try:
+            if fault:
+                db._roll_back(self.connection)
+            else:
+                db._commit(self.connection, self.changed)
+        except BaseException as error:
+            self._give_up(error)
+            raise
+        if isinstance(fault, db.errors):
+            self._give_up(fault)
+        db._idle.append(self.connection)
+        if self.changed and not fault:
+            db.writes += 1
+            db._tell_subscribers()
+
+    def _give_up(self, error: BaseException) -> None:
+        """Closes the connection, whose state is unknown, and explains a database's own error."""
+        if self.connection:
+            self.connection.close()
+        if isinstance(error, self._db.errors):
+            raise self._db._explain(error) from error
 
 
 def marks(values: Collection[object]) -> str:

@@ -27,7 +27,7 @@ class Inbox(Part):
         conversation, channels = self._addressees(job)
         id = self.db.insert(
             "INSERT INTO messages (at, kind, text, name, run, conversation) "
-            "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+            "VALUES (?, ?, ?, ?, ?, ?)",
             *(now.timestamp(), draft.kind, draft.text, job and job.name, run and run.id),
             conversation,
         )

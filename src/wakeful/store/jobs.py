@@ -11,6 +11,7 @@ PAGE = 1000
 SEARCHED_CHARS = 200
 _RETIRED = "(CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END)"
 """Zero for a live job. It is spelled as in the indexes."""
+_TWIN = f"SELECT seq FROM jobs WHERE fingerprint = ? AND {_RETIRED} = 0 ORDER BY seq DESC LIMIT 1"
 
 
 class Jobs(Part):
@@ -19,7 +20,7 @@ class Jobs(Part):
         seq = self.db.insert(
             """INSERT INTO jobs (id, name, state, spec, schedule, next_at, created, fired, node,
                                  waits_for, fingerprint, text)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING seq""",
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
             job.id,
             job.name,
             job.state,
@@ -32,6 +33,7 @@ class Jobs(Part):
             job.waits_for,
             fingerprint,
             _searched(job),
+            returning="seq",
         )
         job.seq = seq or 0
         return seq is not None
@@ -112,8 +114,9 @@ class Jobs(Part):
         return self.where("id >= ? AND id < ? ORDER BY id LIMIT 5", prefix, prefix + "z")
 
     def twin(self, fingerprint: int) -> Job | None:
-        latest = f"fingerprint = ? AND {_RETIRED} = 0 ORDER BY seq DESC LIMIT 1"
-        return _first(self.where(latest, fingerprint))
+        # The number first: there is seldom a twin, and a query's cost grows with its columns.
+        seq = self.db.value(_TWIN, fingerprint)
+        return self.by_seq([seq]).get(seq) if seq else None
 
     def fingerprint(self, job: Job) -> int:
         return int(self.db.value("SELECT fingerprint FROM jobs WHERE seq = ?", job.seq))

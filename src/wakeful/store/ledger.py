@@ -47,7 +47,7 @@ class Ledger(Part):
     def reserve(self, run: Run, day: str, model: str, tokens: int, usd: float | None) -> int:
         id = self.db.insert(
             "INSERT INTO ledger (day, job, name, run, model, tokens, usd) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
             *(day, run.job_seq, run.name, run.id, model, tokens, usd),
         )
         self._tally(run)

@@ -23,7 +23,7 @@ LOOPBACK = "127.0.0.1"
 
 class Peers:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder, self._folder_name = folder, str(folder)
         self._held: dict[str, BaseFileLock] = {}
         self._own_port: int | None = None
 
@@ -92,7 +92,7 @@ class Peers:
 
     def _ports(self) -> list[int]:
         try:
-            names = os.listdir(self._folder)  # noqa: PTH208 (this runs after every write)
+            names = os.listdir(self._folder_name)  # noqa: PTH208 (this runs after every write)
         except OSError:
             return []
         return [int(name[:-5]) for name in names if name.endswith(".port") and name[:-5].isdigit()]

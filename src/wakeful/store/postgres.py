@@ -5,8 +5,8 @@ import re
 import selectors
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -126,21 +126,24 @@ class Postgres(Database):
     def _execute_many(self, connection: Connection, sql: str, rows: Sequence[Row]) -> None:
         connection.cursor().executemany(_numbered(sql), rows)
 
-    @contextmanager
-    def _transaction(self, connection: Connection, concurrent: bool) -> Iterator[None]:
+    def _insert(self, connection: Connection, sql: str, values: Row, returning: str) -> int | None:
+        key: int | None = self.value(f"{sql} RETURNING {returning}", *values)
+        return key
+
+    def _begin(self, connection: Connection, concurrent: bool) -> None:
         lock = "pg_advisory_xact_lock_shared" if concurrent else "pg_advisory_xact_lock"
-        try:
-            connection.execute(f"BEGIN; SELECT {lock}({WRITE_LOCK})".encode(), prepare=False)
-            yield
-        except BaseException:
-            with suppress(psycopg.Error):  # The server has rolled back for a lost connection.
-                connection.rollback()
-            raise
+        connection.execute(f"BEGIN; SELECT {lock}({WRITE_LOCK})".encode(), prepare=False)
+
+    def _commit(self, connection: Connection, changed: bool) -> None:
         if connection.info.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
             # A caller swallowed a statement's error. COMMIT would roll back and not say so.
             raise psycopg.OperationalError("an earlier statement of the transaction failed")
-        notify = f"NOTIFY {SCHEMA}, '{self._signature}';" if self._current.changed else ""
+        notify = f"NOTIFY {SCHEMA}, '{self._signature}';" if changed else ""
         connection.execute(f"{notify} COMMIT".encode(), prepare=False)
+
+    def _roll_back(self, connection: Connection) -> None:
+        with suppress(psycopg.Error):  # The server has rolled back for a lost connection.
+            connection.rollback()
 
     def tables(self) -> list[str]:
         sql = "SELECT tablename FROM pg_tables WHERE schemaname = ?"
@@ -150,9 +153,6 @@ class Postgres(Database):
         cause = str(error).partition("\n")[0].rstrip(".")
         kind = Contended if isinstance(error, _LOST_A_RACE) else StoreError
         return kind(f"Cannot use the store {self.name}: {cause}.")
-
-    def _announce(self) -> None:
-        """The transaction has sent its own notification."""
 
     def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
         stopped = threading.Event()

@@ -120,7 +120,7 @@ class Runs(Part):
     ) -> int | None:
         """Returns the new run's id, or None if the job already has a run with that key."""
         row = slot_row(job, slot, now.timestamp(), key, data)
-        return self.db.insert(f"{INSERT} RETURNING id", *row)
+        return self.db.insert(INSERT, *row)
 
     def queue_by_hand(self, job: Job, now: datetime) -> int:
         id = self.record(job, Slot(now, reason="run by hand"), now, key=os.urandom(8).hex())
@@ -141,7 +141,7 @@ class Runs(Part):
         return self.db.insert(
             """INSERT INTO runs (job, key, state, phase, slot, need, conversation, step, input, due)
                VALUES (?, ?, 'queued', 'execute', ?, ?, ?, ?, ?, ?)
-               ON CONFLICT (job, key) DO NOTHING RETURNING id""",
+               ON CONFLICT (job, key) DO NOTHING""",
             job.seq,
             f"step:{step}",
             now.timestamp(),
@@ -155,7 +155,7 @@ class Runs(Part):
     def queue_message(self, conversation: str, text: str, node: str, now: datetime) -> int:
         id = self.db.insert(
             """INSERT INTO runs (state, phase, slot, need, conversation, priority, input, due)
-               VALUES ('queued', 'execute', ?, ?, ?, 0, ?, ?) RETURNING id""",
+               VALUES ('queued', 'execute', ?, ?, ?, 0, ?, ?)""",
             now.timestamp(),
             message_need(node),
             conversation,

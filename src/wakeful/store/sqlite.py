@@ -3,8 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from wakeful.errors import Refused, StoreError
@@ -12,6 +11,8 @@ from wakeful.store.database import Database, Row
 from wakeful.store.peers import Peers
 
 BUSY_SECONDS = 30
+PAGE_BYTES = 2048
+"""For a new store. A commit writes a whole page of each index that it touches."""
 CHECKED_BYTES = 4 * 1024 * 1024
 """A store up to this size is read through before the first write: it takes milliseconds."""
 
@@ -80,23 +81,41 @@ class SQLite(Database):
     def _execute(self, connection: sqlite3.Connection, sql: str, values: Row) -> sqlite3.Cursor:
         return connection.execute(sql, values)
 
-    def _insert(self, connection: sqlite3.Connection, sql: str, values: Row) -> int | None:
+    def _insert(
+        self, connection: sqlite3.Connection, sql: str, values: Row, returning: str
+    ) -> int | None:
         # RETURNING builds a temporary table, which costs as much as the insert itself.
-        cursor = connection.execute(sql.rpartition(" RETURNING ")[0], values)
+        cursor = connection.execute(sql, values)
         return cursor.lastrowid if cursor.rowcount else None
 
     def _execute_many(self, connection: sqlite3.Connection, sql: str, rows: Sequence[Row]) -> None:
         connection.executemany(sql, rows)
 
-    @contextmanager
-    def _transaction(self, connection: sqlite3.Connection, concurrent: bool) -> Iterator[None]:
+    def _begin(self, connection: sqlite3.Connection, concurrent: bool) -> None:
         # Threads queue here, because SQLite's own wait for a lock is a series of sleeps.
-        with self._writing:
+        self._writing.acquire()
+        try:
             if not self._vetted:
                 self._vet(connection)
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                yield
+            connection.execute("BEGIN IMMEDIATE")
+        except BaseException:
+            self._writing.release()
+            raise
+
+    def _commit(self, connection: sqlite3.Connection, changed: bool) -> None:
+        try:
+            # Unlike `commit()`, this fails if an error that was swallowed has rolled it back.
+            connection.execute("COMMIT")
+        finally:
+            self._writing.release()
+        if changed:
+            self._peers.announce()
+
+    def _roll_back(self, connection: sqlite3.Connection) -> None:
+        try:
+            connection.rollback()
+        finally:
+            self._writing.release()
 
     def _vet(self, connection: sqlite3.Connection) -> None:
         if self.path.stat().st_size <= CHECKED_BYTES:
@@ -104,6 +123,7 @@ class SQLite(Database):
         deadline = time.monotonic() + BUSY_SECONDS
         while not self._vetted:
             try:
+                connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
                 connection.execute("PRAGMA journal_mode = WAL")
                 self._vetted = True
             except sqlite3.OperationalError as error:
@@ -135,9 +155,6 @@ class SQLite(Database):
             f"The store {self.name} is damaged ({finding}), and was left as it is. "
             "Restore it from a backup, or move it away to start afresh."
         )
-
-    def _announce(self) -> None:
-        self._peers.announce()
 
     def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
         return self._peers.listen(on_change)
