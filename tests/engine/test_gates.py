@@ -4,9 +4,7 @@ import time
 
 import pytest
 
-from wakeful import Refused, shell
-
-sandboxed = pytest.mark.skipif(bool(shell.sandbox_fault()), reason="needs bubblewrap")
+from wakeful import Refused
 
 
 @pytest.mark.parametrize(
@@ -84,7 +82,7 @@ def test_commands_get_the_jobs_zone_and_named_variables_only(
     assert wake.runs(job)[0].result == "Europe/Paris teal none"
 
 
-@sandboxed
+@pytest.mark.usefixtures("sandbox")
 @pytest.mark.parametrize(("allow", "state"), [([], "done"), (["write"], "failed")])
 def test_persons_check_moves_into_the_sandbox_when_the_model_can_write(
     wake, clock, tmp_path, allow, state
@@ -95,7 +93,7 @@ def test_persons_check_moves_into_the_sandbox_when_the_model_can_write(
     assert wake.runs(job)[0].state == state
 
 
-@sandboxed
+@pytest.mark.usefixtures("sandbox")
 def test_models_command_that_lacks_a_grant_fails_and_the_owner_hears_once(wake, clock, workdir):
     draft = wake.draft("every 1h", author="model", run="touch made", name="toucher", quiet=True)
     job = wake.save(draft)
@@ -105,7 +103,7 @@ def test_models_command_that_lacks_a_grant_fails_and_the_owner_hears_once(wake, 
     assert sum("wakeful edit toucher --allow write" in m.text for m in wake.inbox()) == 1
 
 
-@sandboxed
+@pytest.mark.usefixtures("sandbox")
 def test_models_gate_that_could_not_look_is_not_a_quiet_no(wake, clock):
     job = wake.save(wake.draft("now", author="model", say="found", only_if="touch probe"))
     clock.settle()

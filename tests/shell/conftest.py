@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from wakeful.shell import Bounds, command_env, run_command
+from wakeful.shell import Bounds, command_env
+from wakeful.shell.command import run_command
 
 
 @pytest.fixture

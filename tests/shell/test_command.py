@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wakeful.errors import Refused, WakefulError
-from wakeful.shell import command_env, run_command
+from wakeful.shell import command_env
+from wakeful.shell.command import run_command
 
 ENV = {"PATH": os.defpath}
 
@@ -35,7 +36,7 @@ def test_status_streams_and_input_come_through(work, bounds):
     pieces = []
     line = "cat; echo oops >&2; exit 3"
     done = run(line, work, bounds=bounds, stdin="你好\n", on_output=pieces.append)
-    assert (done.status, done.stdout, done.cut) == (3, "你好\n", False)
+    assert (done.status, done.stdout) == (3, "你好\n")
     assert sorted(done.output.split()) == ["oops", "你好"]
     assert "".join(pieces) == done.output
 
@@ -51,7 +52,6 @@ def test_death_by_signal_reads_as_in_a_shell(work, bounds):
 def test_long_output_keeps_both_ends_and_a_digest_of_the_whole(work):
     whole = "".join(f"{n}\n" for n in range(1, 200_001))
     done = run("seq 200000", work, max_output=100)
-    assert done.cut
     assert done.output == f"{whole[:50]}\n[… {len(whole) - 100:,} characters cut …]\n{whole[-50:]}"
     assert done.digest == hashlib.sha256(whole.encode()).hexdigest()
 
@@ -134,7 +134,8 @@ def test_works_on_a_loop_in_another_thread(work, bounds):
 
 NODE = """
 import asyncio, os, pathlib, signal, sys
-from wakeful.shell import Bounds, run_command
+from wakeful.shell import Bounds
+from wakeful.shell.command import run_command
 signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
 here = pathlib.Path.cwd()
 bounds = Bounds(here, write=True) if sys.argv[2] == "True" else None
@@ -167,6 +168,6 @@ def test_environment_holds_what_was_named_and_no_secret(monkeypatch):
 
 def test_import_loads_nothing_heavy():
     program = (
-        "import sys, wakeful.shell; print({'httpx2', 'wakeful.shell.command'} & {*sys.modules})"
+        "import sys, wakeful.shell; print({'asyncio', 'httpx2', 'subprocess'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

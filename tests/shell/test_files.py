@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wakeful.errors import NotGranted, Refused
-from wakeful.shell import Bounds, edit_file, files, read_file, safe_workdir, write_file
+from wakeful.shell import Bounds, files, safe_workdir
+from wakeful.shell.files import edit_file, read_file, write_file
 
 
 @pytest.fixture

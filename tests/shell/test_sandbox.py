@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from wakeful.errors import NotGranted
-from wakeful.shell import Bounds, denied_grant, run_command, sandbox, sandbox_fault
+from wakeful.shell import Bounds, probe, sandbox, sandbox_fault
+from wakeful.shell.command import run_command
+from wakeful.shell.denials import denied_grant
 
 PYTHON = {"readable": (Path(sys.prefix), Path(sys.base_prefix))}
 
@@ -215,7 +217,7 @@ def test_event_loops_and_name_lookup_work(boxed, net):
 @pytest.mark.skipif(sys.platform != "linux", reason="the advice is for Linux")
 @pytest.mark.parametrize(("program", "advice"), [(None, "apt install"), ("false", "AppArmor")])
 def test_without_a_sandbox_nothing_runs_and_the_cure_is_named(work, monkeypatch, program, advice):
-    monkeypatch.setattr(sandbox, "_bubblewrap", lambda: program and shutil.which(program))
+    monkeypatch.setattr(probe, "bubblewrap", lambda: program and shutil.which(program))
     monkeypatch.setattr(sandbox, "sandbox_fault", sandbox_fault.__wrapped__)
     with pytest.raises(NotGranted, match=advice) as refusal:
         asyncio.run(run_command("touch ran", cwd=work, env={}, bounds=Bounds(work, write=True)))

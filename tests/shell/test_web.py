@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from wakeful.errors import Refused
-from wakeful.shell import fetch, web
+from wakeful.shell import web
+from wakeful.shell.web import fetch
 
 PAGE = """<title>新闻</title><style>p {}</style><script>if (a < b) {}</script>
 <p>One &amp;

@@ -14,7 +14,8 @@ from wakeful.engine.turn import Turn
 from wakeful.errors import NotGranted, Refused
 from wakeful.operations import Operations
 from wakeful.settings import Settings
-from wakeful.shell.output import Excerpt
+from wakeful.shell import files, web
+from wakeful.shell.output import Excerpt, Finished
 from wakeful.timing import format_duration
 from wakeful.tools import start_background
 from wakeful.tools.calls import Count, Flag, Needed, Text
@@ -55,24 +56,24 @@ class Hands:
 
     def read_file(self, path: Needed, offset: Count = None) -> str:
         """Read a text file, or list a folder."""
-        text = self._on_files(shell.read_file, path, offset=offset or 0, max_chars=self._room)
+        text = self._on_files(files.read_file, path, offset=offset or 0, max_chars=self._room)
         return as_data("a file", text)
 
     def write_file(self, path: Needed, text: Needed) -> str:
         """Create or replace a file."""
-        self._on_files(shell.write_file, path, text)
+        self._on_files(files.write_file, path, text)
         return f"Wrote {path}."
 
     def edit_file(self, path: Needed, old: Needed, new: Needed) -> str:
         """Replace the one place in a file where `old` stands."""
-        self._on_files(shell.edit_file, path, old, new)
+        self._on_files(files.edit_file, path, old, new)
         return f"Changed {path}."
 
     async def fetch(self, url: str) -> str:
         """Get a web page as text."""
         await self.obtain("net", url)
         try:
-            return as_data("the web", await shell.fetch(url, max_chars=self._room))
+            return as_data("the web", await web.fetch(url, max_chars=self._room))
         except Refused as error:  # It may quote the page.
             raise Refused(as_data("the web", str(error))) from None
 
@@ -107,9 +108,7 @@ class Hands:
             lines.append(self._advice(lacked))
         return "\n".join(lines)
 
-    async def _run_for_a_while(
-        self, access: Access, command: str
-    ) -> tuple["shell.Finished", str | None]:
+    async def _run_for_a_while(self, access: Access, command: str) -> tuple[Finished, str | None]:
         printed = Excerpt(self._room)
         try:
             async with time_limit(self._work, COMMAND_LIMIT):

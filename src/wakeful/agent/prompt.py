@@ -8,6 +8,7 @@ from wakeful.core.messages import as_data, clip
 from wakeful.engine.turn import Turn
 from wakeful.errors import WakefulError
 from wakeful.memory import memory_path
+from wakeful.shell.files import read_file
 
 MAX_FILE_CHARS = 8000
 
@@ -73,7 +74,7 @@ def _instructions(turn: Turn) -> str:
     try:
         if (turn.workdir / "AGENTS.md").is_file():
             bounds = turn.work.access.bounds
-            return shell.read_file(bounds, "AGENTS.md", max_chars=MAX_FILE_CHARS).strip()
+            return read_file(bounds, "AGENTS.md", max_chars=MAX_FILE_CHARS).strip()
     except (WakefulError, OSError) as error:
         return f"(It cannot be read. {error})"
     return ""

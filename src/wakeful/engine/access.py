@@ -6,6 +6,9 @@ from pathlib import Path
 
 from wakeful import shell
 from wakeful.core.grants import Grants, holds
+from wakeful.shell.command import run_command
+from wakeful.shell.denials import denied_grant
+from wakeful.shell.output import Finished
 from wakeful.site import Site
 
 
@@ -40,10 +43,10 @@ class Access:
         stdin: str | None = None,
         on_output: Callable[[str], None] | None = None,
         max_output: int = 64_000,
-    ) -> tuple["shell.Finished", str | None]:
+    ) -> tuple[Finished, str | None]:
         """Also returns the grant that the command seems to have lacked, if any."""
         bounds = None if on_host else self.bounds_for(command)
-        finished = await shell.run_command(
+        finished = await run_command(
             command,
             cwd=self.bounds.workdir,
             env=self.env,
@@ -52,4 +55,4 @@ class Access:
             on_output=on_output,
             max_output=max_output,
         )
-        return finished, shell.denied_grant(finished, bounds)
+        return finished, denied_grant(finished, bounds)

@@ -17,7 +17,7 @@ from wakeful.timing import After, format_duration
 
 if TYPE_CHECKING:
     from wakeful.engine.work import Work
-    from wakeful.shell import Finished
+    from wakeful.shell.output import Finished
 
 GATE_LIMIT = timedelta(minutes=2)
 """A gate is meant to be cheap, and it holds a place in its job's lane."""

@@ -16,7 +16,8 @@ from wakeful.errors import Refused, WakefulError
 from wakeful.shell.bounds import Bounds
 from wakeful.shell.guard import GUARD, OWN_CONSOLE_GROUP
 from wakeful.shell.output import Finished, Output
-from wakeful.shell.sandbox import Launch, sandboxed, system_program
+from wakeful.shell.probe import system_program
+from wakeful.shell.sandbox import Launch, sandboxed
 from wakeful.shell.tree import MARK, end_trees
 
 T = TypeVar("T")

@@ -14,7 +14,6 @@ class Finished:
     stdout: str
     digest: str
     """SHA-256 of the whole standard output, even when that was cut."""
-    cut: bool
 
 
 class Excerpt:
@@ -32,12 +31,9 @@ class Excerpt:
         tail = self._tail + text[room:]
         self._tail = tail[max(0, len(tail) - (self._limit - len(self._head))) :]
 
-    @property
-    def left_out(self) -> int:
-        return max(0, self._length - self._limit)
-
     def __str__(self) -> str:
-        note = f"\n[… {self.left_out:,} characters cut …]\n" if self.left_out else ""
+        left_out = self._length - self._limit
+        note = f"\n[… {left_out:,} characters cut …]\n" if left_out > 0 else ""
         return self._head + note + self._tail
 
 
@@ -62,5 +58,4 @@ class Output:
             output=str(self._both),
             stdout=str(self._stdout),
             digest=self._digest.hexdigest(),
-            cut=self._both.left_out > 0,
         )

@@ -24,6 +24,8 @@ from wakeful.engine.actions import Failed, describe_exit
 from wakeful.engine.turn import Turn
 from wakeful.engine.work import MAX_RESULT_CHARS, Work
 from wakeful.operations import Operations
+from wakeful.shell.command import run_command
+from wakeful.shell.output import Finished
 
 PRESET_OF = {"claude": claude.PRESET, "codex": codex.PRESET, "gemini": gemini.PRESET}
 
@@ -41,9 +43,8 @@ async def take_turn(wake: Operations, turn: Turn, name: str) -> str:
     await record.add([Step("user", turn.message)])
     if name in PRESET_OF:
         async with equipped(wake, turn) as tools:
-            session = Session(turn, name, record, tools)
-            answer = await session.run()
-        check_answer(turn, answer, acted=session.calls > 0)
+            answer = await Session(turn, name, record, tools).run()
+        check_answer(turn, answer, acted=tools.calls > 0)
     else:
         answer = await _run_command(turn, name)
     await record.add([Step("assistant", answer)] if answer else [], answer=answer)
@@ -70,7 +71,6 @@ class Session:
     def __init__(self, turn: Turn, name: str, record: Record, tools: Toolbox) -> None:
         self._turn, self._name, self._record, self._tools = turn, name, record, tools
         self._work, self._preset, self._label = turn.work, PRESET_OF[name], PRESETS[name]
-        self.calls = 0
 
     async def run(self) -> str:
         turn, work = self._turn, self._work
@@ -97,7 +97,7 @@ class Session:
             )
         return report.answer.strip()
 
-    async def _start(self, prompt: str, url: str, secret: str, usd: float) -> shell.Finished:
+    async def _start(self, prompt: str, url: str, secret: str, usd: float) -> Finished:
         work, site = self._work, self._work.node.site
         folder = site.home.create() / "agents" / self._name
         folder.mkdir(parents=True, exist_ok=True)
@@ -105,7 +105,7 @@ class Session:
         terms = Terms(folder, url, net, work.job.spec.model if work.job else None, usd)
         launch = await asyncio.to_thread(self._preset.launch, terms)
         relay = {preset.URL_VARIABLE: url, preset.SECRET_VARIABLE: secret}
-        return await shell.run_command(
+        return await run_command(
             [*command_of(site.settings, self._name), *launch.arguments],
             cwd=folder,
             env=_environment(work, self._preset) | launch.env | relay,
@@ -113,9 +113,7 @@ class Session:
             max_output=MAX_EVENT_CHARS,
         )
 
-    async def _attend(
-        self, relay: Relay, program: Coroutine[Any, Any, shell.Finished]
-    ) -> shell.Finished:
+    async def _attend(self, relay: Relay, program: Coroutine[Any, Any, Finished]) -> Finished:
         """Whichever ends first, the program or the answering of its calls, ends the other."""
         running = asyncio.create_task(program)
         tasks = (running, asyncio.create_task(self._answer_calls(relay)))
@@ -131,11 +129,8 @@ class Session:
 
     async def _answer_calls(self, relay: Relay) -> None:
         limit = self._work.node.site.settings.max_requests
-        while True:
+        for _ in range(limit):
             call, answer = await relay.calls.get()
-            if self.calls >= limit:
-                raise Failed(f"It reached its limit of {limit} calls in one turn (max_requests).")
-            self.calls += 1
             if self._work.gave_up:  # It is left to end by itself, for the sake of its report.
                 answer.set_result("Error: You gave up, so end your turn.")
                 continue
@@ -144,6 +139,8 @@ class Session:
             result = await self._tools.answer(call)
             await self._record.add([Step("result", result, name, id)])
             answer.set_result(result)
+        await relay.calls.get()
+        raise Failed(f"It reached its limit of {limit} calls in one turn (max_requests).")
 
 
 async def _run_command(turn: Turn, name: str) -> str:
@@ -151,7 +148,7 @@ async def _run_command(turn: Turn, name: str) -> str:
     work = turn.work
     prompt = await _prompt(turn, turn.briefing)
     booking = await _book(work, name, prompt)
-    finished = await shell.run_command(
+    finished = await run_command(
         command_of(work.node.site.settings, name),
         cwd=Path(work.workdir),
         env=work.access.env,

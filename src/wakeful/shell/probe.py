@@ -1,0 +1,65 @@
+"""Whether the sandbox works here.
+
+Every command of the CLI loads this module and few call it, so its slower imports wait.
+"""
+
+import os
+import sys
+from functools import cache
+
+ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
+    *("--new-session", "--die-with-parent", "--as-pid-1"),
+)
+
+INIT = ("/bin/sh", "-c", '"$@"; exit $?', "sandbox")
+"""Bubblewrap waits for this first process, and so for the end of all the others. It would not
+wait for an init of its own, and a straggler could outlive the mount points that confine it."""
+
+_NO_SANDBOX = "Commands then need the grant `command:TEXT` or `host`."
+
+
+def system_program(name: str) -> str | None:
+    """The system's copy comes first, since PATH may begin with a folder that a model can write."""
+    import shutil
+
+    return shutil.which(name, path=os.defpath) or shutil.which(name)
+
+
+@cache
+def sandbox_fault() -> str | None:
+    """None if the sandbox works here, otherwise why not and what to do."""
+    import subprocess
+
+    if sys.platform != "linux":
+        return f"The sandbox needs Linux. {_NO_SANDBOX}"
+    if (bwrap := bubblewrap()) is None:
+        return (
+            "The sandbox needs bubblewrap. Install it with `sudo apt install bubblewrap`, "
+            "`sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`, and start wakeful again."
+        )
+    trial = [bwrap, *ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+    try:
+        tried = subprocess.run(
+            [*trial, *INIT, "true"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=30,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"Bubblewrap does not start ({error}). Install it again."
+    if tried.returncode == 0:
+        return None
+    return (
+        f"Bubblewrap cannot make a sandbox here ({tried.stderr.strip()}). It needs user "
+        "namespaces. On Ubuntu, AppArmor withholds them: install `apparmor-profiles` and load its "
+        "`bwrap-userns-restrict` profile. Elsewhere, check `sysctl user.max_user_namespaces`. "
+        f"Most containers forbid them. {_NO_SANDBOX}"
+    )
+
+
+@cache
+def bubblewrap() -> str | None:
+    return system_program("bwrap")
