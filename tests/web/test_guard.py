@@ -72,7 +72,7 @@ def test_foreign_host_or_origin_is_refused_even_with_the_token(start_web):
 def test_path_that_leads_nowhere_is_404(web):
     for path in ("/static/%2e%2e/access.py", "/static/%00", "/static/" + "a" * 999):
         assert web.client.get(path).status_code == 404
-    assert web.client.get("/api/nowhere").json() == {"error": "Not Found"}
+    assert web.client.get("/api/nowhere").json()["error"].startswith("There is no such address.")
 
 
 def test_every_answer_has_the_strict_headers(web):

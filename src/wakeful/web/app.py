@@ -13,25 +13,23 @@ A handler gets these by naming them as parameters, typed `NamedDependency[…]`:
 
 from pathlib import Path
 
-from litestar import Litestar, Response
+from litestar import Litestar
 from litestar.datastructures import CacheControlHeader
 from litestar.di import Provide
-from litestar.exceptions import InternalServerException, NotFoundException
+from litestar.exceptions import InternalServerException
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
 from wakeful.api import Wakeful
 from wakeful.engine.node import Node
-from wakeful.errors import NotFound
-from wakeful.web import pages
 from wakeful.web.access import Access
 from wakeful.web.api import API, OPENAPI
 from wakeful.web.changes import Changes
-from wakeful.web.guard import AnyRequest, Guard
+from wakeful.web.guard import Guard
 from wakeful.web.hooks import hook_route
 from wakeful.web.monitoring import monitoring_routes
-from wakeful.web.pages.rendering import Page, show_error
-from wakeful.web.refusals import FOR_PROGRAMS, answer_error, refusal
+from wakeful.web.pages import PAGES
+from wakeful.web.refusals import answer_error, no_such_address
 
 
 def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> ASGIApp:
@@ -39,28 +37,18 @@ def create_app(wake: Wakeful, node: Node, changes: Changes, access: Access) -> A
         "/static",
         [Path(__file__).with_name("static")],
         cache_control=CacheControlHeader(private=True, max_age=300),
-        exception_handlers={ValueError: _no_such_file, InternalServerException: _no_such_file},
+        # These come of a name that no file can have.
+        exception_handlers={ValueError: no_such_address, InternalServerException: no_such_address},
     )
     given = {"wake": wake, "node": node, "changes": changes}
     app = Litestar(
-        [API, hook_route(wake), *monitoring_routes(wake), static, *pages.ROUTES],
+        [API, hook_route(wake), *monitoring_routes(wake), static, PAGES],
         dependencies={name: _provide(value) for name, value in given.items()},
-        exception_handlers={Exception: answer_error, NotFoundException: _no_such_address},
+        exception_handlers={Exception: answer_error},
         openapi_config=OPENAPI,
         logging_config=None,
     )
     return Guard(app, access)
-
-
-def _no_such_address(request: AnyRequest, error: Exception) -> Page | Response[bytes]:
-    if request.scope["path"].startswith((*FOR_PROGRAMS, "/static")):
-        return answer_error(request, error)
-    return show_error(request, NotFound("There is no page at this address."))
-
-
-def _no_such_file(request: AnyRequest, _: Exception) -> Response[bytes]:
-    """For a name that no file can have."""
-    return refusal(request.scope["path"], 404, "Not Found")
 
 
 def _provide(value: object) -> Provide:

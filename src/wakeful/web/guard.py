@@ -16,7 +16,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from litestar.utils.scope.state import ScopeState
 
 from wakeful.web.access import Access, matches
-from wakeful.web.refusals import FOR_PROGRAMS, refusal
+from wakeful.web.refusals import FOR_PROGRAMS, AnyRequest, refusal
 
 MAX_BODY_BYTES = 1024 * 1024
 BODY_SECONDS = 30
@@ -35,8 +35,6 @@ HEADERS = {
     "cache-control": "no-store",
 }
 
-AnyRequest = Request[Any, Any, Any]
-
 
 class Guard:
     def __init__(self, app: ASGIApp, access: Access) -> None:
@@ -54,7 +52,7 @@ class Guard:
         try:
             body = await self._admit(request)
         except HTTPException as stop:
-            answer = refusal(scope["path"], stop.status_code, stop.detail, stop.headers)
+            answer = refusal(request, stop.status_code, stop.detail, stop.headers)
             await answer.to_asgi_response(None, request)(scope, receive, send_with_headers)
         else:
             ScopeState.from_scope(scope).csrf_token = self.access.csrf
@@ -70,17 +68,18 @@ class Guard:
         if request.method == "GET" and not path.startswith(FOR_PROGRAMS):
             self._follow_link(request)
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and matches(bearer.strip(), access.token):
-            return await _read_body(request)
-        if not matches(request.cookies.get(access.cookie_name), access.cookie):
+        has_token = scheme.lower() == "bearer" and matches(bearer.strip(), access.token)
+        if not (has_token or matches(request.cookies.get(access.cookie_name), access.cookie)):
             raise HTTPException(
                 "This needs the token. Open the link that `wakeful serve --web` printed, or send "
                 "the header `Authorization: Bearer TOKEN`.",
                 status_code=401,
                 headers={"www-authenticate": "Bearer"},
             )
+        request.scope["auth"] = True
         body = await _read_body(request)
-        if request.method not in ("GET", "HEAD") and not matches(_csrf(request, body), access.csrf):
+        only_reads = request.method in ("GET", "HEAD")
+        if not (has_token or only_reads or matches(_csrf(request, body), access.csrf)):
             raise HTTPException(
                 "This did not come from wakeful's own page. Reload the page, and try again.",
                 status_code=403,

@@ -15,8 +15,7 @@ from wakeful.core.jobs import Job
 from wakeful.errors import NotFound
 from wakeful.operations.hook_secrets import SIGNING_SECRET, URL_SECRET
 from wakeful.web.access import matches
-from wakeful.web.guard import AnyRequest
-from wakeful.web.refusals import conflicts
+from wakeful.web.refusals import AnyRequest, conflicts
 
 DELIVERY_HEADERS = ("x-github-delivery", "webhook-id", "idempotency-key")
 BURST = 100

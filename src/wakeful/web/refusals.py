@@ -1,7 +1,6 @@
-"""Errors as responses: `{"error": message}` for a program, and plain text for a browser.
+"""Errors as responses: `{"error": message}` for a program, and the error page for a person.
 
-A handler just lets a `WakefulError` through. Pages that want to show it in HTML can register a
-handler of their own on their router, and take the status from `status_of`.
+A handler just lets a `WakefulError` through.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,12 +9,15 @@ from typing import Any
 
 import msgspec
 from litestar import MediaType, Request, Response
-from litestar.exceptions import HTTPException
+from litestar.exceptions import HTTPException, NotFoundException
 
 from wakeful.errors import NotFound, Refused, StoreError, WakefulError
 from wakeful.journal import log
+from wakeful.web.templating import TEMPLATES
 
 FOR_PROGRAMS = ("/api", "/hooks", "/healthz", "/metrics")
+
+AnyRequest = Request[Any, Any, Any]
 
 
 class Conflict(Refused):
@@ -41,24 +43,42 @@ def status_of(error: WakefulError) -> int:
 
 
 def refusal(
-    path: str, status: int, message: str, headers: Mapping[str, str] | None = None
+    request: AnyRequest, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response[bytes]:
+    """It reads nothing from the store, which may be what failed."""
     body, kind = message.encode(errors="replace"), MediaType.TEXT
-    if path.startswith(FOR_PROGRAMS):
+    if _from_program(request):
         body, kind = msgspec.json.encode({"error": body.decode()}), MediaType.JSON
+    elif request.scope.get("auth"):  # Anyone else would be refused the page's styles too.
+        page = TEMPLATES.get_template("error.html").render(error=body.decode(), badges={})
+        body, kind = page.encode(), MediaType.HTML
     return Response(body, status_code=status, media_type=kind, headers=dict(headers or {}))
 
 
-def answer_error(request: Request[Any, Any, Any], error: Exception) -> Response[bytes]:
-    path = request.scope["path"]
+def answer_error(request: AnyRequest, error: Exception) -> Response[bytes]:
     if isinstance(error, WakefulError):
-        return refusal(path, status_of(error), str(error))
+        return refusal(request, status_of(error), str(error))
     if isinstance(error, RecursionError):
-        return refusal(path, 400, "The body is nested too deeply.")
+        return refusal(request, 400, "The body is nested too deeply.")
+    if isinstance(error, NotFoundException):
+        return no_such_address(request, error)
     if isinstance(error, HTTPException) and error.status_code < 500:
         faults = error.extra if isinstance(error.extra, list) else []
         message = "; ".join(f"{fault.get('key')}: {fault.get('message')}" for fault in faults)
-        return refusal(path, error.status_code, message or error.detail, error.headers)
+        message = message or error.detail
+        if not _from_program(request):
+            message = f"wakeful cannot use this address or form.\n{message}"
+        return refusal(request, error.status_code, message, error.headers)
     # The route's pattern, because the path of a webhook holds its secret.
     log.error("%s %s broke.", request.method, request.scope.get("path_template"), exc_info=error)
-    return refusal(path, 500, "wakeful broke while answering. Its log has the details.")
+    return refusal(request, 500, "wakeful broke while answering. Its log has the details.")
+
+
+def no_such_address(request: AnyRequest, _: Exception) -> Response[bytes]:
+    if _from_program(request):
+        return refusal(request, 404, "There is no such address. /api/openapi.json lists them.")
+    return refusal(request, 404, "There is no page at this address.")
+
+
+def _from_program(request: AnyRequest) -> bool:
+    return request.scope["path"].startswith(FOR_PROGRAMS)

@@ -114,11 +114,23 @@ def test_job_that_ended_in_failure_is_not_called_done(serving, read):
     assert "once ended" in read("/jobs/once")
 
 
-def test_unknown_address_gets_a_page_and_a_program_gets_json(web, read):
-    answer = web.browser.get("/runs/latest")
-    assert answer.status_code == 404
-    assert "There is no page at this address." in read(answer)
-    assert web.client.get("/api/nope").json() == {"error": "Not Found"}
+def test_every_kind_of_error_gets_the_error_page(web, submit, read, monkeypatch):
+    monkeypatch.setattr(web.wake, "timeline", lambda: 1 / 0)
+    get, post = web.browser.get, web.browser.post
+    cases = [
+        (get("/jobs?offset=x"), 400, "offset: Expected"),
+        (get("/inbox?unread=perhaps"), 400, "unread: Expected"),
+        (get("/jobs?show=<b>"), 400, "<b>"),
+        (get("/runs/latest"), 404, "There is no page at this address."),
+        (get("/jobs/nothing"), 404, "nothing"),
+        (submit("/reviews"), 405, "Method Not Allowed"),
+        (post("/new"), 403, "Reload the page"),
+        (submit("/new", text="x" * 2**20), 413, "over the limit of 1 MB"),
+        (get("/"), 500, "Its log has the details."),
+    ]
+    for answer, status, words in cases:
+        assert (answer.url, answer.status_code) == (answer.url, status)
+        assert "That did not work" in read(answer) and words in read(answer)
 
 
 @pytest.mark.database("sqlite", "postgres")
@@ -172,14 +184,24 @@ def test_review_takes_up_an_edit_of_the_mission_plan(planned, serving, home, rea
     assert ("Check: test -f c" in edited, "Approve version 2" in edited) == (True, True)
 
 
-def test_mission_shows_each_story(planned, serving, submit, read):
-    run = planned
+def test_mission_shows_its_stories_and_is_continued(planned, serving, web, submit, read):
+    serving.continue_mission("m", max_iterations=1)
     assert serving.job("m").spec.max_usd == 2
-    assert "0 of 2 passed" in read("/jobs/m")
-    assert "Check: test -f b" in read(f"/runs/{run.id}/review")
+    assert "0 of 2 passed" in read("/jobs/m") and "Continue…" not in read("/jobs/m")
+    assert "Check: test -f b" in read(f"/runs/{planned.id}/review")
 
-    submit(f"/runs/{run.id}/review", decision="approve", version=1)
+    version = serving.review("m").version
+    submit(f"/runs/{planned.id}/review", decision="approve", version=version)
     serving.wait("m")
+    assert "Continue…" in read("/jobs/m")
+    assert 'name="max_iterations" aria-describedby="max_iterations-hint" value="1"' in (
+        web.browser.get("/jobs/m/continue").text
+    )
+    refused = submit("/jobs/m/continue", max_iterations="1", max_usd="3.5")
+    assert "has used 1 of 1 iterations" in read(refused) and 'value="3.5"' in refused.text
+
+    submit("/jobs/m/continue", max_iterations="2", max_usd="3.5")
+    assert (serving.wait("m").state, serving.job("m").spec.max_usd) == ("done", 3.5)
     page = read("/jobs/m")
-    assert "2 of 2 passed" in page
+    assert "2 of 2 passed" in page and "Continue…" not in page
     assert re.search("verified Make a .* 1 attempt .* verified Make b", page)

@@ -15,8 +15,7 @@ from wakeful.views import View, detail_view, explanation_view, job_view, listed_
 from wakeful.web.api import answers
 from wakeful.web.api.bodies import Bulk, JobOptions, NewJob
 from wakeful.web.api.routing import PAGE, Key, Limit, Retry, Wake, created, operation, page
-from wakeful.web.guard import AnyRequest
-from wakeful.web.refusals import conflicts
+from wakeful.web.refusals import AnyRequest, conflicts
 
 
 @operation("GET /jobs", list[answers.ListedJob])

@@ -15,8 +15,7 @@ from wakeful.api import Wakeful
 from wakeful.store.requests import Requests
 from wakeful.views import View
 from wakeful.web.api.answers import Error
-from wakeful.web.guard import AnyRequest
-from wakeful.web.refusals import conflicts
+from wakeful.web.refusals import AnyRequest, conflicts
 
 T = TypeVar("T")
 

@@ -29,8 +29,7 @@ from wakeful.web.api.routing import (
     page,
 )
 from wakeful.web.changes import Changes
-from wakeful.web.guard import AnyRequest
-from wakeful.web.refusals import conflicts
+from wakeful.web.refusals import AnyRequest, conflicts
 
 Timeout = Annotated[float, QueryParameter(ge=0, le=3600, description="Seconds.")]
 

@@ -21,11 +21,11 @@ from wakeful.core.runs import Run
 from wakeful.engine.node import Node
 from wakeful.errors import NotFound, Refused
 from wakeful.operations.options import normalise
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.inbox import written_by_model
 from wakeful.web.pages.rendering import Form, Page, render, see
 from wakeful.web.pages.room import REMEMBERED, Room
 from wakeful.web.pages.transcript import Entry, entries
+from wakeful.web.refusals import AnyRequest
 
 
 class Exchange(Struct):

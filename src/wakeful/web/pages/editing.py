@@ -1,4 +1,4 @@
-"""The forms that add a job, edit one, and start a mission."""
+"""The forms that add a job, edit one, and start or continue a mission."""
 
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -15,8 +15,8 @@ from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import Refused
 from wakeful.operations.options import ACTIONS, options_of
 from wakeful.timing import format_duration
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.rendering import Form, Page, fragment, render, see
+from wakeful.web.refusals import AnyRequest
 
 TIME = ("when", "tz", "calendar", "hours", "until", "times", "days_match")
 FIELDS = (
@@ -25,7 +25,8 @@ FIELDS = (
     *("max_usd", "allow", "review", "to", "quiet", "label", "signing_secret"),
 )
 MISSION_OPTIONS = ("name", "workdir", "allow", "max_usd")
-NUMBERS = {"times": int, "retries": int, "max_tokens": int, "max_usd": float}
+CONTINUATION = ("max_iterations", "max_tokens", "max_usd", "allow")
+NUMBERS = {"times": int, "retries": int, "max_iterations": int, "max_tokens": int, "max_usd": float}
 PREVIEWED = 3
 
 Fields = dict[str, str]
@@ -93,6 +94,27 @@ def start_mission(
     return see(f"/jobs/{job.id}")
 
 
+@get("/jobs/{id:str}/continue", sync_to_thread=True)
+def limits(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str]) -> Page:
+    progress = wake.progress(id)
+    totals = {"max_iterations": str(progress.max_iterations), "allow": ""}
+    fields = _fields_of(progress.job) | totals
+    return render(request, wake, "continue_form.html", progress=progress, fields=fields)
+
+
+@post("/jobs/{id:str}/continue", sync_to_thread=True)
+def continue_mission(
+    request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str], data: Form
+) -> Page | Redirect:
+    progress, fields = wake.progress(id), _fields(data, keys=CONTINUATION)
+    try:
+        wake.continue_mission(progress.job, **_options(fields))
+    except Refused as error:
+        values = {"progress": progress, "fields": fields}
+        return render(request, wake, "continue_form.html", error=error, **values)
+    return see(f"/jobs/{progress.job.id}")
+
+
 @get("/schedule", sync_to_thread=True)
 def schedule(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
     return fragment(wake, "preview.html", **_preview(wake, _fields(dict(request.query_params))))
@@ -148,9 +170,9 @@ def _outlook(job: Job) -> dict[str, Any]:
     return {"schedule": schedule, "slots": slots}
 
 
-def _fields(data: Fields, prefix: str = "") -> Fields:
+def _fields(data: Fields, prefix: str = "", keys: tuple[str, ...] = FIELDS) -> Fields:
     """Browsers send every line break as CRLF."""
-    return {key: data.get(prefix + key, "").replace("\r\n", "\n") for key in FIELDS}
+    return {key: data.get(prefix + key, "").replace("\r\n", "\n") for key in keys}
 
 
 def _fields_of(job: Job) -> Fields:
@@ -191,4 +213,14 @@ def _value(key: str, text: str) -> object:
         raise Refused(f'{key} must be {kind}, not "{text[:50]}".') from None
 
 
-HANDLERS = [blank, add, filled, edit, blank_mission, start_mission, schedule]
+HANDLERS = [
+    blank,
+    add,
+    filled,
+    edit,
+    blank_mission,
+    start_mission,
+    limits,
+    continue_mission,
+    schedule,
+]

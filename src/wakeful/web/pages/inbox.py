@@ -10,8 +10,8 @@ from litestar.response import Redirect
 from wakeful.api import Wakeful
 from wakeful.core.messages import Message
 from wakeful.core.needs import lane_of
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.rendering import Form, Page, Position, render, see, whole_number
+from wakeful.web.refusals import AnyRequest
 
 PAGE = 20
 

@@ -9,13 +9,12 @@ from litestar.response import Redirect
 
 from wakeful.api import Wakeful
 from wakeful.autonomy.mission.operations import is_mission
-from wakeful.autonomy.mission.wording import continuation
 from wakeful.core.jobs import LIVE, JobState
 from wakeful.errors import NotFound
 from wakeful.operations.lifecycle import APPLIES_TO
 from wakeful.operations.reading import EVERY_STATE
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.rendering import Page, Position, render, see
+from wakeful.web.refusals import AnyRequest
 
 PAGE = 30
 OUTCOMES = 16
@@ -70,7 +69,6 @@ def job(
         changes=[change for change, states in APPLIES_TO.items() if job.state in states],
         hook=wake.webhook_url(job),
         progress=progress,
-        continuation=continuation,
         spent=progress and wake.store.ledger.total("job", job.seq),
     )
 

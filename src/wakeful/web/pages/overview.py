@@ -17,8 +17,8 @@ from wakeful.operations.surveying import SPAN, SPANS_A_DAY
 from wakeful.store.ledger import Spending
 from wakeful.timing.display import MONTH_NAMES, WEEKDAY_NAMES, format_date
 from wakeful.web.changes import Changes
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.rendering import COUNTED, Page, render
+from wakeful.web.refusals import AnyRequest
 
 SHOWN = 5
 CHARTED_DAYS = 14

@@ -20,9 +20,8 @@ from wakeful.operations.reading import NO_LIMIT
 from wakeful.timing import format_duration, format_instant, format_relative
 from wakeful.timing.display import counted
 from wakeful.views import cost_text
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.prose import coded, gist, hides_words, markdown, revealed
-from wakeful.web.refusals import status_of
+from wakeful.web.refusals import AnyRequest, status_of
 from wakeful.web.templating import TEMPLATES
 
 Page = Response[str]
@@ -59,11 +58,6 @@ def render(
 
 def fragment(wake: Wakeful, template: str, **values: Any) -> Page:
     return _page(TEMPLATES.get_template(template).render(now=wake.clock.now(), **values))
-
-
-def show_error(request: AnyRequest, error: WakefulError) -> Page:
-    """It reads nothing from the store, which may be what failed."""
-    return _page(TEMPLATES.get_template("error.html").render(error=error, badges={}), error)
 
 
 def see(place: str) -> Redirect:

@@ -14,8 +14,8 @@ from wakeful.autonomy.mission.operations import is_mission
 from wakeful.core.runs import Review
 from wakeful.errors import NotFound, Refused
 from wakeful.store.reviews import consequence
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.rendering import Form, Page, render, see, whole_number
+from wakeful.web.refusals import AnyRequest
 
 WHERE = "web"
 LISTED = 100

@@ -11,9 +11,9 @@ from litestar.params import FromPath
 from wakeful.api import Wakeful
 from wakeful.core.runs import Review, Run
 from wakeful.store.conversations import SavedTurn
-from wakeful.web.guard import AnyRequest
 from wakeful.web.pages.rendering import Page, render
 from wakeful.web.pages.transcript import entries
+from wakeful.web.refusals import AnyRequest
 
 DECISIONS = {"rework": "sent back"}
 
