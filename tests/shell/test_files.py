@@ -50,7 +50,11 @@ def test_paths_out_of_bounds_are_neither_read_nor_written(writer, home, work, pu
 
 
 @pytest.mark.parametrize(
-    "path", [".git", ".git/hooks/pre-commit", "AGENTS.md", "heartbeat.md", "tests/a", "alias"]
+    "path",
+    [
+        *(".git", ".git/hooks/pre-commit", "lib/.git", "a/b/c/d/e/.Git/config"),
+        *("AGENTS.md", "heartbeat.md", "tests/a", "alias"),
+    ],
 )
 def test_protected_paths_are_not_written(writer, work, path):
     (work / "alias").symlink_to("AGENTS.md")

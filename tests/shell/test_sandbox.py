@@ -85,6 +85,22 @@ def test_protected_path_cannot_be_made_changed_or_replaced(boxed, work, put, nam
     assert {p.name for p in work.iterdir()} == {Path(file).parts[0] for file in files}
 
 
+def test_nested_repositories_keep_their_hooks_and_their_files_stay_writable(boxed, work, git):
+    git(work, "init", "-q", "a/b/lib")
+    git(work, "init", "-q", "--separate-git-dir", "history", "split")
+    git(work, "init", "-q", "locked/lib")
+    (work / "locked").chmod(0o300)
+    boxed(
+        "chmod 700 locked; mv a moved; echo 'gitdir: elsewhere' > split/.git; "
+        "touch {a/b/lib/.git,history,locked/lib/.git}/planted {a/b/lib,split}/free",
+        write=True,
+    )
+    (work / "locked").chmod(0o700)
+    assert list(work.rglob("planted")) == []
+    assert set(work.rglob("free")) == {work / "a/b/lib/free", work / "split/free"}
+    assert (work / "split/.git").read_text() == f"gitdir: {work}/history\n"
+
+
 def test_file_may_be_made_beside_an_absent_protected_one(boxed, work):
     boxed("touch tests/b", write=True, protected=(Path("tests/a"),))
     assert [p.name for p in work.rglob("*")] == ["tests", "b"]

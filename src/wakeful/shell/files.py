@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from wakeful.errors import NotGranted, Refused
@@ -26,7 +27,7 @@ def read_file(bounds: Bounds, path: str | Path, *, offset: int = 0, max_chars: i
     if offset < 0:
         raise Refused("The offset counts characters from the start. Give 0 or more.")
     with _explained("read", path):
-        view = View(bounds)
+        view = View(replace(bounds, write=False))  # Spares the search for what to protect.
         target = _locate(view, path)
         if target.is_dir():
             text = _listing(view, target)
@@ -97,7 +98,10 @@ def _locate(view: View, path: str | Path) -> Path:
 def _writable(bounds: Bounds, path: str | Path) -> Path:
     view = View(bounds)
     target = _locate(view, path)
-    if _among(target, (*view.protected, *view.mounts.values())):
+    # By name too, which covers a repository at any depth, and one that is yet to be made.
+    below = target.relative_to(view.workdir) if view.workdir in target.parents else Path()
+    in_git = ".git" in map(str.casefold, below.parts)
+    if in_git or _among(target, (*view.protected, *view.mounts.values())):
         raise NotGranted(f"{path} is protected. Only a person may change it.")
     if not target.is_relative_to(view.workdir):
         raise NotGranted(f"{path} is outside the workdir, {view.workdir}.", grant="host")

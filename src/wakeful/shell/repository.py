@@ -1,11 +1,15 @@
-"""What git needs to see outside a workdir."""
+"""Where git keeps its files: around a workdir, and inside it."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from wakeful.shell.bounds import holds_home
 from wakeful.shell.links import real
+
+NESTING = 3
+"""How many folders down to look for repositories. The search runs before each writing command."""
 
 
 def repository(workdir: Path, hidden: Collection[Path]) -> list[Path]:
@@ -16,14 +20,31 @@ def repository(workdir: Path, hidden: Collection[Path]) -> list[Path]:
     for checkout in (workdir, *workdir.parents):
         if checkout in hidden or holds_home(checkout):
             break
-        own = _pointed_to(checkout / ".git") or real(checkout / ".git")
-        shared = _pointed_to(own / "commondir") or own
-        if all(
-            os.access(folder / part, os.F_OK)
-            for folder, part in ((own, "HEAD"), (shared, "objects"))
-        ):
-            return [checkout, shared, own]
+        if history := _history(checkout):
+            return [checkout, *history]
     return []
+
+
+def git_paths(folder: Path, depth: int = NESTING) -> Iterator[Path]:
+    """Each `.git` in or below a folder, and what it points to. Git runs the hooks kept there."""
+    if not os.access(folder, os.R_OK | os.X_OK):
+        if os.access(folder, os.F_OK):
+            yield folder  # It may hold one, and a command could unlock it.
+        return
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:  # Other work may remove it.
+        for entry in entries:
+            if entry.name == ".git":
+                yield from (folder / ".git", *_history(folder))
+            elif depth and entry.is_dir(follow_symlinks=False):
+                yield from git_paths(folder / entry.name, depth - 1)
+
+
+def _history(checkout: Path) -> list[Path]:
+    """The folder that a repository's worktrees share, and this one's own. Often they are one."""
+    own = _pointed_to(checkout / ".git") or real(checkout / ".git")
+    shared = _pointed_to(own / "commondir") or own
+    found = os.access(own / "HEAD", os.F_OK) and os.access(shared / "objects", os.F_OK)
+    return [shared, own] if found else []
 
 
 def _pointed_to(pointer: Path) -> Path | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wakeful.shell.bounds import Bounds
 from wakeful.shell.links import real, route
-from wakeful.shell.repository import repository
+from wakeful.shell.repository import git_paths, repository
 from wakeful.shell.toolchains import interpreter, toolchains
 
 SYSTEM = tuple(
@@ -58,7 +58,9 @@ class View:
         self.hidden = {real(workdir / path) for path in (*bounds.hidden, *secrets)}
         self.protected: set[Path] = set()
         """Also each symlink on the way to a protected file: replacing it replaces the file."""
-        for path in (*map(Path, ALWAYS_PROTECTED), *bounds.protected):
+        of_git = git_paths(workdir) if bounds.write else ()
+        inside = (path for path in of_git if path.is_relative_to(workdir))
+        for path in {*map(Path, ALWAYS_PROTECTED), *inside, *bounds.protected}:
             end, links = route(workdir / path)
             self.protected |= {end, *links}
         for path in bounds.hidden:
