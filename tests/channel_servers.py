@@ -9,6 +9,9 @@ import asyncio
 import email
 import email.policy
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 from collections import deque
 from dataclasses import dataclass, field
@@ -16,9 +19,24 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 from uuid import uuid4
 
+import pytest
 from aiosmtpd.smtp import SMTP, AuthResult
 
 HOST = "127.0.0.1"
+
+
+def certify(pem, name):
+    """Writes a self-signed certificate for a name such as "DNS:site.test", and serves with it."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    named = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={name}"]
+    subprocess.run(
+        [*make.split(), *named, "-keyout", pem, "-out", pem], check=True, capture_output=True
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    return context
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Whether the sandbox works here.
 
-Every command of the CLI loads this module and few call it, so its slower imports wait.
+Even `wakeful list` loads this module, so its slower imports wait until they are needed.
 """
 
 import os

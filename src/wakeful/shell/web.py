@@ -2,20 +2,21 @@
 
 import asyncio
 import ipaddress
-import re
 from contextlib import suppress
-from html.parser import HTMLParser
-from typing import TYPE_CHECKING
-from urllib.parse import urljoin
+from socket import SOCK_STREAM
+from typing import Any
+
+import httpx2
+import webencodings
 
 from wakeful.errors import Refused
-
-if TYPE_CHECKING:
-    import httpx2
+from wakeful.shell.page import page_text
 
 MAX_BYTES = 2_000_000
 MAX_SECONDS = 30
 MAX_REDIRECTS = 5
+NEXT_ADDRESS_AFTER = 4
+"""Seconds to wait for a connection, when the host has another address to try."""
 
 _METADATA_SERVICES = {ipaddress.ip_address(text) for text in ("100.100.100.200", "fd00:ec2::254")}
 """Alibaba Cloud and AWS hand out credentials here, as other clouds do at a link-local address."""
@@ -42,21 +43,42 @@ async def fetch(url: str, *, max_chars: int = 64_000) -> str:
     return text + (f"\n[… cut after {MAX_BYTES:,} bytes]" if len(body) > MAX_BYTES else "")
 
 
-def _client() -> "httpx2.AsyncClient":
-    import httpx2
+class _Pinned(httpx2.AsyncHTTPTransport):
+    """Connects to the addresses that were checked. A second lookup could give others."""
 
-    return httpx2.AsyncClient(headers={"User-Agent": "wakeful"}, timeout=None)
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if not (addresses := request.extensions["addresses"]):
+            raise httpx2.ConnectError("its host name was not found")
+        for address in addresses[:-1]:
+            with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
+                return await self._send_to(address, request, NEXT_ADDRESS_AFTER)
+        return await self._send_to(addresses[-1], request, None)
+
+    async def _send_to(
+        self, address: str, request: httpx2.Request, patience: float | None
+    ) -> httpx2.Response:
+        # The Host header keeps the name, and the certificate must still be the name's.
+        options = {"sni_hostname": request.url.raw_host.decode(), "timeout": {"connect": patience}}
+        url = request.url.copy_with(host=address)
+        pinned = httpx2.Request("GET", url, headers=request.headers, extensions=options)
+        return await super().handle_async_request(pinned)
 
 
-async def _get(url: str) -> tuple["httpx2.Response", bytes]:
-    client = await asyncio.to_thread(_client)  # the import and the certificates are slow to load
-    import httpx2
+class _Client(httpx2.AsyncClient):
+    def _init_transport(self, *_: Any, **__: Any) -> _Pinned:
+        """Overridden because the `transport` argument would switch the user's proxies off."""
+        # A kept connection would serve another name at its address, with no check of certificate.
+        return _Pinned(limits=httpx2.Limits(max_keepalive_connections=0))
 
+
+async def _get(url: str) -> tuple[httpx2.Response, bytes]:
+    # In a thread, since the certificates are slow to load.
+    client = await asyncio.to_thread(_Client, headers={"User-Agent": "wakeful"}, timeout=None)
     try:
         async with client:
             request = client.build_request("GET", url)
             for _ in range(MAX_REDIRECTS + 1):
-                await _check(request.url)
+                request.extensions["addresses"] = await _checked_addresses(request.url)
                 response = await client.send(request, stream=True)
                 try:
                     if response.next_request is None:
@@ -69,16 +91,20 @@ async def _get(url: str) -> tuple["httpx2.Response", bytes]:
     raise Refused(f"{url} redirects more than {MAX_REDIRECTS} times.")
 
 
-async def _check(url: "httpx2.URL") -> None:
+async def _checked_addresses(url: httpx2.URL) -> list[str]:
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
         raise Refused(f"{str(url)!r} is not a web address. Write one like https://example.org/.")
-    with suppress(OSError):  # a proxy may know the name, and otherwise the request says so
-        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None)
-        if any(is_forbidden(str(address[0])) for *_, address in found):
-            raise Refused(f"{url.host} is a link-local or cloud metadata address. Use another.")
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=SOCK_STREAM)
+    except OSError:
+        return []  # A proxy may still know the name.
+    addresses = [str(address[0]) for *_, address in found]
+    if any(map(is_forbidden, addresses)):
+        raise Refused(f"{url.host} is a link-local or cloud metadata address. Use another.")
+    return addresses
 
 
-async def _body(response: "httpx2.Response") -> bytes:
+async def _body(response: httpx2.Response) -> bytes:
     body = bytearray()
     async for piece in response.aiter_bytes():
         body += piece
@@ -87,62 +113,11 @@ async def _body(response: "httpx2.Response") -> bytes:
     return bytes(body)
 
 
-def _as_text(response: "httpx2.Response", body: bytes) -> str:
-    try:
-        text = body.decode(response.encoding or "utf-8", "replace")
-    except (LookupError, UnicodeError):
-        raise Refused(f"{response.url} names an encoding that is not one of text.") from None
+def _as_text(response: httpx2.Response, body: bytes) -> str:
+    # As browsers read a charset: a page that says gb2312, for one, may hold any of GBK.
+    encoding = webencodings.lookup(response.charset_encoding or "") or webencodings.UTF8
+    text: str = webencodings.decode(body, encoding)[0]
     kind = response.headers.get("content-type", "no stated type")
     if "\0" in text:
         raise Refused(f"{response.url} is not text ({kind}). Download it with a command.")
-    if "html" not in kind.lower():
-        return text
-    page = _Page(str(response.url))
-    page.feed(text)
-    page.close()
-    lines = (line.rstrip() for line in "".join(page.pieces).splitlines())
-    return "\n".join(line for line in lines if line)
-
-
-class _Page(HTMLParser):
-    """Keeps what a reader would see, and where its links lead."""
-
-    UNSEEN = frozenset(("script", "style", "svg", "template"))
-    LINES = re.compile(r"p|br|div|h[1-6]|li|tr|d[dt]|pre|title|section|article|blockquote|table")
-
-    def __init__(self, url: str) -> None:
-        super().__init__()
-        self.pieces = ["\n"]
-        self._url = url
-        self._unseen: str | None = None
-        self._link = ""
-        self._verbatim = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in self.UNSEEN:
-            self._unseen = self._unseen or tag
-        elif tag == "a":
-            self._link = dict(attrs).get("href") or ""
-        elif tag in ("td", "th"):
-            self.pieces.append("| " if self.pieces[-1].endswith("\n") else " | ")
-        elif self.LINES.fullmatch(tag):
-            self.pieces.append("\n")
-            self._verbatim |= tag == "pre"
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == self._unseen:
-            self._unseen = None
-        elif tag == "a" and self._link and not self._link.startswith(("#", "javascript:", "data:")):
-            with suppress(ValueError):
-                self.handle_data(f" ({urljoin(self._url, self._link)})")
-            self._link = ""
-        elif self.LINES.fullmatch(tag):
-            self.pieces.append("\n")
-            self._verbatim &= tag != "pre"
-
-    def handle_data(self, data: str) -> None:
-        if not self._verbatim:
-            data = re.sub(r"\s+", " ", data)
-            data = data.lstrip() if self.pieces[-1][-1].isspace() else data
-        if data and not self._unseen:
-            self.pieces.append(data)
+    return page_text(text, str(response.url)) if "html" in kind.lower() else text
