@@ -18,7 +18,7 @@ def only_loopback(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr(channels, "_opened", {"desktop": channels._opened["desktop"]})
+    monkeypatch.setattr(channels, "_opened", {})
 
 
 @pytest.fixture(autouse=True)

@@ -96,6 +96,11 @@ def test_bad_address_typed_into_the_config_fails_for_good(act):
     assert failure.value.permanent
 
 
+def test_import_loads_nothing_that_sends():
+    script = "import sys, wakeful.channels; print({'json', 'subprocess'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
 def test_apprise_is_not_imported_for_the_desktop():
     script = (
         "import sys; from wakeful.channels import *;"

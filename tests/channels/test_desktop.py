@@ -1,8 +1,10 @@
 import json
 import sys
+from contextlib import closing
 
 import pytest
 
+from wakeful import NotFound, Wakeful
 from wakeful.channels import DESKTOP, SendFailed, desktop, has_desktop, send
 
 TITLE, TEXT = "-u <i>提醒</i>", '<b>a</b> & "b" \\n $(c)'
@@ -93,3 +95,9 @@ def test_computer_without_a_notifier_says_what_to_install(install):
     with pytest.raises(SendFailed, match="Install notify-send") as failure:
         send(DESKTOP, "title", "text")
     assert failure.value.permanent
+
+
+def test_computer_without_a_desktop_says_so_when_it_is_tested(install, home):
+    install("other")
+    with closing(Wakeful()) as wake, pytest.raises(NotFound, match="has no desktop"):
+        wake.test_channel(DESKTOP)

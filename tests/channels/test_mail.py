@@ -1,10 +1,6 @@
-import shutil
-import ssl
-import subprocess
-
 import pytest
 
-from tests.channel_servers import MailServer, Webhook
+from tests.channel_servers import HOST, MailServer, Webhook, certify
 from wakeful.channels import SendFailed, send
 
 
@@ -14,16 +10,9 @@ def server():
         yield mail_server
 
 
-@pytest.fixture(scope="module")
-def self_signed(tmp_path_factory):
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
-    pem = tmp_path_factory.mktemp("tls") / "server.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    subprocess.run([*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(pem)
-    return context
+@pytest.fixture
+def self_signed(tmp_path):
+    return certify(tmp_path / "server.pem", "DNS:site.test")
 
 
 def failure_of(address):
@@ -105,3 +94,14 @@ def test_webhook_certificate_is_checked_unless_the_address_says_not(self_signed,
     assert not failure.uncertain
     assert hook.texts == ["text"]
     assert not [warning for warning in recwarn if "Unverified" in str(warning.message)]
+
+
+def test_trusted_certificate_must_also_name_the_host(tmp_path, monkeypatch):
+    right, wrong, bundle = (tmp_path / name for name in ("right", "wrong", "bundle"))
+    ours, theirs = certify(right, f"IP:{HOST}"), certify(wrong, "DNS:site.test")
+    bundle.write_text(right.read_text() + wrong.read_text())
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(bundle))
+    with Webhook(tls=ours) as hook, Webhook(tls=theirs) as other:
+        send(hook.address.replace("json", "jsons"), "title", "text")
+        assert "not trusted" in str(failure_of(other.address.replace("json", "jsons")))
+    assert (hook.texts, other.texts) == (["text"], [])

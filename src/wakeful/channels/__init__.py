@@ -3,12 +3,13 @@
 import threading
 from typing import TYPE_CHECKING
 
-from wakeful.channels.desktop import DESKTOP, Desktop, has_desktop
+from wakeful.channels.desktop import DESKTOP, has_desktop
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.pasted import read_pasted
 from wakeful.errors import Refused
 
 if TYPE_CHECKING:
+    from wakeful.channels.notifications import Notifications
     from wakeful.channels.remote import Remote
 
 __all__ = [
@@ -21,7 +22,7 @@ __all__ = [
     "split",
 ]
 
-_opened: dict[str, "Desktop | Remote"] = {DESKTOP: Desktop()}
+_opened: dict[str, "Notifications | Remote"] = {}
 _opening = threading.Lock()
 
 
@@ -53,19 +54,28 @@ def send(address: str, title: str, part: str) -> None:
     channel.send(*channel.layout.render(title, part))
 
 
-def _open_to_send(address: str) -> "Desktop | Remote":
+def _open_to_send(address: str) -> "Notifications | Remote":
     try:
         return _open(address)
     except Refused as refusal:
         raise SendFailed(str(refusal), permanent=True) from None
 
 
-def _open(address: str) -> "Desktop | Remote":
+def _open(address: str) -> "Notifications | Remote":
     """Each address is opened once, so that its logins and its pace last between messages."""
     address = read_pasted(address)
-    if address not in _opened:
-        with _opening:
-            from wakeful.channels.remote import Remote
+    with _opening:
+        if address not in _opened:
+            _opened[address] = _load(address)
+        return _opened[address]
 
-            _opened.setdefault(address, Remote(address))
-    return _opened[address]
+
+def _load(address: str) -> "Notifications | Remote":
+    """The imports wait until here, because every command loads this package and few send."""
+    if address == DESKTOP:
+        from wakeful.channels.notifications import Notifications
+
+        return Notifications()
+    from wakeful.channels.remote import Remote
+
+    return Remote(address)

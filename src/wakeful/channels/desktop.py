@@ -1,101 +1,30 @@
-"""Shows a notification with the program that the desktop already has."""
+"""Whether this computer has a desktop, and which program shows notifications on it."""
 
-import html
-import json
 import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-from wakeful.channels.failure import SendFailed
-from wakeful.channels.layout import Layout
-
 DESKTOP = "desktop"
-TIMEOUT = 15.0
-APP = "wakeful"
 
-_BUS_NAME = "org.freedesktop.Notifications"
-_APPLESCRIPT = """on run argv
-display notification (item 2 of argv) with title (item 1 of argv) sound name "default"
-end run"""
-# Windows shows toasts only for a registered application, so this borrows PowerShell's id.
-_POWERSHELL = r"""$ErrorActionPreference = 'Stop'
-$toasts=[Windows.UI.Notifications.ToastNotificationManager,Windows.UI,ContentType=WindowsRuntime]
-$xml = $toasts::GetTemplateContent('ToastText02')
-$lines = $xml.GetElementsByTagName('text')
-$lines.Item(0).InnerText = $env:TOAST_TITLE
-$lines.Item(1).InnerText = $env:TOAST_BODY
-$app = '{1AC14E77-02E7-4E5D-B744-2EB1AE5198B7}\WindowsPowerShell\v1.0\powershell.exe'
-$toasts::CreateToastNotifier($app).Show([Windows.UI.Notifications.ToastNotification]::new($xml))
-"""
+_NOTIFIERS = {"darwin": ["osascript"], "win32": ["powershell"]}
+_BUS_NOTIFIERS = ["notify-send", "gdbus"]
 
 
 def has_desktop() -> bool:
     """Whether a notification can be shown here with no set-up. Starts no process."""
-    program = _program()
-    if program in ("notify-send", "gdbus"):
-        # A server reached by SSH has a bus and these programs too, but nothing to draw on.
-        screen = os.environ.get("WAYLAND_DISPLAY") or os.environ.get("DISPLAY", "").startswith(":")
-        return bool(screen) and _has_bus()
-    return program is not None
+    return (sys.platform in _NOTIFIERS or _has_session()) and notifier() is not None
 
 
-class Desktop:
-    description = "desktop notifications on this computer"
-    layout = Layout(2000, title_limit=100)
+def notifier() -> str | None:
+    import shutil  # Slow to load, and a computer with no desktop never gets here.
 
-    def send(self, title: str, body: str) -> None:
-        title, program = title or APP, _program()
-        if program is None:
-            raise SendFailed(
-                "This computer has no program that shows notifications. "
-                "Install notify-send (libnotify), or use another channel.",
-                permanent=True,
-            )
-        try:
-            done = subprocess.run(
-                [program, *_arguments(program, title, body)],
-                env={**os.environ, "TOAST_TITLE": title, "TOAST_BODY": body},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                errors="replace",
-                timeout=TIMEOUT,
-            )
-        except subprocess.TimeoutExpired:
-            raise SendFailed("The desktop did not answer in time.", uncertain=True) from None
-        except OSError as error:
-            raise SendFailed(f"{program} could not be started: {error.strerror}.") from None
-        if done.returncode:
-            # Not permanent: it works again once the person logs in.
-            reason = " ".join(done.stderr.split())[:200] or f"exit status {done.returncode}"
-            raise SendFailed(f"The desktop did not show the notification ({program}: {reason}).")
+    return next(filter(shutil.which, _NOTIFIERS.get(sys.platform, _BUS_NOTIFIERS)), None)
 
 
-def _program() -> str | None:
-    programs = {"darwin": ["osascript"], "win32": ["powershell"]}
-    return next(filter(shutil.which, programs.get(sys.platform, ["notify-send", "gdbus"])), None)
-
-
-def _has_bus() -> bool:
-    runtime = os.environ.get("XDG_RUNTIME_DIR")
-    return bool(
-        os.environ.get("DBUS_SESSION_BUS_ADDRESS") or (runtime and Path(runtime, "bus").exists())
-    )
-
-
-def _arguments(program: str, title: str, body: str) -> list[str]:
-    """The text is always passed as data, never as part of a script."""
-    if program == "osascript":
-        return ["-e", _APPLESCRIPT, "--", title, body]
-    if program == "powershell":
-        return ["-NoProfile", "-NonInteractive", "-Command", _POWERSHELL]
-    # Linux desktops read tags in the body, though not in the title.
-    body = html.escape(body, quote=False)
-    if program == "notify-send":
-        return [f"--app-name={APP}", "--", title, body.replace("\\", "\\\\")]
-    # gdbus parses each argument as a GVariant, whose strings are written as in JSON.
-    app, icon, title, body = (json.dumps(s, ensure_ascii=False) for s in (APP, "", title, body))
-    path = "/" + _BUS_NAME.replace(".", "/")
-    call = ["call", "--session", "-d", _BUS_NAME, "-o", path, "-m", f"{_BUS_NAME}.Notify"]
-    return [*call, "--", app, "uint32 0", icon, title, body, "@as []", "@a{sv} {}", "-1"]
+def _has_session() -> bool:
+    """A server reached by SSH has a bus and a notifier too, but nothing to draw on."""
+    env = os.environ
+    screen = env.get("WAYLAND_DISPLAY") or env.get("DISPLAY", "").startswith(":")
+    runtime = env.get("XDG_RUNTIME_DIR")
+    bus = env.get("DBUS_SESSION_BUS_ADDRESS") or (runtime and Path(runtime, "bus").exists())
+    return bool(screen and bus)

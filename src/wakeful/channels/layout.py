@@ -1,4 +1,7 @@
-"""Fits a title and a text to a service: what is sent for them, and where a long text breaks."""
+"""Fits a title and a text to a service: what is sent for them, and where a long text breaks.
+
+Apprise can split too, but it does not count our escapes, UTF-16 or JSON, or break Chinese text.
+"""
 
 import json
 import re

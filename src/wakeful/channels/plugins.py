@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from apprise import Apprise, AppriseAsset, NotifyBase
 from apprise.manager_plugins import NotificationManager
 from apprise.plugins import url_to_dict
+from apprise.utils.parse import parse_qsd
 
 from wakeful.channels.feishu import NotifyFeishuBot
 from wakeful.channels.pasted import DINGTALK_HOOK, FEISHU_HOOK, without_secrets
@@ -38,8 +39,7 @@ _MARKUP_OPTIONS = ("format", "template", "use_blocks", "ping")
 def load_plugin(address: str) -> Any:
     """Plugins share little but `send`, so the type says nothing more."""
     base, _, query = address.partition("?")
-    # Not parse_qs, which would read a + in a secret as a space.
-    options = {k: unquote(v) for k, _, v in (pair.partition("=") for pair in query.split("&"))}
+    options = parse_qsd(query)["qsd"]  # type: ignore[no-untyped-call]
     if re.match(rf"(?i){FEISHU_HOOK}|(feishu|lark)://", base):
         return _feishu(base, options)
     if re.match(DINGTALK_HOOK, base, re.IGNORECASE):

@@ -2,18 +2,17 @@
 
 import json
 import re
-import time
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import requests
-from urllib3.exceptions import MaxRetryError, NameResolutionError
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader, MaxRetryError, NameResolutionError
 
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.pasted import without_secrets
 from wakeful.channels.services import Service
 
-LONGEST_WAIT = 24 * 3600.0
+LONGEST_WAIT = 24 * 3600
 """A garbled Retry-After must not shut a channel for years."""
 
 _PASSING_STATUSES = (407, 408, 409, 423, 425, 429)
@@ -103,8 +102,9 @@ def _retry_after(reply: requests.Response, answer: dict[str, Any]) -> float | No
     nested = answer.get("parameters")
     in_body = (nested if isinstance(nested, dict) else answer).get("retry_after")
     given = str(in_body or reply.headers.get("Retry-After", "")).strip()
-    if re.fullmatch(r"\d+(\.\d+)?", given):
+    if re.fullmatch(r"\d+(\.\d+)?", given):  # urllib3 takes no fraction of a second.
         return min(float(given), LONGEST_WAIT)
-    if (date := parsedate_tz(given)) and date[0] <= 9999:
-        return min(max(mktime_tz(date) - time.time(), 0.0), LONGEST_WAIT)
-    return None
+    try:
+        return Retry(retry_after_max=LONGEST_WAIT).parse_retry_after(given)
+    except InvalidHeader:
+        return None

@@ -6,14 +6,17 @@ for this, so the transport of `requests` is wrapped. Outside an `Exchange` it be
 
 import json
 import logging
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
+from urllib3.util import create_urllib3_context
 
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.replies import judge_reply, judge_silence
@@ -59,6 +62,7 @@ class Exchange:
         if self.failure and self.stopped:
             raise self.failure
         self._amend(request)
+        adapter.cert_verify = partial(_verify, adapter)  # type: ignore[method-assign]
         try:
             reply = _transport(adapter, request, **options)
             failure = judge_reply(reply, self.service, self.address)
@@ -80,6 +84,21 @@ class Exchange:
             payload = self.service.amend(json.loads(request.body))
             request.headers["Content-Type"] = "application/json; charset=utf-8"
             request.prepare_body(json.dumps(payload, ensure_ascii=False).encode(), None)
+
+
+def _verify(adapter: HTTPAdapter, pool: Any, url: str, verify: Any, cert: Any) -> None:
+    """`requests` reads the trusted certificates for each connection, which is most of its work."""
+    HTTPAdapter.cert_verify(adapter, pool, url, verify, cert)
+    # A client's certificate would be added to the shared context, and a proxy needs the file.
+    if pool.ca_certs and not cert and not pool.proxy:
+        pool.conn_kw["ssl_context"], pool.ca_certs = _trusting(pool.ca_certs), None
+
+
+@cache
+def _trusting(bundle: str) -> ssl.SSLContext:
+    context = create_urllib3_context()
+    context.load_verify_locations(bundle)
+    return context
 
 
 def _send(adapter: HTTPAdapter, request: Any, *args: Any, **options: Any) -> requests.Response:

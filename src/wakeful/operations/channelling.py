@@ -14,7 +14,7 @@ TEST_MESSAGE = "This is a test message from wakeful. 这是一条测试消息。
 class Channelling(Base):
     def channels(self) -> dict[str, str]:
         """Each channel's name, and where it leads, with no secret."""
-        return {name: _describe(address) for name, address in self.site.channels.items()}
+        return {name: channels.describe_address(to) for name, to in self.site.channels.items()}
 
     def add_channel(
         self, name: str, url: str, *, secret: str | None = None, default: bool = False
@@ -44,7 +44,7 @@ class Channelling(Base):
             raise Refused(f"{name} is built in. To stop using it, set `to` in the config.")
         if users := [job.name for job in self.store.jobs.live_with("to", name)]:
             raise Refused(
-                f"{name} is where {', '.join(users[:10])} must report. "
+                f"These jobs report to {name}: {', '.join(users[:10])}. "
                 "First give them another channel with `wakeful edit JOB --to NAME`."
             )
         if name in (defaults := self.settings.to or ()):
@@ -59,14 +59,12 @@ class Channelling(Base):
 
     def _address(self, name: str) -> str:
         known = self.site.channels
+        if name == channels.DESKTOP and name not in known:
+            raise NotFound(
+                "This computer has no desktop that shows notifications. "
+                "Add another channel: wakeful channel add NAME URL"
+            )
         if name not in known:
             hint = suggest(name, known) or " `wakeful channel list` shows them."
             raise NotFound(f'There is no channel "{name}".{hint}')
         return known[name]
-
-
-def _describe(address: str) -> str:
-    try:
-        return channels.describe_address(address)
-    except Refused as error:
-        return f"not usable: {error}"
