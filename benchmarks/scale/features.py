@@ -304,11 +304,11 @@ def _memory_of_server(at: Interfaces) -> float:
 
 
 def _lateness(at: Interfaces) -> float:
-    """From a lone job's slot to its recorded start."""
+    """From a lone reminder's slot until its run has ended."""
     soon = datetime.now(UTC) + timedelta(seconds=0.2)
     run = at.wake.wait(at.wake.add(soon.isoformat(), say=at.unique())).run
-    assert run and run.started
-    return 1000 * (run.started - run.slot).total_seconds()
+    assert run and run.finished
+    return 1000 * (run.finished - run.slot).total_seconds()
 
 
 def _lateness_under_load(at: Interfaces) -> float:

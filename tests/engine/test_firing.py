@@ -337,3 +337,14 @@ def test_job_that_cannot_be_read_is_paused_and_the_others_go_on(wake, clock):
     assert len(wake.runs(good)) == 2
     (alert,) = alerts(wake)
     assert "the job bad is damaged" in alert
+
+
+def test_job_that_cannot_be_read_and_has_a_run_queued_holds_up_no_other(open_wakeful, clock):
+    wake = open_wakeful()
+    bad, good = wake.add("now", say="bad"), wake.add("now", say="good")
+    poison(wake, bad, '"tz"', "tz")
+    with wake:
+        clock.advance(minutes=5)
+        assert history(wake, good) == [("08:00", "done")]
+        (alert,) = alerts(wake)
+    assert "the job bad is damaged" in alert

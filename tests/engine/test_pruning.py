@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from tests.channel_servers import Webhook
 
 
@@ -52,3 +54,27 @@ def test_silent_runs_do_not_push_out_a_monitors_notice(home, open_wakeful, clock
         clock.advance(hours=2, minutes=2)
         assert len(wake.runs(job)) == 6
         assert [message.text for message in wake.inbox()] == ["The build is broken"]
+
+
+def test_program_that_never_lives_a_minute_still_prunes(home, open_wakeful, clock):
+    home.configure({"keep_days": 2})
+    for day in range(6):
+        with open_wakeful() as wake:
+            wake.add("now", say=f"day {day}")
+            clock.settle()
+        clock.advance(days=1, seconds=1)
+    assert [run.result for run in open_wakeful().runs()] == ["day 5", "day 4"]
+
+
+def test_what_a_mission_spent_is_kept_for_as_long_as_the_mission(open_wakeful, clock):
+    wake = open_wakeful(agent=lambda turn: "ok")
+    jobs = [
+        wake.add("in 1 hour", ask=f"{routine}", routine=routine) for routine in ("mission", None)
+    ]
+    store = wake.store
+    with wake.batch():
+        for job in jobs:
+            run = store.runs.get(store.runs.queue_by_hand(job, clock.now()))
+            store.ledger.reserve(run, "2027-03-10", "a-model", 700, 0.5)
+        store.pruning.by_age(clock.now() + timedelta(days=100))
+    assert [store.ledger.total("job", job.seq).tokens for job in jobs] == [700, 0]

@@ -11,7 +11,8 @@ from wakeful.store.sqlite import SQLite
 pytestmark = pytest.mark.database("sqlite")
 
 SMALL = (
-    r"\b(nodes|migrations|sqlite_master|CONSTANT ROW|runs_open|runs_running|one_send_at_a_time)\b"
+    r"\b(nodes|migrations|conversations|sqlite_master|CONSTANT ROW"
+    r"|runs_open|runs_running|one_send_at_a_time)\b"
 )
 """Small tables, and indexes that hold only unfinished work."""
 WIDE = (
@@ -23,6 +24,8 @@ FIRST_FEW = (
     r"WHERE state \|\| '' IN \([?,]+\) ORDER BY seq DESC LIMIT",
     r"WHERE r.job (= \?|\+ 0 IS NOT NULL) ORDER BY r.id DESC LIMIT",
     r"^SELECT min\(next_at\) FROM jobs WHERE state = 'active'$",
+    r"WHERE job = jobs.seq LIMIT 1 OFFSET",
+    r"WHERE n.job = r.job\s+ORDER BY n.id DESC LIMIT 1",
 )
 """Walks in an index's own order, which stop after a page."""
 

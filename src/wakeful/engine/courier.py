@@ -125,7 +125,7 @@ class Courier(Service):
         if isinstance(error, channels.SendFailed):
             for_good = error.permanent
             delivery.uncertain |= error.uncertain
-            wait = max(wait, timedelta(seconds=min(error.retry_after or 0, 86_400)))
+            wait = max(wait, timedelta(seconds=error.retry_after or 0))
         else:
             for_good = not isinstance(error, StoreError)
         delivery.state = "failed" if for_good or delivery.attempts >= GIVE_UP_AFTER else "pending"

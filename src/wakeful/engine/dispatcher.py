@@ -36,7 +36,10 @@ class Dispatcher(Service):
         self._turning = asyncio.Lock()
 
     async def step(self, firing: datetime | None = None) -> datetime | None:
-        """With `firing`, the jobs due at that instant fire in the same transaction."""
+        """With `firing`, the jobs due at that instant fire in the same transaction.
+
+        It may be up to the clock's `lead` ahead. No work starts before it.
+        """
         await self.node.keep_profile()
         async with self._turning:
             endings, self.ended = self.ended, []
@@ -83,17 +86,21 @@ class Dispatcher(Service):
         self, endings: list[Ending], room: dict[str, int], firing: datetime | None
     ) -> tuple[Fired, list[Run], Owned, Claimed, datetime | None]:
         store, node = self.store, self.node.id
-        if firing:
-            self.clock.block_until(firing)
-        elif not endings and not store.claiming.anything_queued():
+        if not (firing or endings or store.claiming.anything_queued()):
             return [], [], store.claiming.owned(node), [], None
         with store.write(concurrent=True):
             now = self.clock.now()
+            if firing and now < firing <= now + self.clock.lead:
+                now = firing  # The disk syncs while the last of the wait passes.
             finished = store.finishing.finish(endings, now)
             fired = store.firing.fire_due(now) if firing else []
             owned = store.claiming.owned(node)
             claimed = store.claiming.claim(node, room, now)
-            return fired, finished, owned, claimed, store.claiming.next_retry(now)
+            retry = store.claiming.next_retry(now)
+            if firing and _any_unclaimed(fired, claimed):
+                self.clock.block_until(now)  # Or another node could start one of them early.
+        self.clock.block_until(now)
+        return fired, finished, owned, claimed, retry
 
     def _start(self, run: Run, job: Job | None, agent: Agent | None = None) -> Work:
         log_run("delivering", run)
@@ -121,3 +128,8 @@ class Dispatcher(Service):
         running = await self.node.call(self.store.runs.running, self.node.id)
         self.ended += [(run, LOST) for run in running if (run.id, run.attempt) in strays]
         self.ring()
+
+
+def _any_unclaimed(fired: Fired, claimed: Claimed) -> bool:
+    taken = {(run.job_seq, run.slot) for run, _ in claimed}
+    return any((job.seq, slot.at) not in taken for job, slot in fired)

@@ -1,10 +1,12 @@
 """Expires unanswered plans, reports work that no node can do, and prunes history."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from wakeful.core.messages import Draft
 from wakeful.core.needs import PERSON, describe_need, lane_of
 from wakeful.engine.service import Service
+from wakeful.errors import StoreError
 
 ROUND_EVERY = timedelta(minutes=1)
 AGEING_EVERY = timedelta(hours=6)
@@ -16,21 +18,33 @@ class Janitor(Service):
     _last_round: datetime | None = None
     _last_ageing: datetime | None = None
 
+    async def run(self) -> None:
+        await super().run()
+        if self._last_ageing is None:
+            # A program that always ends before its first round must not fill the disk either.
+            with suppress(StoreError):
+                await self._prune(self.clock.now())
+
     async def step(self) -> datetime | None:
-        now, pruning, settings = self.clock.now(), self.store.pruning, self.node.site.settings
+        now = self.clock.now()
         # The first round waits, so that starting up costs the same with any amount of history.
         self._last_round = self._last_round or now
         if abs(now - self._last_round) >= ROUND_EVERY:
             await self.node.call(self._report_unclaimed, now)
-            while not self._stopped and await self.node.write(pruning.by_count, settings.keep_runs):
-                pass
-            if self._last_ageing is None or abs(now - self._last_ageing) >= AGEING_EVERY:
-                cutoff = now - timedelta(days=min(settings.keep_days, 15_000))
-                while not self._stopped and await self.node.write(pruning.by_age, cutoff):
-                    pass
-                self._last_ageing = now
+            await self._prune(now)
             self._last_round = now
         return await self.node.call(self._expire_plans, now)
+
+    async def _prune(self, now: datetime) -> None:
+        """A node that is stopping does one batch of each kind."""
+        node, pruning, settings = self.node, self.store.pruning, self.node.site.settings
+        while await node.write(pruning.by_count, settings.keep_runs) and not self._stopped:
+            pass
+        if self._last_ageing is None or abs(now - self._last_ageing) >= AGEING_EVERY:
+            cutoff = now - timedelta(days=min(settings.keep_days, 15_000))
+            while await node.write(pruning.by_age, cutoff) and not self._stopped:
+                pass
+            self._last_ageing = now
 
     def _expire_plans(self, now: datetime) -> datetime | None:
         expiry = self.store.reviews.next_expiry()

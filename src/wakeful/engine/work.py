@@ -108,7 +108,7 @@ class Work:
             answer = await agent(turn)
         else:
             answer = await self.node.agent_threads.call(agent, turn)
-            if inspect.isawaitable(answer):
+            if not isinstance(answer, str) and inspect.isawaitable(answer):
                 answer = await answer
         if self.gave_up:
             raise Failed(f"The agent gave up: {self.gave_up}")

@@ -63,13 +63,16 @@ class Claiming(Part):
                 clause = f"r.need = ? AND r.conversation IS NULL AND {_READY} ORDER BY r.id LIMIT ?"
                 found += self._lock(clause, need, seconds, room[lane_of(need)])
 
-        chosen = []
+        fitting = []
         for run in sorted(found, key=lambda run: run.id):
             if room[lane := lane_of(run.need)] > 0:
                 room[lane] -= 1
-                run.state, run.node, run.started, run.due = "running", node, now, None
-                run.attempt += 1
-                chosen.append(run)
+                fitting.append(run)
+        jobs = self.store.jobs.of_runs(fitting, now)
+        chosen = [run for run in fitting if run.job_seq is None or run.job_seq in jobs]
+        for run in chosen:
+            run.state, run.node, run.started, run.due = "running", node, now, None
+            run.attempt += 1
         if ids := [run.id for run in chosen]:
             self.db.execute(
                 f"""UPDATE runs SET state = 'running', node = ?, started = ?, attempt = attempt + 1,
@@ -78,7 +81,6 @@ class Claiming(Part):
                 seconds,
                 *ids,
             )
-        jobs = self.store.jobs.by_seq({run.job_seq for run in chosen if run.job_seq})
         return [(run, jobs.get(run.job_seq or 0)) for run in chosen]
 
     def _turns(

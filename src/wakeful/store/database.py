@@ -2,17 +2,21 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from operator import methodcaller
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from wakeful.errors import StoreError
 
 Row = tuple[Any, ...]
+T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _JOINED = nullcontext()
+_ALL: Callable[[Any], list[Row]] = methodcaller("fetchall")
 
 
 class _Thread(threading.local):
@@ -48,21 +52,15 @@ class Database(ABC):
         return current
 
     def rows(self, sql: str, *values: object) -> list[Row]:
-        current, connection = self._thread.transaction, None
-        try:
-            connection = current.connection if current else self._borrow()
-            found: list[Row] = self._execute(connection, sql, values).fetchall()
-        except self.errors as error:
-            if connection and not current:
-                connection.close()
-            raise self._explain(error) from error
-        if not current:
-            self._idle.append(connection)
-        return found
+        return self._read(_ALL, sql, values)
+
+    def integers(self, sql: str, *values: object) -> Sequence[int]:
+        """One column of whole numbers, in eight bytes each."""
+        return self._read(lambda rows: array("q", (number for (number,) in rows)), sql, values)
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, if there is one."""
-        found = self.rows(sql, *values)
+        found = self._read(_ALL, sql, values)
         return found[0][0] if found else None
 
     def execute(self, sql: str, *values: object) -> int:
@@ -137,6 +135,19 @@ class Database(ABC):
                 f"one reads up to {newest}), and was left as it is. Upgrade wakeful."
             )
         return version
+
+    def _read(self, gather: Callable[[Iterable[Row]], T], sql: str, values: Row) -> T:
+        current, connection = self._thread.transaction, None
+        try:
+            connection = current.connection if current else self._borrow()
+            found = gather(self._execute(connection, sql, values))
+        except self.errors as error:
+            if connection and not current:
+                connection.close()
+            raise self._explain(error) from error
+        if not current:
+            self._idle.append(connection)
+        return found
 
     def _borrow(self) -> Any:
         try:

@@ -9,6 +9,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome, Run, check_move
 from wakeful.core.verdict import conclude
 from wakeful.store.database import Row, marks
+from wakeful.store.inbox import Post
 from wakeful.store.rows import READY, Part, to_seconds
 
 Ending = tuple[Run, Outcome]
@@ -20,7 +21,7 @@ class Finishing(Part):
         if not endings:
             return []
         store, ids = self.store, [run.id for run, _ in endings]
-        jobs = store.jobs.by_seq({run.job_seq for run, _ in endings if run.job_seq}, lock=True)
+        jobs = store.jobs.of_runs([run for run, _ in endings], now, lock=True)
         owners = {
             (id, attempt): stop
             for id, state, attempt, stop in self.db.rows(
@@ -32,6 +33,7 @@ class Finishing(Part):
         }
         rows: list[Row] = []
         moved: list[tuple[Job | None, Run]] = []
+        posts: list[Post] = []
         changed, seconds = [], now.timestamp()
         for run, outcome in endings:
             if (run.id, run.attempt) not in owners:
@@ -59,7 +61,8 @@ class Finishing(Part):
             if job and verdict.job_changed:
                 changed.append(job)
             for draft in verdict.messages:
-                store.inbox.post(draft, now, job=job, run=run)
+                posts.append((draft, job, run))
+        store.inbox.post_all(posts, now)
         self.db.many(
             """UPDATE runs SET state = ?, result = ?, error = ?, reason = ?, input = ?, retried = ?,
                                crashes = ?, due = ?, finished = ? WHERE id = ?""",

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from wakeful.core import slots
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
-from wakeful.errors import StoreError
 from wakeful.store.database import Row
-from wakeful.store.rows import JOB, Part, to_instant, to_job
+from wakeful.store.rows import Part, to_instant
 from wakeful.store.runs import INSERT, slot_key, slot_row
 from wakeful.timing import Idle, format_duration
 
@@ -32,15 +31,7 @@ class Firing(Part):
 
     def fire_due(self, now: datetime) -> Fired:
         due = f"state = 'active' AND next_at <= ? ORDER BY next_at, seq LIMIT {BATCH}"
-        jobs = []
-        for row in self.db.rows(
-            f"SELECT {JOB} FROM jobs j WHERE {due} {self.db.skip_locked}", now.timestamp()
-        ):
-            try:
-                jobs.append(to_job(row))
-            except StoreError as error:
-                self.db.execute("UPDATE jobs SET state = 'paused' WHERE seq = ?", row[0])
-                self.store.inbox.post(Draft("alert", f"{error} It is paused."), now)
+        jobs = self.store.jobs.readable(now, f"{due} {self.db.skip_locked}", now.timestamp())
         return self.fire(jobs, now)
 
     def fire(self, jobs: Sequence[Job], now: datetime) -> Fired:
@@ -149,7 +140,8 @@ class Firing(Part):
         self.store.inbox.post(Draft("alert", text), now, job=job)
 
     def _make_way(self, job: Job, firing: slots.Firing, now: datetime) -> None:
-        if firing.replaces:
+        # A slot that has its run already gets no second one to take that run's place.
+        if firing.replaces and not self.store.runs.keyed(job, slot_key(firing.slots[-1].at)):
             for run in self.store.runs.open(job, lock=True):
                 if (run.state, run.phase) != ("review", "execute"):
                     self.store.runs.stop(run, "replaced by a newer run", now)

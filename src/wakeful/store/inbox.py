@@ -1,16 +1,19 @@
 """Everything that wakeful has told people, whether or not a channel carried it."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from wakeful.core.jobs import Job, conversation_key
 from wakeful.core.messages import INWARD, LAST, MAIN, Draft, Message
 from wakeful.core.runs import Run
-from wakeful.store.database import marks
+from wakeful.store.database import Row, marks
 from wakeful.store.rows import MESSAGE, Part, to_message
 
 MOST_SENT = 300
+_INSERT = "INSERT INTO messages (at, kind, text, name, run, conversation) VALUES (?, ?, ?, ?, ?, ?)"
+
+Post = tuple[Draft, Job | None, Run | None]
 
 
 class Inbox(Part):
@@ -24,19 +27,26 @@ class Inbox(Part):
         avoid: str | None = None,
     ) -> None:
         """Stores a message, with a delivery for each of its job's channels."""
-        conversation, channels = self._addressees(job)
-        id = self.db.insert(
-            "INSERT INTO messages (at, kind, text, name, run, conversation) "
-            "VALUES (?, ?, ?, ?, ?, ?)",
-            *(now.timestamp(), draft.kind, draft.text, job and job.name, run and run.id),
-            conversation,
-        )
-        if draft.send and channels:
+        self.post_all([(draft, job, run)], now, avoid=avoid)
+
+    def post_all(self, posts: Iterable[Post], now: datetime, *, avoid: str | None = None) -> None:
+        """Messages that no channel carries need no id, so a row of them shares one statement."""
+        at, unsent = now.timestamp(), list[Row]()
+        for draft, job, run in posts:
+            conversation, channels = self._addressees(job)
+            row = at, draft.kind, draft.text, job and job.name, run and run.id, conversation
+            if not (draft.send and channels):
+                unsent.append(row)
+                continue
+            self.db.many(_INSERT, unsent)
+            unsent.clear()
+            id = self.db.insert(_INSERT, *row)
             self.db.many(
                 "INSERT INTO deliveries (message, channel, state, can_wait) "
                 "VALUES (?, ?, 'pending', ?)",
                 [(id, channel, int(draft.can_wait)) for channel in channels if channel != avoid],
             )
+        self.db.many(_INSERT, unsent)
 
     def latest(
         self, *, limit: int, before: int | None = None, unseen: bool = False
@@ -85,8 +95,9 @@ class Inbox(Part):
         if job is None:
             return None, [name for name in defaults if name not in INWARD]
         spec = job.spec
-        names = dict.fromkeys(spec.to or defaults)
         conversation = spec.origin or job.conversation
+        if not (names := dict.fromkeys(spec.to or defaults)):
+            return conversation, ()
         if LAST in names:
             conversation = self.store.conversations.last_spoken(spec.workdir)
             names.update(dict.fromkeys(defaults))

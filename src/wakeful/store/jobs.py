@@ -1,9 +1,13 @@
 """Stores and finds jobs."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Literal
 
 from wakeful.core.jobs import LIVE, Job, JobState, Memory
+from wakeful.core.messages import Draft
+from wakeful.core.runs import Run
+from wakeful.errors import StoreError
 from wakeful.store.database import marks
 from wakeful.store.rows import JOB, NEVER, Part, to_job, to_json, to_seconds
 
@@ -94,11 +98,28 @@ class Jobs(Part):
         rows = self.db.rows(f"SELECT {JOB} FROM jobs j WHERE {clause}", *values)
         return [to_job(row) for row in rows]
 
-    def by_seq(self, seqs: Collection[int], *, lock: bool = False) -> dict[int, Job]:
-        if not seqs:
+    def readable(self, now: datetime, clause: str, *values: object) -> list[Job]:
+        """For the engine: a damaged record is paused and reported, and holds up no other job."""
+        jobs = []
+        for row in self.db.rows(f"SELECT {JOB} FROM jobs j WHERE {clause}", *values):
+            try:
+                jobs.append(to_job(row))
+            except StoreError as error:
+                pause = "UPDATE jobs SET state = 'paused' WHERE seq = ? AND state = 'active'"
+                self.db.execute(pause, row[0])
+                self.store.runs.hold(row[0])
+                self.store.inbox.post(Draft("alert", f"{error} It is paused."), now)
+        return jobs
+
+    def of_runs(self, runs: Iterable[Run], now: datetime, *, lock: bool = False) -> dict[int, Job]:
+        """The `readable` ones."""
+        if not (seqs := {run.job_seq for run in runs if run.job_seq}):
             return {}
-        locking = self.db.for_update if lock else ""
-        jobs = self.where(f"seq IN ({marks(seqs)}) ORDER BY seq {locking}", *seqs)
+        clause = f"seq IN ({marks(seqs)}) ORDER BY seq {self.db.for_update if lock else ''}"
+        return {job.seq: job for job in self.readable(now, clause, *seqs)}
+
+    def by_seq(self, seqs: Collection[int]) -> dict[int, Job]:
+        jobs = self.where(f"seq IN ({marks(seqs)})", *seqs) if seqs else []
         return {job.seq: job for job in jobs}
 
     def live(self, name: str) -> Job | None:
@@ -140,9 +161,9 @@ class Jobs(Part):
     ) -> Iterator[Job]:
         """The order is settled at the start, so that a job that fires meanwhile comes once."""
         clause, values = _listing(states, search, limit)
-        found = self.db.rows(f"SELECT seq FROM jobs WHERE {clause} LIMIT ?", *values, limit)
+        found = self.db.integers(f"SELECT seq FROM jobs WHERE {clause} LIMIT ?", *values, limit)
         for start in range(0, len(found), PAGE):
-            seqs = [seq for (seq,) in found[start : start + PAGE]]
+            seqs = found[start : start + PAGE]
             jobs = self.by_seq(seqs)
             yield from (jobs[seq] for seq in seqs if seq in jobs)
 

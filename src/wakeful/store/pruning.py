@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from wakeful.core.jobs import Job
+from wakeful.core.jobs import MISSION, Job
 from wakeful.store.database import marks
 from wakeful.store.rows import Part
 
@@ -66,11 +66,17 @@ class Pruning(Part):
         self.store.set_mark("aged", str(oldest[-1][0] if more else 0))
         if not more:
             self._forget_messages("run IS NULL AND at < ?", seconds)
-            self.db.execute("DELETE FROM ledger WHERE day < ?", cutoff.date().isoformat())
+            # A mission's one budget lasts as long as the mission can be continued.
+            self.db.execute(
+                """DELETE FROM ledger WHERE day < ? AND NOT EXISTS
+                     (SELECT 1 FROM jobs j WHERE j.seq = ledger.job AND j.spec LIKE ?)""",
+                cutoff.date().isoformat(),
+                f'%"routine":"{MISSION}"%',
+            )
             self.db.execute(
                 """DELETE FROM turns WHERE id IN (
-                     SELECT t.id FROM conversations c JOIN turns t ON t.conversation = c.key
-                     WHERE t.id <= c.start AND t.at < ?)""",
+                     SELECT t.id FROM conversations CROSS JOIN turns t
+                     WHERE t.conversation = key AND t.id <= start AND t.at < ?)""",
                 seconds,
             )
         return more

@@ -180,10 +180,11 @@ class Runs(Part):
                 run.id,
             )
 
-    def hold(self, job: Job) -> None:
+    def hold(self, job: Job | int) -> None:
+        """A job that cannot be read is given by its number."""
         self.db.execute(
             "UPDATE runs SET due = NULL WHERE job = ? AND finished IS NULL AND state = 'queued'",
-            job.seq,
+            job if isinstance(job, int) else job.seq,
         )
 
     def release(self, job: Job) -> None:
