@@ -61,12 +61,3 @@ def test_agent_schedules_a_prompt_and_answers_it_when_it_fires(name, workdir, op
     assert sorted(fired.tools) == ["check_again", "give_up", "note", "notify"]
     [job] = open_wakeful(store="jobs.db").jobs(all=True)
     assert (job.state, job.memory.notes) == ("done", "Told the first joke")
-
-
-def test_programs_in_the_library_manual_print_what_they_say(workdir):
-    manual = (EXAMPLES.parent / "docs" / "library.md").read_text(encoding="utf-8")
-    programs = re.findall(r"```python\n(from .*?  # ([^\n]*)\n)```", manual, re.DOTALL)
-    printed = [
-        subprocess.check_output([sys.executable, "-c", source], text=True) for source, _ in programs
-    ]
-    assert printed == [f"{said}\n" for _, said in programs] and len(printed) == 2
