@@ -177,3 +177,9 @@ def test_channel_is_added_tested_and_removed(call):
     assert [channel["name"] for channel in call("GET /channels")] == ["team"]
     call("DELETE /channels/team")
     assert call("GET /channels") == []
+
+
+def test_request_with_no_body_gives_no_fields(start_web):
+    client = start_web(agent=lambda turn: "ok").client
+    assert client.put("/api/habits/heartbeat").json()["state"] == "active"
+    assert client.post("/api/jobs").json() == {"error": "Object missing required field `when`"}

@@ -64,8 +64,7 @@ def answer_error(request: AnyRequest, error: Exception) -> Response[bytes]:
         return no_such_address(request, error)
     if isinstance(error, HTTPException) and error.status_code < 500:
         faults = error.extra if isinstance(error.extra, list) else []
-        message = "; ".join(f"{fault.get('key')}: {fault.get('message')}" for fault in faults)
-        message = message or error.detail
+        message = "; ".join(map(_in_words, faults)) or error.detail
         if not _from_program(request):
             message = f"wakeful cannot use this address or form.\n{message}"
         return refusal(request, error.status_code, message, error.headers)
@@ -78,6 +77,11 @@ def no_such_address(request: AnyRequest, _: Exception) -> Response[bytes]:
     if _from_program(request):
         return refusal(request, 404, "There is no such address. /api/openapi.json lists them.")
     return refusal(request, 404, "There is no page at this address.")
+
+
+def _in_words(fault: Mapping[str, str]) -> str:
+    """Litestar calls the whole body "data"."""
+    return f"{fault.get('key')}: {fault.get('message')}".removeprefix("data: ")
 
 
 def _from_program(request: AnyRequest) -> bool:

@@ -191,7 +191,8 @@ def test_mission_shows_its_stories_and_is_continued(planned, serving, web, submi
     assert "Check: test -f b" in read(f"/runs/{planned.id}/review")
 
     version = serving.review("m").version
-    submit(f"/runs/{planned.id}/review", decision="approve", version=version)
+    landing = submit(f"/runs/{planned.id}/review", decision="approve", version=version)
+    assert landing.url.path == f"/jobs/{planned.job}"
     serving.wait("m")
     assert "Continue…" in read("/jobs/m")
     assert 'name="max_iterations" aria-describedby="max_iterations-hint" value="1"' in (

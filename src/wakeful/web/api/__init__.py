@@ -8,9 +8,18 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 from wakeful.web.api import files, jobs, missions, operating, reviews, runs
+from wakeful.web.refusals import AnyRequest
+
+
+class _Request(AnyRequest):
+    async def body(self) -> bytes:
+        """With no body, no field is given."""
+        return await super().body() or b"{}"
+
 
 API = Router(
     "/api",
+    request_class=_Request,
     route_handlers=[
         Router("/", route_handlers=part.ROUTES, tags=[part.__name__.rpartition(".")[2]])
         for part in (jobs, runs, reviews, missions, files, operating)

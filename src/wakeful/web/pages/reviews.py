@@ -66,7 +66,8 @@ def decide(
     except Refused as error:
         # The rest of such a refusal is the newer version, which the page shows anyway.
         return _show(request, wake, id, reason, Refused(str(error).partition("\n\n")[0]))
-    return see(f"/runs/{run.id}")
+    # The run of a mission's plan ends when it is approved. The work shows on the mission's page.
+    return see(f"/jobs/{job}" if is_mission(wake.job(job)) else f"/runs/{run.id}")
 
 
 def _show(
