@@ -348,3 +348,12 @@ def test_job_that_cannot_be_read_and_has_a_run_queued_holds_up_no_other(open_wak
         assert history(wake, good) == [("08:00", "done")]
         (alert,) = alerts(wake)
     assert "the job bad is damaged" in alert
+
+
+def test_follower_that_cannot_be_read_does_not_stop_its_leader_finishing(wake, clock):
+    leader = wake.add("every 1h", say="leader")
+    poison(wake, wake.add("after leader", say="follower"), '"tz"', "tz")
+    clock.advance(hours=2)
+    assert history(wake, leader) == [("09:00", "done"), ("10:00", "done")]
+    (alert,) = alerts(wake)
+    assert "the job follower is damaged" in alert

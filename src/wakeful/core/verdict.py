@@ -10,6 +10,7 @@ from wakeful.core.jobs import OWN_AGENT, Job
 from wakeful.core.messages import Draft, clip
 from wakeful.core.runners import unconfined
 from wakeful.core.runs import Outcome, Run, RunState
+from wakeful.timing.display import counted
 
 MAX_CRASHES = 3
 """A run that keeps taking its node down with it must stop being tried."""
@@ -130,7 +131,7 @@ def _succeed(job: Job, run: Run, outcome: Outcome, verdict: Verdict) -> None:
             # "Not yet" is worth keeping, but not worth a ping.
             verdict.messages.append(Draft("result", text, send=not outcome.again))
         if memory.failures:
-            failures = f"{memory.failures} failed run{'' if memory.failures == 1 else 's'}"
+            failures = counted(memory.failures, "failed run")
             verdict.messages.append(Draft("alert", f"{job.name} works again, after {failures}."))
             memory = replace(memory, failures=0, failing_since=None, error=None, resting_until=None)
     job.memory = memory

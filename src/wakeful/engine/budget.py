@@ -9,6 +9,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Outcome
 from wakeful.errors import WakefulError
+from wakeful.store.ledger import Spending
 from wakeful.timing import After, Webhook
 
 if TYPE_CHECKING:
@@ -65,11 +66,8 @@ def purses(work: "Work") -> list[Purse]:
     """The limits in dollars that a run is held to."""
     site, run, job = work.node.site, work.run, work.job
     ledger, limit = site.store.ledger, (job and job.spec.max_usd) or site.settings.max_usd
-    if job and job.spec.in_steps:
-        spent, held = ledger.total("job", job.seq), ledger.held("job", job.seq, run)
-    else:
-        spent, held = ledger.total("run", run.id), 0.0
-    own, day = Purse(limit - spent.known_usd, held), site.today().isoformat()
+    held = ledger.held("job", job.seq, run) if job and job.spec.in_steps else 0.0
+    own, day = Purse(limit - _spent(work).known_usd, held), site.today().isoformat()
     if not job:
         return [own]
     left_today = site.settings.daily_usd - ledger.total("day", day).known_usd
@@ -101,12 +99,7 @@ def _book(
 
     max_tokens = (job and job.spec.max_tokens) or settings.max_tokens
     max_usd = (job and job.spec.max_usd) or settings.max_usd
-    whole_job = job is not None and job.spec.in_steps
-    spent = (
-        store.ledger.total("job", job.seq)
-        if job and whole_job
-        else store.ledger.total("run", run.id)
-    )
+    spent = _spent(work)
     least = min(LEAST_OUTPUT, max_output)
     output = min(max_output, max_tokens - spent.tokens - input_tokens)
     if output < least:
@@ -116,6 +109,14 @@ def _book(
             return _stopped(f"${max_usd:g} (max_usd)", f"${spent.known_usd:.4f}")
     entry = store.ledger.reserve(run, day, model, input_tokens + output, usd)
     return Reservation(entry, output, usd)
+
+
+def _spent(work: "Work") -> Spending:
+    """What counts against the run's own limits."""
+    job, ledger = work.job, work.node.store.ledger
+    if job and job.spec.in_steps:
+        return ledger.total("job", job.seq)
+    return ledger.total("run", work.run.id)
 
 
 def _out_of_the_day(work: "Work", job: Job, why: str) -> Outcome:

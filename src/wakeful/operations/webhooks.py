@@ -12,7 +12,6 @@ from wakeful.core.secrets import MASK
 from wakeful.errors import Refused
 from wakeful.operations.base import Base, JobRef
 from wakeful.operations.hook_secrets import URL_SECRET, new_secret
-from wakeful.store.requests import Requests
 
 ADDRESS_MARK = "web address"
 MAX_READ_CHARS = 7900
@@ -61,7 +60,7 @@ class Webhooks(Base):
             assert run is not None
             if run.state == "queued":
                 return Arrival(id)
-            Requests(self.store).free_key(run)
+            self.store.requests.free_key(run)
             return Arrival(id, refusal=run.reason)
 
     def report_flood(self, job: Job) -> None:

@@ -92,6 +92,6 @@ class Finishing(Part):
         events: dict[str, list[Run]] = {}
         for job, run in succeeded:
             events.setdefault(f"after:{job.id}", []).append(run)
-        for downstream in self.store.jobs.waiting_for(events):
+        for downstream in self.store.jobs.waiting_for(events, now):
             for run in events[downstream.waits_for or ""]:
                 self.store.firing.trigger(downstream, f"after:{run.id}", run.result, now)

@@ -85,7 +85,7 @@ class Firing(Part):
 
     def rearm_idle(self, workdir: str, now: datetime) -> None:
         """A person spoke, so the silence that idle jobs wait for starts again."""
-        jobs = self.store.jobs.waiting_for([f"idle:{workdir}"])
+        jobs = self.store.jobs.waiting_for([f"idle:{workdir}"], now)
         for job in jobs:
             assert isinstance(job.schedule.rule, Idle)
             due = now + timedelta(seconds=job.schedule.rule.seconds)

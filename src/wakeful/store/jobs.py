@@ -142,12 +142,20 @@ class Jobs(Part):
     def fingerprint(self, job: Job) -> int:
         return int(self.db.value("SELECT fingerprint FROM jobs WHERE seq = ?", job.seq))
 
-    def waiting_for(self, events: Collection[str]) -> list[Job]:
+    def followers(self, job: Job) -> list[Job]:
+        return self.where(
+            "waits_for = ? AND state || '' = 'active' ORDER BY seq", f"after:{job.id}"
+        )
+
+    def waiting_for(self, events: Collection[str], now: datetime) -> list[Job]:
         clause = f"waits_for IN ({marks(events)}) AND state || '' = 'active' ORDER BY seq"
-        return self.where(f"{clause} {self.db.for_update}", *events)
+        return self.readable(now, f"{clause} {self.db.for_update}", *events)
 
     def of_node(self, node: str) -> list[Job]:
         return self.where(f"node = ? AND {_RETIRED} = 0", node)
+
+    def left_by(self, node: str, now: datetime) -> list[Job]:
+        return self.readable(now, f"node = ? AND {_RETIRED} = 0", node)
 
     def page(
         self, states: Sequence[JobState], *, search: str | None, limit: int, offset: int

@@ -66,7 +66,7 @@ class Nodes(Part):
         """Settles everything that a node leaves behind."""
         store = self.store
         self.db.execute("DELETE FROM nodes WHERE id = ?", node)
-        for job in store.jobs.of_node(node):
+        for job in store.jobs.left_by(node, now):
             job.state, job.next, job.waits_for = "cancelled", None, None
             store.jobs.save([job])
             for run in store.runs.open(job):
@@ -74,9 +74,11 @@ class Nodes(Part):
         outcome = Outcome(state="interrupted", error=why)
         store.finishing.finish([(run, outcome) for run in store.runs.running(node)], now)
         pinned = "r.finished IS NULL AND r.state || '' <> 'running' AND r.need LIKE ?"
-        for run in store.runs.where(pinned, f"%|node:{node}"):
-            if run.job_seq:
-                store.runs.route(store.jobs.by_seq([run.job_seq])[run.job_seq], [run])
-            else:
+        runs = store.runs.where(pinned, f"%|node:{node}")
+        jobs = store.jobs.of_runs(runs, now)
+        for run in runs:
+            if owner := jobs.get(run.job_seq or 0):
+                store.runs.route(owner, [run])
+            elif not run.job_seq:
                 store.runs.move(run, "interrupted", now, reason=why)
         store.outbox.recover(node)

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from wakeful.core.grants import describe_grants
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
+from wakeful.core.reviews import announcement
 from wakeful.core.runs import Review, Run
 from wakeful.store.rows import Part, to_instant, to_json, to_seconds
 
@@ -83,8 +83,12 @@ class Reviews(Part):
 
     def expire(self, now: datetime) -> None:
         overdue = "r.state = 'review' AND r.due > 0 AND r.due <= ?"
-        for run in self.store.runs.where(overdue, now.timestamp()):
-            (job,) = self.store.jobs.by_seq([run.job_seq or 0]).values()
+        runs = self.store.runs.where(overdue, now.timestamp())
+        jobs = self.store.jobs.of_runs(runs, now)
+        for run in runs:
+            if (job := jobs.get(run.job_seq or 0)) is None:
+                self.db.execute("UPDATE runs SET due = NULL WHERE id = ?", run.id)
+                continue
             review = self.of_run(run.id)[-1]
             review.decision = "expired"
             review.reason = f"nobody answered in {PLAN_LIFETIME.days} days"
@@ -118,29 +122,3 @@ class Reviews(Part):
                 )
             )
         ]
-
-
-def consequence(job: Job, plan: Review) -> str:
-    """What approving a plan lets the job do."""
-    boxed = job.spec.ask or job.spec.model_wrote
-    may = describe_grants(plan.grants) if boxed else "do this as you"
-    # A plan of steps says for itself where they work.
-    place = "" if job.spec.in_steps else f" It works in {job.spec.workdir}."
-    check = f" Its result is checked by: {job.spec.check}" if job.spec.check else ""
-    return f"Approved, it may {may}.{place}{check}"
-
-
-def announcement(job: Job, review: Review) -> str:
-    version = ("--version", str(review.version))
-    planning = review.phase == "plan"
-    lines = [
-        f"{job.name} has a {review.subject} for you (version {review.version}):",
-        "",
-        review.text,
-        "",
-        *([consequence(job, review)] if planning else []),
-        f"Approve: {job.command('approve', *version)}",
-        f"Reject: {job.command('reject', *version)}",
-        f"Send back: {job.command('rework', 'REASON', *version)}",
-    ]
-    return "\n".join(lines)

@@ -21,6 +21,7 @@ from wakeful.store.nodes import Nodes
 from wakeful.store.outbox import Outbox
 from wakeful.store.pruning import Pruning
 from wakeful.store.recall import Recall
+from wakeful.store.requests import Requests
 from wakeful.store.reviews import Reviews
 from wakeful.store.runs import Runs
 from wakeful.store.sqlite import SQLite
@@ -63,6 +64,7 @@ class Store:
         self.glance = Glance(self)
         self.figures = Figures(self)
         self.recall = Recall(self)
+        self.requests = Requests(self)
 
     def mark(self, name: str) -> str | None:
         value: str | None = self.db.value("SELECT value FROM marks WHERE name = ?", name)

@@ -46,7 +46,7 @@ def reaches_privilege(wake: Operations, job: Job) -> bool:
 
 def _followers(wake: Operations, job: Job) -> list[Job]:
     found, layer = [], [job]
-    while layer := [j for up in layer for j in wake.store.jobs.waiting_for([f"after:{up.id}"])]:
+    while layer := [follower for each in layer for follower in wake.store.jobs.followers(each)]:
         found += layer
     return found
 

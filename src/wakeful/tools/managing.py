@@ -8,6 +8,7 @@ from wakeful.core.jobs import Job
 from wakeful.errors import Refused
 from wakeful.operations import Operations
 from wakeful.operations.lifecycle import PAST, Change
+from wakeful.timing.display import counted
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import (
     ANY_CASE,
@@ -134,23 +135,20 @@ async def _change_all(wake: Operations, caller: Caller, change: Change) -> Answe
     if not jobs:
         return Answer(f"There is no job to {change}.", changed=0, unchanged=0)
     jobs.sort(key=lambda job: not job.spec.privileged)
-    if not await caller.agrees(f"{change.capitalize()} {_count(jobs)}?", _listed(jobs)):
+    count = counted(len(jobs), "job")
+    if not await caller.agrees(f"{change.capitalize()} {count}?", _listed(jobs)):
         command = f"wakeful {change} --all"
         text = (
-            f"Nothing changed: to {change} {_count(jobs)} needs the person's yes, and they gave "
+            f"Nothing changed: to {change} {count} needs the person's yes, and they gave "
             f"none. They can: {command}\n{_listed(jobs)}"
         )
         return Answer(text, changed=0, unchanged=len(jobs), command=command)
     changed = await to_thread(wake.change, change, jobs)
-    receipt = f"{PAST[change].capitalize()} {_count(changed)}."
+    receipt = f"{PAST[change].capitalize()} {counted(len(changed), 'job')}."
     if left := len(jobs) - len(changed):
         receipt += f" {left} could no longer be {PAST[change]}."
     caller.show(receipt)
     return Answer(receipt, changed=len(changed), unchanged=left)
-
-
-def _count(jobs: list[Job]) -> str:
-    return f"{len(jobs)} job{'' if len(jobs) == 1 else 's'}"
 
 
 def _listed(jobs: list[Job]) -> str:

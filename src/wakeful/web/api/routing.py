@@ -12,7 +12,6 @@ from litestar.openapi import ResponseSpec
 from litestar.params import HeaderParameter, QueryParameter
 
 from wakeful.api import Wakeful
-from wakeful.store.requests import Requests
 from wakeful.views import View
 from wakeful.web.api.answers import Error
 from wakeful.web.refusals import AnyRequest, conflicts
@@ -86,7 +85,7 @@ class Retry:
 
     def __init__(self, wake: Wakeful, key: str | None, request: object) -> None:
         self._wake, self._key, self._request = wake, key, repr(request).encode()
-        self._requests = Requests(wake.store)
+        self._requests = wake.store.requests
 
     def earlier(self) -> str | None:
         """The id of what the earlier request made."""

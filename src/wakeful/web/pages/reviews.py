@@ -11,9 +11,9 @@ from litestar.response import Redirect
 
 from wakeful.api import Wakeful
 from wakeful.autonomy.mission.operations import is_mission
+from wakeful.core.reviews import consequence
 from wakeful.core.runs import Review
 from wakeful.errors import NotFound, Refused
-from wakeful.store.reviews import consequence
 from wakeful.web.pages.rendering import Form, Page, render, see, whole_number
 from wakeful.web.refusals import AnyRequest
 
