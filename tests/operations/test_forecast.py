@@ -30,9 +30,8 @@ def test_agenda_lists_each_fire_in_order_and_summarises_a_frequent_job(open_wake
         ["report"],
         [],
     ]
-    summarised = {o.job.name: (o.count, o.at_least) for o in forecast.outlooks if not o.slots}
-    assert summarised["poll"] == (7 * 24 * 60, False)
-    assert summarised["tick"][1] is True
+    summarised = {o.job.name: o.count for o in forecast.outlooks if not o.slots}
+    assert summarised == {"poll": 7 * 24 * 60, "tick": 7 * 24 * 60 * 60}
     assert [job.name for job in forecast.on_events] == ["follow"]
 
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wakeful.errors import Refused
-from wakeful.timing import Cron, Schedule, due_between, parse_schedule
+from wakeful.timing import Cron, Schedule, due_between, parse_schedule, upcoming
 from wakeful.timing.zones import zone_names
 
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
@@ -144,14 +144,17 @@ def test_every_other_week_keeps_its_step_over_a_year_of_53_weeks():
     ),
     tz=st.sampled_from(["America/New_York", "Australia/Lord_Howe", "America/Santiago"]),
     change=st.integers(0, 1),
-    minutes=st.integers(0, 6 * 1440),
+    days_before=st.sampled_from([2, 7]),
+    minutes=st.integers(0, 9 * 1440),
     keep=st.integers(0, 5),
     hours=st.sampled_from([None, "01:30-02:30", "22:00-02:15", "00:00-24:00"]),
     calendar=st.sampled_from([None, None, "US"]),
     until=st.sampled_from([None, "in 70h"]),
 )
-def test_stretch_agrees_with_a_walk_slot_by_slot(text, tz, change, minutes, keep, **limits):
-    start = days_of_change(tz)[change][0] - 2 * DAY
+def test_stretch_agrees_with_a_walk_slot_by_slot(
+    text, tz, change, days_before, minutes, keep, **limits
+):
+    start = days_of_change(tz)[change][0] - days_before * DAY
     try:
         schedule = parse_schedule(text, now=start, tz=tz, **limits)
     except Refused as refusal:
@@ -165,6 +168,8 @@ def test_stretch_agrees_with_a_walk_slot_by_slot(text, tz, change, minutes, keep
     assert (stretch.count, stretch.capped) == (len(expected), False)
     assert stretch.latest == expected[cut:]
     assert stretch.before_latest == (expected[cut - 1] if cut else None)
+    listed = expected if len(expected) <= 50 else []
+    assert upcoming(schedule, first, now, left=None, listed=50) == (len(expected), listed)
 
 
 @pytest.mark.parametrize(

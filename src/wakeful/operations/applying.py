@@ -62,9 +62,10 @@ class Applying(Plans):
                     raise Refused(f"It runs after {followed}, which --prune would cancel.")
                 if step := self._step_for(entry, plan, now, refollow=followed in added):
                     if followed and followed not in added:
-                        self.job(followed)
+                        self.job(followed)  # Refuses a name that no job has.
                     plan.steps.append(step)
-                    added.update(() if step.old else [entry.name])
+                    if not step.old:
+                        added.add(entry.name)
             except Refused as error:
                 raise document.refusal(entry.table, entry.name, error) from None
         self._note_agent(plan)
@@ -74,15 +75,14 @@ class Applying(Plans):
         """`refollow` says that the job which this one runs after is a new one."""
         old = self.store.jobs.named(entry.name)
         values = self._unmasked(entry.values, old) | {"source": plan.source}
-        values["tz"] = split_zone(tidy(values["when"]))[1] or check_zone(
-            values["tz"] or self.site.tz
-        )
+        _, zone_in_when = split_zone(tidy(values["when"]))
+        values["tz"] = zone_in_when or check_zone(values["tz"] or self.site.tz)
         timing = {key: values.get(key) for key in TIMING}
         timing["days_match"] = timing["days_match"] or "any"
         same_times = old is not None and self._has_times(old, timing)
         if old and old.state in LIVE:
             kept = same_times and not refollow
-            return self._change(old, self._drafted(entry, values, now, old, kept), plan)
+            return self._change(old, self._drafted(entry, values, now, old, kept=kept), plan)
 
         if old and old.spec.source == plan.source:
             finished = same_times and old.state != "cancelled"
@@ -94,7 +94,7 @@ class Applying(Plans):
         if finished or _is_past(timing, now):
             plan.left_out.append((entry.name, _FINISHED if finished else "Its time has passed."))
             return None
-        job = self._drafted(entry, values, now, old, False)
+        job = self._drafted(entry, values, now, old, kept=False)
         self._vet(job, "program")
         if old:  # It keeps its history, and the jobs that run after it.
             job.seq, job.id = old.seq, old.id
@@ -128,7 +128,7 @@ class Applying(Plans):
         return Step("change", job, old, changes)
 
     def _drafted(
-        self, entry: Entry, values: dict[str, Any], now: datetime, old: Job | None, kept: bool
+        self, entry: Entry, values: dict[str, Any], now: datetime, old: Job | None, *, kept: bool
     ) -> Job:
         """If the old job's times are `kept`, they are not read again, so none of them slides."""
         if old and kept:
@@ -152,10 +152,8 @@ class Applying(Plans):
 
     def _has_times(self, job: Job, timing: dict[str, Any]) -> bool:
         """Whether the job was given these times, or `export` would write them for it."""
-        if all(getattr(job.spec, key) == value for key, value in timing.items()):
-            return True
-        stated = self._stated(job)
-        return all(value in (getattr(job.spec, key), stated[key]) for key, value in timing.items())
+        differing = {key: value for key, value in timing.items() if getattr(job.spec, key) != value}
+        return not differing or differing.items() <= self._fixed_times(job).items()
 
     def _unmasked(self, values: dict[str, Any], old: Job | None) -> dict[str, Any]:
         """A value whose secret `export` masked stands for the one that the job has."""
@@ -171,6 +169,7 @@ class Applying(Plans):
         return values
 
     def _remember_times(self, plan: Plan, job: Job) -> None:
+        """A job that can finish must not be added again, even once it has been deleted."""
         schedule = job.schedule
         if not schedule.recurring or schedule.times or schedule.until:
             self._remember(plan, job.name, repr({key: getattr(job.spec, key) for key in TIMING}))

@@ -6,20 +6,18 @@ from datetime import datetime, time, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
-from msgspec.structs import fields, replace
+from msgspec.structs import asdict, fields, replace
 
 from wakeful.core.jobs import LIVE, Job, Spec
 from wakeful.documents import full_path
 from wakeful.errors import Refused
 from wakeful.operations.base import Base
 from wakeful.operations.hook_secrets import SIGNING_SECRET, URL_SECRET, without
-from wakeful.operations.initiative import DEFAULTS
-from wakeful.operations.job_file import KEYS, habit_defaults, to_toml
+from wakeful.operations.initiative import DEFAULTS, Habit
+from wakeful.operations.job_file import KEYS, habit_defaults, to_literal, to_table
 from wakeful.timing import After, Once, Webhook, format_duration, parse_schedule
-
-_DEFAULTS = {field.name: field.default for field in fields(Spec) if field.name in KEYS}
+from wakeful.timing.display import zone_to_show
 
 
 class Export(NamedTuple):
@@ -33,18 +31,17 @@ class Exporting(Base):
     def export(self, folder: str | os.PathLike[str] | None = None) -> Export:
         """The live jobs as TOML. Workdirs inside `folder`, where it will be kept, are relative."""
         base, tz = None if folder is None else full_path(folder).resolve(), self.site.tz
-        tables, notes = [], []
+        names, tables, notes = [], [], []
         folder_text = cache(lambda workdir: self._folder_text(workdir, base))
         for job in sorted(self.store.jobs.each(LIVE), key=lambda job: job.name):
             if not is_portable(job):
                 notes.append(f"{job.name} is left out: it is work under way, not a standing job.")
                 continue
-            defaults = _defaults(job) | {"tz": tz, "workdir": "."}
-            stated = self._stated(job) | {"workdir": folder_text(job.spec.workdir)}
-            table = {key: value for key, value in stated.items() if value != defaults.get(key)}
+            table = self._table(job, tz, folder_text(job.spec.workdir))
             masked = {key: self._masked(value) for key, value in table.items()}
-            if hidden := [key for key in table if masked[key] != table[key]]:
-                notes.append(f"{job.name}: a secret in {' and '.join(hidden)} is masked.")
+            if masked != table:
+                hidden = " and ".join(key for key in table if masked[key] != table[key])
+                notes.append(f"{job.name}: a secret in {hidden} is masked.")
             if job.schedule.start and not _with_fixed_dates(job):
                 notes.append(
                     f"{job.name}: its start date is not fixed in the file. Check its when."
@@ -53,26 +50,37 @@ class Exporting(Base):
                 notes.append(f"{job.name}: its signing secret is left out.")
             if job.spec.proposed:
                 notes.append(f"{job.name}: the grants that it only asked for are left out.")
-            tables.append(masked)
-        return Export(to_toml(tz, tables), [table["name"] for table in tables], notes)
+            names.append(masked["name"])
+            tables.append(to_table(masked))
+        return Export("\n".join([f"tz = {to_literal(tz)}\n", *tables]), names, notes)
 
-    def _stated(self, job: Job) -> dict[str, Any]:
-        """Each key of a job, with times that mean the same whenever they are read."""
+    def _table(self, job: Job, tz: str, workdir: str) -> dict[str, Any]:
+        """The keys of a job that `apply` would not fill in, in a file whose zone is `tz`."""
+        spec = job.spec
+        values = asdict(spec) | self._fixed_times(job)
+        values.update(name=job.name, habit=spec.routine, paused=job.state == "paused")
+        values["workdir"] = workdir
+        defaults = _defaults(tz, spec.routine, isinstance(job.schedule.rule, After | Webhook))
+        table = {key: values[key] for key, default in defaults.items() if values[key] != default}
+        if "timeout" in table and spec.timeout.is_integer():
+            table["timeout"] = format_duration(timedelta(seconds=spec.timeout))
+        return table
+
+    def _fixed_times(self, job: Job) -> dict[str, Any]:
+        """Those of a job's times that need other words to mean the same whenever they are read."""
         spec, schedule = job.spec, job.schedule
-        stated = {key: getattr(spec, key) for key in _DEFAULTS}
-        stated |= {"name": job.name, "habit": spec.routine, "paused": job.state == "paused"}
-        stated["timeout"] = _duration(spec.timeout)
+        fixed: dict[str, Any] = {}
         if isinstance(schedule.rule, Once):
-            stated |= {"when": _instant(schedule.rule.at, job.tz), "recurring": None}
-        elif (job.waits_for or "").startswith("after:"):
-            followed = self.store.jobs.with_prefix((job.waits_for or "").removeprefix("after:"))
+            fixed = {"when": _instant(schedule.rule.at, job.tz), "recurring": None}
+        elif job.waits_for and job.waits_for.startswith("after:"):
+            followed = self.store.jobs.with_prefix(job.waits_for.removeprefix("after:"))
             if followed and After(followed[0].name) != schedule.rule:
-                stated["when"] = f"after {followed[0].name}"
+                fixed["when"] = f"after {followed[0].name}"
         elif schedule.start or (schedule.until and not spec.until):
-            stated["when"] = _with_fixed_dates(job) or spec.when
+            fixed["when"] = _with_fixed_dates(job) or spec.when
         if spec.until and schedule.until:
-            stated["until"] = _instant(schedule.until, job.tz)
-        return stated
+            fixed["until"] = _instant(schedule.until, job.tz)
+        return fixed
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, tuple):
@@ -92,27 +100,24 @@ class Exporting(Base):
 
 def is_portable(job: Job) -> bool:
     """Missions, background commands and what ends with its program are not."""
-    tuned = without(job.spec.tuning, URL_SECRET, SIGNING_SECRET)
+    tuned = job.spec.tuning and without(job.spec.tuning, URL_SECRET, SIGNING_SECRET)
     return job.spec.durable and not tuned and job.spec.routine in (None, *DEFAULTS)
 
 
-def _defaults(job: Job) -> dict[str, Any]:
-    """What `apply` would fill in."""
-    defaults = _DEFAULTS | {"paused": False, "timeout": _duration(_DEFAULTS["timeout"])}
-    if isinstance(job.schedule.rule, After | Webhook):
+@cache
+def _defaults(tz: str, habit: Habit | None, on_events: bool) -> dict[str, Any]:
+    """What `apply` fills in for each key, in the order in which keys are written."""
+    defaults = {field.name: field.default for field in fields(Spec)}
+    defaults |= {"tz": tz, "workdir": ".", "paused": False}
+    if on_events:
         defaults["overlap"] = "queue"
-    for habit in DEFAULTS:
-        if habit == job.spec.routine:
-            defaults |= habit_defaults(habit) | {"when": None}
-    return defaults
-
-
-def _duration(seconds: float) -> str | float:
-    return format_duration(timedelta(seconds=seconds)) if seconds.is_integer() else seconds
+    if habit:
+        defaults |= habit_defaults(habit) | {"when": None}
+    return {key: defaults.get(key) for key in KEYS}
 
 
 def _instant(at: datetime, tz: str) -> str:
-    local = at.astimezone(ZoneInfo(tz))
+    local = at.astimezone(zone_to_show(tz))
     if local.time() == time.max:
         return local.date().isoformat()
     return local.replace(microsecond=0).isoformat()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
-from itertools import islice, pairwise
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from msgspec import Struct
 from wakeful.core.jobs import Job, split_conversation
 from wakeful.errors import Refused
 from wakeful.operations.base import Base
-from wakeful.timing import Schedule, day_off, due_between, format_duration, is_workday
+from wakeful.timing import Schedule, day_off, format_duration, is_workday, upcoming
 from wakeful.timing.display import zone_to_show
 
 MAX_DAYS = 366
@@ -21,22 +21,19 @@ HISTORY = 20
 SHORTEST_TURN = timedelta(minutes=1)
 """How long a turn is taken to last, unless its job's history says longer."""
 
-_CHUNK = timedelta(days=6)
-"""Short enough that a job that fires every minute is counted exactly."""
-
 
 class Outlook(Struct):
     """One job over the whole span."""
 
     job: Job
     count: int
-    at_least: bool
     slots: list[datetime]
     """Empty if the job is summarised."""
     tokens: int | None = 0
     """None if the job calls a model and has no history yet."""
     usd: float | None = 0.0
     duration: timedelta = SHORTEST_TURN
+    at_least: bool = False
 
 
 class Day(Struct):
@@ -73,7 +70,7 @@ class Forecasting(Base):
         dates = (first + timedelta(n) for n in range((last - first).days + 1))
         agenda = {day: Day(day) for day in dates}
         forecast = Forecast(self.site.tz, list(agenda.values()), [], [], [])
-        known: dict[object, tuple[int, bool, list[datetime]]] = {}
+        known: dict[object, tuple[int, list[datetime]]] = {}
         for job in self.store.jobs.each(["active"]):
             if zone_to_show(job.tz).key != job.tz:
                 fix = job.command("edit", "--tz", "ZONE")
@@ -81,11 +78,11 @@ class Forecasting(Base):
             elif job.waits_for:
                 forecast.on_events.append(job)
             elif job.next and job.next <= end:
-                left = job.schedule.times and job.schedule.times - job.fired
-                if (key := (job.schedule, job.next, left)) not in known:
-                    known[key] = _slots(job.schedule, job.next, left, now, end)
-                if known[key][0]:
-                    forecast.outlooks.append(self._priced(Outlook(job, *known[key])))
+                left = job.schedule.times and max(job.schedule.times - job.fired, 0)
+                key = job.schedule, job.next, left
+                count, slots = known.get(key) or known.setdefault(key, _slots(*key, now, end))
+                if count:
+                    forecast.outlooks.append(self._priced(Outlook(job, count, slots)))
 
         for outlook in forecast.outlooks:
             for slot in outlook.slots:
@@ -127,38 +124,14 @@ class Forecasting(Base):
 
 def _slots(
     schedule: Schedule, first: datetime, left: int | None, now: datetime, end: datetime
-) -> tuple[int, bool, list[datetime]]:
-    """How many slots there are, whether counting stopped short, and the slots if they are few."""
+) -> tuple[int, list[datetime]]:
+    """How many slots there are, and the slots if they are few."""
     if not schedule.recurring:
-        return 1, False, [max(first, now)]
+        return 1, [max(first, now)]
     start = first if first >= now else schedule.next_after(now)
-    listed = LISTED_A_DAY * (end - now).days
-    upcoming = islice(_walk(schedule, start, end), left and max(left, 0))
-    slots = list(islice(upcoming, LISTED_A_DAY + 1))
-    # Counting goes a day at a time, so a job that looks frequent is counted before it is listed.
-    if len(slots) <= LISTED_A_DAY or slots[-1] - slots[0] >= timedelta(days=1):
-        slots += islice(upcoming, listed + 1 - len(slots))
-        if len(slots) <= listed:
-            return len(slots), False, slots
-    count, capped = _count(schedule, start, end)
-    if left and left <= count:
-        count, capped = left, False
-    return count, capped, [*slots, *upcoming] if count <= listed else []
-
-
-def _walk(schedule: Schedule, slot: datetime | None, end: datetime) -> Iterator[datetime]:
-    while slot and slot <= end:
-        yield slot
-        slot = schedule.next_after(slot)
-
-
-def _count(schedule: Schedule, slot: datetime | None, end: datetime) -> tuple[int, bool]:
-    count, capped = 0, False
-    while slot and slot <= end:
-        stretch = due_between(schedule, slot, min(slot + _CHUNK, end), keep=1)
-        count, capped = count + stretch.count, capped or stretch.capped
-        slot = schedule.next_after(stretch.latest[-1])
-    return count, capped
+    if start is None or start > end:
+        return 0, []
+    return upcoming(schedule, start, end, left=left, listed=LISTED_A_DAY * (end - now).days)
 
 
 def _holidays(day: date, calendars: list[str]) -> Iterator[str]:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date, time
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -49,6 +50,7 @@ class JobFile:
         self.path, self.text = path, read_text(path)
         self.entries: dict[str, Entry] = {}
         self._tz: str | None = None
+        self._folder = cache(lambda workdir: str(full_path(workdir, path.parent)))
         lists = []
         for written, value in parse_toml(self.text, path).items():
             key = _key(written)
@@ -80,9 +82,9 @@ class JobFile:
         written = None
         try:
             for written, value in table.items():
-                if _key(written) in values:
+                if (key := _key(written)) in values:
                     raise Refused(f'"{written}" is set twice.')
-                values[_key(written)] = _value(written, value)
+                values[key] = _value(key, written, value)
             written = None
             own = {key: values.pop(key) for key in _Extras.__struct_fields__ if key in values}
             extras = _Extras(**own)
@@ -94,8 +96,8 @@ class JobFile:
                 values = habit_defaults(extras.habit) | values | {"routine": extras.habit}
         except Refused as error:
             raise self.refusal(place, name, error, written) from None
-        folder = full_path(values.get("workdir") or ".", self.path.parent)
-        values |= {"workdir": str(folder), "tz": values.get("tz") or self._tz}
+        folder = self._folder(values.get("workdir") or ".")
+        values |= {"workdir": folder, "tz": values.get("tz") or self._tz}
         wrote = tuple(key for key in COMMANDS if key in extras.model_wrote and values.get(key))
         return Entry(values["name"], values, extras.paused, wrote, place)
 
@@ -116,11 +118,8 @@ def habit_defaults(habit: Habit) -> dict[str, Any]:
     return normalise({"quiet": True, **DEFAULTS[habit]})
 
 
-def to_toml(tz: str, jobs: Iterable[Mapping[str, Any]]) -> str:
-    lines = [f"tz = {to_literal(tz)}"]
-    for job in jobs:
-        lines += ["", "[[job]]", *(f"{key} = {to_literal(job[key])}" for key in KEYS if key in job)]
-    return "\n".join(lines) + "\n"
+def to_table(job: Mapping[str, Any]) -> str:
+    return "[[job]]\n" + "".join([f"{key} = {to_literal(value)}\n" for key, value in job.items()])
 
 
 def to_literal(value: object) -> str:
@@ -131,8 +130,11 @@ def to_literal(value: object) -> str:
         return json.dumps(value)
     if "\n" in value:
         return '"""\n{}"""'.format("\n".join(map(_escaped, value.split("\n"))))
-    if value.isprintable() and "'" not in value and ('"' in value or "\\" in value):
-        return f"'{value}'"
+    if value.isprintable():
+        if '"' not in value and "\\" not in value:
+            return f'"{value}"'
+        if "'" not in value:
+            return f"'{value}'"
     return f'"{_escaped(value)}"'
 
 
@@ -148,8 +150,7 @@ def _key(written: str) -> str:
     return _SPELLINGS.get(key, key)
 
 
-def _value(written: str, value: Any) -> Any:
-    key = _key(written)
+def _value(key: str, written: str, value: Any) -> Any:
     if key not in KEYS:
         hint = suggest(key, KEYS) or f" The keys are: {', '.join(KEYS)}."
         raise Refused(f'"{written}" is not a known key.{hint}')

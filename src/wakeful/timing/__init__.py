@@ -8,7 +8,7 @@ from wakeful.timing.hours import Hours
 from wakeful.timing.parse import parse_schedule
 from wakeful.timing.rules import After, Cron, Every, Idle, Once, Rule, WallClock, Webhook
 from wakeful.timing.schedule import Schedule
-from wakeful.timing.stretch import Stretch, due_between
+from wakeful.timing.stretch import Stretch, due_between, upcoming
 from wakeful.timing.zones import check_zone, local_zone
 
 __all__ = [
@@ -35,4 +35,5 @@ __all__ = [
     "local_zone",
     "parse_duration",
     "parse_schedule",
+    "upcoming",
 ]

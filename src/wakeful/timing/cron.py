@@ -1,6 +1,7 @@
 """Cron expressions. cronsim reads the fields; their slots are found as a phrase's are."""
 
 import re
+from functools import lru_cache
 
 from cronsim.cronsim import CronSim, CronSimError, Field
 
@@ -35,35 +36,41 @@ _COUNTS = ("one field", "two fields", "three fields", "four fields")
 
 
 def compile_cron(expression: str, *, all_days: bool) -> Pattern:
-    fields = dict(zip(Field, _six_fields(expression.upper()), strict=True))
-    seconds, minutes, hours, dates, months, weekdays = (_values(*item) for item in fields.items())
+    second, minute, hour, date, month, weekday = _six_fields(expression.upper())
+    seconds, minutes = _numbers(Field.SECOND, second), _numbers(Field.MINUTE, minute)
+    hours = _numbers(Field.HOUR, hour)
+    times = (h * HOUR + m * MINUTE + s for h in hours for m in minutes for s in seconds)
+    days = _days(date, month, weekday, all_days)
+    return Pattern(times, days, fixed="*" not in (minute[0], hour[0]))
+
+
+@lru_cache(maxsize=1024)
+def _days(date: str, month: str, weekday: str, all_days: bool) -> Days:
+    dates, months = _numbers(Field.DAY, date), _numbers(Field.MONTH, month)
+    weekdays = _values(Field.DOW, weekday)
     plain_weekdays = {(day - 1) % 7 for day in weekdays if isinstance(day, int)}
     nth = {
         (-1 if item[1] == CronSim.LAST else item[1], (item[0] - 1) % 7)
         for item in weekdays
         if isinstance(item, tuple)
     }
-    monthdays = {-1 if day == CronSim.LAST else day for day in _numbers(dates)}
+    monthdays = {-1 if day == CronSim.LAST else day for day in dates}
     if CronSim.LAST_WEEKDAY in monthdays:
         monthdays.remove(CronSim.LAST_WEEKDAY)
         nth.add((-1, ANY_WEEKDAY))
 
     # As in Debian, a field that starts with a star, even "*/2", makes both day fields apply.
-    either = not (all_days or fields[Field.DAY][0] in "*?" or fields[Field.DOW][0] in "*?")
+    either = not (all_days or date[0] in "*?" or weekday[0] in "*?")
     any_date, any_weekday = monthdays >= set(range(1, 32)), len(plain_weekdays) == 7
     if either and (any_date or any_weekday):
         either, any_date, any_weekday = False, True, True
-    days = Days(
-        months=() if len(months) == 12 else tuple(_numbers(months)),
+    return Days(
+        months=() if len(months) == 12 else months,
         monthdays=() if any_date else tuple(sorted(monthdays)),
         weekdays=() if any_weekday else tuple(sorted(plain_weekdays)),
         nth=tuple(sorted(n for n in nth if not (any_date if n[1] == ANY_WEEKDAY else any_weekday))),
         either=either,
     )
-    within_hour = [m * MINUTE + s for m in _numbers(minutes) for s in _numbers(seconds)]
-    times = (hour * HOUR + rest for hour in _numbers(hours) for rest in within_hour)
-    fixed = "*" not in (fields[Field.MINUTE][0], fields[Field.HOUR][0])
-    return Pattern(times, days, fixed=fixed)
 
 
 def _six_fields(expression: str) -> list[str]:
@@ -131,5 +138,6 @@ def _plain_weekdays(term: str) -> str:
     return term
 
 
-def _numbers(values: set[int | tuple[int, int]]) -> list[int]:
-    return sorted(value for value in values if isinstance(value, int))
+@lru_cache(maxsize=1024)
+def _numbers(field: Field, text: str) -> tuple[int, ...]:
+    return tuple(sorted(value for value in _values(field, text) if isinstance(value, int)))

@@ -52,7 +52,7 @@ class Days(Struct, frozen=True, omit_defaults=True):
     monthdays: tuple[int, ...] = ()
     """Negative numbers count from the month's end."""
     weekdays: tuple[int, ...] = ()
-    """Kinds of day."""
+    """Monday (0) to Sunday (6), or `WORKDAY`."""
     nth: tuple[tuple[int, int], ...] = ()
     """A place in the month and a kind of day: (-1, 4) is the last Friday."""
     either: bool = False
@@ -68,13 +68,18 @@ class Days(Struct, frozen=True, omit_defaults=True):
             return False
         if self.cycle and not self.cycle.includes(day):
             return False
-        # Cron writes "the last weekday" in its day-of-month field, so it counts on that side.
+        on_weekday = day.weekday() in self.weekdays or (
+            WORKDAY in self.weekdays and is_workday(calendar, day)
+        )
+        if not (self.monthdays or self.nth):
+            return on_weekday or not self.weekdays
         by_date: list[bool] = []
-        by_weekday = [_is_kind(day, kind, calendar) for kind in self.weekdays]
+        by_weekday = [on_weekday] if self.weekdays else []
         if self.monthdays:
             from_end = day.day - month_length(day) - 1 if self.monthdays[0] < 0 else None
             by_date.append(day.day in self.monthdays or from_end in self.monthdays)
         for place, kind in self.nth:
+            # Cron writes "the last weekday" in its day-of-month field, so it counts on that side.
             side = by_date if kind >= ANY_WEEKDAY else by_weekday
             side.append(_is_nth(day, place, kind, calendar))
         if self.either:

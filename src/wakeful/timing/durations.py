@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from wakeful.errors import Refused
@@ -83,6 +84,7 @@ def read_span(text: str) -> Span:
     return span
 
 
+@lru_cache(maxsize=256)
 def parse_duration(text: str) -> timedelta:
     """Read "60s", "2h30m", "30 minutes" or "半小时". A bare number is seconds."""
     plain = tidy(text)

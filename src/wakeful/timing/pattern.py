@@ -18,7 +18,9 @@ class Pattern:
     """
 
     def __init__(self, times: Iterable[int], days: Days, *, fixed: bool) -> None:
-        self.times = tuple(sorted({time % DAY if days == EVERY_DAY else time for time in times}))
+        self.times = tuple(
+            sorted({time % DAY for time in times} if days == EVERY_DAY else {*times})
+        )
         self.days = days
         self.fixed = fixed
         self._same_day = tuple(time for time in self.times if time < DAY)

@@ -41,7 +41,7 @@ def tidy(text: str) -> str:
     """Lower case, ordinary widths, simplified characters, single spaces, no closing full stop."""
     check_length(text)
     # NFKC would turn "1½" into "11⁄2" and "2²" into "22".
-    if any(unicodedata.category(c) == "No" for c in text):
+    if not text.isascii() and any(unicodedata.category(c) == "No" for c in text):
         raise Refused(f"Write the numbers in {quote(text)} with plain digits.")
     plain = unicodedata.normalize("NFKC", text).lower().translate(_SPELLING)
     return " ".join(plain.split()).strip("\"'`“”").rstrip(".! ").lstrip()
