@@ -46,6 +46,7 @@ def test_case_spacing_and_width_change_nothing():
                 *("every sunday at midnight", "10 past midnight tomorrow", "next sunday", "3/4"),
                 *("every second friday", "every third friday", "9am CST", "明天3点半", "周五五点"),
                 *("明天上午12点", "每天上午9点和3点", "明天半夜2点", "每隔一天早上8点"),
+                *("每隔两天早上8点", "每隔一周的周五", "每隔一个月的1号"),
             )
         ),
         ("next monday", datetime.fromisoformat("2027-03-14T12:00+08:00")),
@@ -65,7 +66,7 @@ REFUSED = {
         *("tomorrow at", "tomorrow 9", "tomorrow at 9 or 10", "end of day", "every 5", "after 5pm"),
         *("every morning and evening", "every hour during business hours", "in 1,000 seconds"),
         *("两三分钟后", "一百五分钟后", "5分钟内", "3月15日后", "明天9点提醒我开会", "上周五"),
-        *("明天下午3点左右", "農曆正月初一", "每周一9点和周五17点", "每月初", "半个月后"),
+        *("周五下班前", "農曆正月初一", "每周一9点和周五17点", "每月初", "半个月后"),
     ),
     "cannot be one schedule": ("every monday at 9am friday at 5pm", "today tomorrow"),
     "once each or repeatedly": ("mon and wed at 9", "周末10点", "at 9am and 5pm"),

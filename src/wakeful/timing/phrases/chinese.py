@@ -41,7 +41,7 @@ def read(text: str) -> Reading:
     # Weekdays keep their numerals, or 周三十点 (Wednesday at ten) would hold a thirty.
     pieces = re.split(f"({WEEKDAYS})", text)
     pieces[::2] = map(plain_amounts, pieces[::2])
-    return _GRAMMAR.read("".join(pieces))
+    return _GRAMMAR.read(re.sub(rf"早晚各?({CLOCK})", r"早\1和晚\1", "".join(pieces)))
 
 
 # Times of day
@@ -111,7 +111,7 @@ def _on_the_hour(match: Match) -> Facts:
     return {"past_the_hour": 0 if match[2] == "整" else 30, "repeats": bool(match[1])}
 
 
-words("[在于的请]|准时|的时候|各?1次")
+words("[在于的请]|准时|的时候|各?1次|左右|大[约概]")
 
 # Days of the week
 
@@ -223,11 +223,12 @@ _PERIODS = {"天": "day", "日": "day", "月": "month", "mo": "month", "季": "q
 @clause(rf"每(隔)?(\d{{1,4}})?个?([天日月年]|mo|季度?|{WEEK})(?:(\d\d?)次)?")
 def _every_period(match: Match) -> Facts:
     unit, length = _PERIODS.get(match[3].rstrip("度"), "week"), int(match[2] or 1)
-    if match[1]:
-        # 每隔一天 skips a day for some people, and none for others.
-        name = match[3].replace("mo", "个月")
+    # 每隔一周 and 每隔两天 leave that much out for some people, and nothing for others.
+    # Of longer stretches, such as 每隔两周, everyone means the period.
+    if match[1] and (length == 1 or unit == "day"):
+        phrase, name = (text.replace("mo", "个月") for text in (match.string, match[3]))
         meanings = f"每{length}{name}", f"每{length + 1}{name}"
-        refuse_ambiguous(match.string, (match.start(), match.end(3)), *meanings)
+        refuse_ambiguous(phrase, (match.start(), match.end(3)), *meanings)
     count = int(match[4]) if match[4] not in (None, "1") else None
     return {"period": (unit, length), "per_period": count}
 
@@ -238,7 +239,7 @@ def _every_step(match: Match) -> Facts:
 
 
 words("天天", period=("day", 1))
-words("隔周", period=("week", 2))
+words("隔周|每双周", period=("week", 2))
 words("每(?=[早晚夜])|每个(?=[早晚上下中])|每逢", repeats=True)
 
 # Limits

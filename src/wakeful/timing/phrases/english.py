@@ -32,7 +32,10 @@ def read(text: str) -> Reading:
     text = re.sub(r"(?<![a-z])([ap])\.m\b\.?", r"\1m", text)
     text = re.sub(r"(?<=[a-z]{3})\.(?=[ ,])", "", text)
     text = re.sub(r"(?<=\d{4}-\d\d-\d\d)t(?=\d)", " ", text)
-    return _GRAMMAR.read(plain_amounts(text))
+    # "At 2030" is left alone, as it could be a year.
+    text = re.sub(r"\bat ([01]\d|2[1-3])([0-5]\d)(?=[ ,]|$)", r"at \1:\2", text)
+    text = re.sub(r"\b(?:at )?(?:around|about) (?=\d\d?(?::| ?[ap]m)|noon|midnight)", "at ", text)
+    return _GRAMMAR.read(plain_amounts(re.sub("^in (?:around|about) ", "in ", text)))
 
 
 def _list(item: str) -> str:
@@ -107,7 +110,7 @@ words(f"on the hour|(?:at )?(?:the )?(?:top|start) of {EVERY} hour", past_the_ho
 words("at the top of the hour", past_the_hour=0)
 words(r"on the 0\.5 hour|at half past(?: the hour)?", past_the_hour=30)
 words("at (?:a )?quarter past(?: the hour)?", past_the_hour=15)
-words("sharp|exactly|please|once|just once")
+words("sharp|exactly|please|only|once|just once")
 
 # Days of the week
 
@@ -129,7 +132,7 @@ def _weekdays(text: str) -> tuple[int, ...]:
     return ordered(days)
 
 
-@clause(rf"(?:only )?(?:on |from |at )?(?:({EVERY}) (other )?|(alternate ))?({_DAY_LIST})")
+@clause(rf"(?:on |from |at )?(?:({EVERY}) (other )?|(alternate ))?({_DAY_LIST})")
 def _on_weekdays(match: Match) -> Facts:
     habit = re.search(rf"days\b|ends|week ?day|{TO}", match[4])
     period = ("week", 2) if match[2] or match[3] else None
@@ -149,7 +152,7 @@ def _coming_weekday(match: Match) -> Facts:
     return {"weekdays": _weekdays(match[3]), "next_at": next_at, "coming": not match[1]}
 
 
-words(rf"(?:only )?(?:on )?(?:{EVERY} )?{WORKDAY_NAME}s?", weekdays=(WORKDAY,), repeats=True)
+words(rf"(?:on )?(?:{EVERY} )?{WORKDAY_NAME}s?", weekdays=(WORKDAY,), repeats=True)
 words(rf"(?:on )?(?:the )?next {WORKDAY_NAME}", weekdays=(WORKDAY,), coming=True)
 words("(?:on )?(?:the )?next weekday", weekdays=MONDAY_TO_FRIDAY, coming=True)
 
@@ -247,11 +250,20 @@ def _delay(match: Match) -> Facts:
     return {"delay": read_span(match[1] or match[2])}
 
 
+@clause(rf"(?:in )?(\d{{1,4}}) (day|week)s? from (?:(today)|(tomorrow)|(?:this )?({DAY_NAME}))")
+def _from_a_day(match: Match) -> Facts:
+    days = int(match[1]) * (7 if match[2] == "week" else 1)
+    if match[5]:
+        return {"weekdays": _weekdays(match[5]), "days_later": days}
+    return {"days_ahead": days + bool(match[4])}
+
+
 @clause("(?:of |in )?(this|next) (week|month|year)")
 def _this_or_next(match: Match) -> Facts:
     return {f"{match[2]}s_ahead": int(match[1] == "next")}
 
 
+words("(?:of |in )?the week after next", weeks_ahead=2)
 words("(?:later )?today", days_ahead=0)
 words("tonight|tonite", days_ahead=0, part="night")
 words("tomorrow|tmrw?", days_ahead=1)
@@ -299,7 +311,12 @@ def _every_step(match: Match) -> Facts:
 
 @clause("bi-?(week|month)ly")
 def _twice_or_every_other(match: Match) -> Facts:
-    refuse_ambiguous(match.string, match.span(), f"every other {match[1]}", f"twice a {match[1]}")
+    on_a_day = re.match(rf",? (?:on )?{DAY_NAME}", match.string[match.end() :])
+    # One day cannot come twice a week.
+    if not (match[1] == "week" and on_a_day and len(_weekdays(match.string)) == 1):
+        meanings = f"every other {match[1]}", f"twice a {match[1]}"
+        refuse_ambiguous(match.string, match.span(), *meanings)
+    return _period("week", 2)
 
 
 words("hourly", step=read_span("1h"))

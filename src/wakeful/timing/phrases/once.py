@@ -20,6 +20,7 @@ _WAYS_TO_NAME_A_DAY = (
     _DATE_FACTS - {"year"} | {"years_ahead"},
     {"weekdays", "monthdays", "nth", "months_ahead"},
     {"weekdays", "weeks_ahead"},
+    {"weekdays", "days_later"},
     _WEEKDAY_FACTS,
     {"delay"},
 )
@@ -96,18 +97,20 @@ def _check_one_moment(reading: Reading, about_day: set[str], timed: bool) -> Non
             f"{reading.example('every hour from 9am to 5pm', '9点到17点每小时')}."
         )
     in_month = about_day & {"months", "year", "months_ahead", "years_ahead"}
-    if (
-        (in_month and not (reading.monthdays or reading.nth))
-        or (about_day & {"year", "years_ahead"} and not reading.months)
-        or about_day == {"weeks_ahead"}
+    if (in_month and not (reading.monthdays or reading.nth)) or (
+        about_day & {"year", "years_ahead"} and not reading.months
     ):
         reading.refuse(f"names no day. Write one like {reading.example('March 15', '3月15日')}.")
+    if about_day == {"weeks_ahead"}:
+        reading.refuse(f"names no day. Write {reading.example('monday next week', '下周一')}.")
 
 
 def _day(reading: Reading, place: Place, time: int) -> date:
     today = place.today
     if reading.delay:
         return after(reading.delay, place.now, place.zone).astimezone(place.zone).date()
+    if reading.days_later is not None:
+        return today + timedelta((reading.weekdays[0] - today.weekday()) % 7 + reading.days_later)
     if reading.weeks_ahead is not None:
         days_on = 7 * reading.weeks_ahead + reading.weekdays[0] - today.weekday()
         day = today + timedelta(days=days_on)

@@ -46,6 +46,8 @@ class Reading:
     # Counted from now.
     delay: Span | None = None
     days_ahead: int | None = None
+    days_later: int | None = None
+    """From the weekday named, as in "a week from Friday"."""
     weeks_ahead: int | None = None
     months_ahead: int | None = None
     years_ahead: int | None = None

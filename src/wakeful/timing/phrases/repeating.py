@@ -16,7 +16,7 @@ from wakeful.timing.zones import DAY, HOUR, MINUTE, TICK, fixed_time, seconds_of
 
 REPEATING_FACTS = {"repeats", "step", "period"}
 _ONE_OFF_FACTS = {
-    *("delay", "year", "next_at", "coming"),
+    *("delay", "year", "next_at", "coming", "days_later"),
     *("days_ahead", "weeks_ahead", "months_ahead", "years_ahead"),
 }
 _DAY_FACTS = {"weekdays", "excluded", "monthdays", "nth", "months"}
