@@ -134,6 +134,8 @@ def convert(values: Any, kind: type[T], place: str) -> T:
         problem = re.sub(r" \| null|`", "", problem)
         where = f"{key.rstrip('`')}: " if key else ""
         raise Refused(f"{place}: {where}{problem[0].lower()}{problem[1:]}.") from None
+    except UnicodeEncodeError:
+        raise Refused(f"{place}: a value holds bytes that are not text.") from None
 
 
 def suggest(word: str, known: Collection[str]) -> str:

@@ -190,6 +190,23 @@ def test_a_projects_prompt_files_keep_their_day_rules_and_one_shots(idle, put, w
     assert {job.spec.workdir for job in idle.jobs()} == {str(workdir / "p")}
 
 
+def test_learn_claude_code_steps_take_multiples_and_a_due_one_shot_stays_out(idle, put):
+    jobs = [
+        {"id": "1", "cron": "0 9 */4 * *", "prompt": "days", "recurring": True},
+        {"id": "2", "cron": "0 9 1 */3 *", "prompt": "months", "recurring": True},
+        {"id": "3", "cron": "0 7 * * *", "prompt": "due", "recurring": False},
+    ]
+    jobs[2] |= {"pending_delivery": True, "last_fired": "2027-03-10 07:00"}
+    assert idle.import_jobs(put(".scheduled_tasks.json", jobs)).left_out == [("3", "It has fired.")]
+    assert nexts(idle) == {"days": "2027-03-12T09:00+08:00", "months": "2027-06-01T09:00+08:00"}
+
+
+def test_a_slash_command_of_claude_code_is_pointed_out(idle, put):
+    task = {"id": "1", "cron": "0 9 * * *", "prompt": "/review-pr 12", "recurring": True}
+    [step] = idle.import_jobs(put(".claude/scheduled_tasks.json", {"tasks": [task]})).steps
+    assert "/review-pr is a command of Claude Code. Here it is only text." in step.notes
+
+
 def test_importing_again_adds_nothing_whatever_became_of_the_jobs(idle, put):
     document = {"jobs": [hermes(name, cron("0 9 * * *")) for name in "abcd"]}
     idle.import_jobs(put("jobs.json", document))
@@ -221,22 +238,26 @@ def test_a_one_shot_that_passes_during_the_preview_does_not_fire(idle, put, cloc
 
 
 @pytest.mark.parametrize(
-    "broken",
+    ("broken", "reason"),
     [
-        7,
-        hermes("x", cron("61 9 * * *")),
-        hermes("x", {"kind": "interval", "minutes": 1e300}),
-        hermes("x", {"kind": "interval", "minutes": -1}),
-        hermes("x", {"kind": "once", "run_at": "soon"}),
-        hermes("x", {"kind": "once", "run_at": "9999-12-31T23:59:00-12:00"}),
-        hermes("x", cron("0 9 * * *"), repeat="often"),
-        hermes("x", cron("0 9 * * *"), prompt=""),
-        hermes("x", cron("now")),
+        (7, "not a job in a known format"),
+        (hermes("x", cron("61 9 * * *")), "takes 0-59"),
+        (hermes("x", {"kind": "interval", "minutes": 1e300}), "1 second and 100 years"),
+        (hermes("x", {"kind": "interval", "minutes": -1}), "1 second and 100 years"),
+        (hermes("x", {"kind": "once", "run_at": "soon"}), '"soon" is not a date and time'),
+        (hermes("x", {"kind": "once", "run_at": "9999-12-31T23:59-12:00"}), "out of range"),
+        (hermes("x", cron("0 9 * * *"), next_run_at="0001-01-01T00:00Z"), "out of range"),
+        ({"cron": "0 9 * * *", "prompt": "x", "createdAt": 1e18, "recurring": False}, "2999"),
+        (hermes("x", cron("0 9 * * *"), repeat="often"), "unexpected shape"),
+        (hermes("x", cron("0 9 * * *"), prompt=""), "no prompt"),
+        (hermes("x", cron("now")), "now"),
     ],
 )
-def test_a_broken_job_is_named_and_the_rest_imported(idle, put, broken):
+def test_a_broken_job_is_named_and_the_rest_imported(idle, put, broken, reason):
     plan = idle.import_jobs(put("jobs.json", {"jobs": [broken, hermes("ok", cron("0 9 * * *"))]}))
-    assert (len(plan.left_out), [job.name for job in idle.jobs()]) == (1, ["ok"])
+    [(_, given)] = plan.left_out
+    assert reason in given
+    assert [job.name for job in idle.jobs()] == ["ok"]
 
 
 @pytest.mark.parametrize(

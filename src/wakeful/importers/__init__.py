@@ -67,8 +67,6 @@ def _found(record: Record, number: int) -> Found:
         job = format.read(record) if format else "It is not a job in a known format."
     except Refused as error:
         job = str(error)
-    except (ValueError, OverflowError, OSError) as error:
-        job = f"One of its times cannot be read ({error})."
     except RecursionError:
         job = "It is nested too deeply."
     return Found(format.tool if format else "", record.file, id, label, job)

@@ -15,10 +15,6 @@ NO_TIMEOUT = "365 days"
 
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)\s*=\s*(.*)", re.ASCII)
 _ENTRY = re.compile(r"(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.+)")
-_DIFFERENCES = (
-    "It never runs twice at once: a time that comes while it is running is skipped.",
-    "What it prints goes to the inbox and your channels, not to mail.",
-)
 _CRONS_OWN = ("CRON_TZ", "MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
 _UNSUPPORTED = ("RANDOM_DELAY", "START_HOURS_RANGE")
 
@@ -54,7 +50,10 @@ def read(text: str, file: Path) -> list[Found] | None:
 
 
 def _job(when: str, line: str, variables: dict[str, str]) -> Foreign:
-    lost, exported = list(_DIFFERENCES), []
+    lost = ["It never runs twice at once: a time that comes while it is running is skipped."]
+    if not (quiet := variables.get("MAILTO") == ""):
+        lost.append("What it prints goes to the inbox and your channels, not to mail.")
+    exported = []
     for name, value in variables.items():
         if name in _UNSUPPORTED:
             lost.append(f"{name} is not carried over.")
@@ -80,10 +79,10 @@ def _job(when: str, line: str, variables: dict[str, str]) -> Foreign:
         options={
             "run": f"export {' '.join(exported)}; {command}" if exported else command,
             "tz": variables.get("CRON_TZ"),
-            "workdir": variables.get("HOME") or Path.home(),
+            "workdir": variables.get("HOME") or "~",
             "timeout": NO_TIMEOUT,
             "missed": "skip",
-            "quiet": variables.get("MAILTO") == "",
+            "quiet": quiet,
         },
         gist=re.sub(r"\S*/|\s\d?[>|].*", "", name[:200]),
         lost=lost,

@@ -10,8 +10,14 @@ from msgspec import Struct
 
 from wakeful.documents import convert
 from wakeful.errors import Refused
+from wakeful.timing.days import YEARS, check_year
+from wakeful.timing.durations import MAX_YEARS
+from wakeful.timing.text import quote
+from wakeful.timing.zones import DAY
 
 T = TypeVar("T")
+
+_LATEST = datetime(YEARS.stop, 1, 1, tzinfo=UTC).timestamp()
 
 
 class Foreign(Struct, kw_only=True):
@@ -65,8 +71,25 @@ class Format(NamedTuple):
     read: Callable[[Record], Foreign]
 
 
+def instant(text: str) -> datetime:
+    try:
+        at = datetime.fromisoformat(text)
+    except ValueError:
+        raise Refused(f"{quote(text)} is not a date and time.") from None
+    check_year(at.year, text)
+    return at
+
+
 def from_milliseconds(count: float | None) -> datetime | None:
+    if count and not 0 < count < _LATEST * 1000:
+        raise Refused(f"One of its times is not between the years {YEARS[0]} and {YEARS[-1]}.")
     return datetime.fromtimestamp(count / 1000, UTC) if count else None
+
+
+def interval(seconds: float) -> timedelta:
+    if not 1 <= seconds <= MAX_YEARS * 365 * DAY:
+        raise Refused(f"Its interval is not between 1 second and {MAX_YEARS} years.")
+    return timedelta(seconds=seconds)
 
 
 def either_day(expression: str) -> str:

@@ -36,7 +36,7 @@ class _Job(Struct):
     repeat: _Repeat | None = None
     enabled: bool = True
     state: str | None = None
-    next_run_at: datetime | None = None
+    next_run_at: str | None = None
     deliver: Any = None
     workdir: str | None = None
 
@@ -63,7 +63,7 @@ def _read(record: Record) -> Foreign:
         when=_when(job.schedule),
         options={**options, "times": None if job.schedule.kind == "once" else left},
         paused=not job.enabled or job.state == "paused",
-        slot=job.next_run_at,
+        slot=foreign.instant(job.next_run_at) if job.next_run_at else None,
         usual_tz=_zone(home),
         lost=lost,
     )
@@ -74,9 +74,9 @@ def _when(schedule: _Schedule) -> str | datetime | timedelta:
         case _Schedule(kind="cron", expr=str(expression)):
             return foreign.from_croniter(expression)
         case _Schedule(kind="interval", minutes=float(minutes)):
-            return timedelta(minutes=minutes)
+            return foreign.interval(minutes * 60)
         case _Schedule(kind="once", run_at=str(instant)):
-            return datetime.fromisoformat(instant)
+            return foreign.instant(instant)
     raise foreign.unknown_schedule(schedule.kind)
 
 

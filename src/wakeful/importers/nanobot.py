@@ -55,7 +55,7 @@ def _when(schedule: _Schedule) -> str | datetime | timedelta:
         case _Schedule(kind="cron", expr=str(expression)):
             return foreign.from_croniter(expression)
         case _Schedule(kind="every", every_ms=float(span)):
-            return timedelta(milliseconds=span)
+            return foreign.interval(span / 1000)
         case _Schedule(kind="at") if at := foreign.from_milliseconds(schedule.at_ms):
             return at
     raise foreign.unknown_schedule(schedule.kind)

@@ -96,9 +96,9 @@ def _when(schedule: _Schedule) -> str | datetime | timedelta:
         case _Schedule(kind="cron", expr=str(expression)):
             return foreign.from_croner(expression)
         case _Schedule(kind="every", every_ms=float(span)):
-            return timedelta(milliseconds=span)
+            return foreign.interval(span / 1000)
         case _Schedule(kind="at", at=str(text)):
-            written = datetime.fromisoformat(text)
+            written = foreign.instant(text)
             return written if written.tzinfo else written.replace(tzinfo=UTC)
         case _Schedule(kind="at") if at := foreign.from_milliseconds(schedule.at_ms):
             return at

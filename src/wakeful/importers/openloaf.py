@@ -26,7 +26,7 @@ class _Task(Struct, rename="camel"):
     enabled: bool = True
     skip_plan_confirm: bool = False
     timeout_ms: float | None = None
-    last_run_at: datetime | None = None
+    last_run_at: str | None = None
 
 
 def _read(record: Record) -> Foreign:
@@ -42,6 +42,7 @@ def _read(record: Record) -> Foreign:
     )
     if not task.skip_plan_confirm:
         lost.append("Each run waits for you to approve its plan, with no time limit.")
+    last_run = task.last_run_at if task.schedule.type == "interval" else None
     project = next((f.parent for f in record.file.parents if f.name == ".openloaf"), None)
     return Foreign(
         when=_when(task.schedule),
@@ -54,7 +55,7 @@ def _read(record: Record) -> Foreign:
             "timeout": task.timeout_ms / 1000 if task.timeout_ms else None,
         },
         paused=not task.enabled,
-        slot=task.last_run_at if task.schedule.type == "interval" else None,
+        slot=foreign.instant(last_run) if last_run else None,
         lost=lost,
     )
 
@@ -64,9 +65,9 @@ def _when(schedule: _Schedule) -> str | datetime | timedelta:
         case _Schedule(type="cron", cron_expr=str(expression)):
             return foreign.from_croner(expression)
         case _Schedule(type="interval", interval_ms=float(span)):
-            return timedelta(milliseconds=span)
+            return foreign.interval(span / 1000)
         case _Schedule(type="once", schedule_at=str(instant)):
-            return datetime.fromisoformat(instant)
+            return foreign.instant(instant)
     raise foreign.unknown_schedule(schedule.type)
 
 

@@ -1,5 +1,6 @@
-"""Claude Code, HarnessX and tutorial agents, whose jobs are all a prompt and a local cron time."""
+"""Claude Code and the agents modelled on it, whose jobs are a prompt and a local cron time."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,16 +17,16 @@ class _Task(Struct):
     created_ms: float | None = field(name="createdAt", default=None)
     created_at: float | None = None
     last_fired_at: float | None = None
+    last_fired: str | None = None
 
 
-def _job(record: Record, folder: str | None, *, recurs: bool) -> Foreign:
-    """`folder` is the one inside the project that holds the file. `recurs` is the default."""
-    task, parent = record.shaped(_Task), record.file.parent
-    job = Foreign(when=either_day(task.cron), options={"ask": task.prompt})
-    if parent.name == folder or (folder is None and record.file.name == ".scheduled_tasks.json"):
-        job.options["workdir"] = parent.parent if folder else parent
+def _job(record: Record, home: str, *, recurs: bool) -> Foreign:
+    """`home` is the tool's file or folder inside a project. `recurs` is the tool's default."""
+    task, file = record.shaped(_Task), record.file
+    project = next((place.parent for place in (file, file.parent) if place.name == home), None)
+    job = Foreign(when=either_day(task.cron), options={"ask": task.prompt, "workdir": project})
     if not (recurs if task.recurring is None else task.recurring):
-        if task.last_fired_at:
+        if task.last_fired_at or task.last_fired:
             raise Refused("It has fired.")
         made = from_milliseconds(task.created_ms or (task.created_at or 0) * 1000)
         job.once_after = made or _last_written(record.file)
@@ -41,12 +42,26 @@ def _claude_code(record: Record) -> Foreign:
     job = _job(record, ".claude", recurs=False)
     if not job.once_after and not record.data.get("permanent"):
         job.lost.append("Claude Code ends a repeating task after some days. Here it goes on.")
+    if command := re.match(r"/[\w:-]+(?!\S)", job.options["ask"]):
+        job.lost.append(f"{command[0]} is a command of Claude Code. Here it is only text.")
     return job
 
 
 def _tutorial(record: Record) -> Foreign:
     job = _job(record, ".schedules", recurs=True)
     job.options["days_match"] = "all"
+    return job
+
+
+def _harness(record: Record) -> Foreign:
+    """There "*/2" takes the even days or months, where cron counts from the first."""
+    job = _job(record, ".scheduled_tasks.json", recurs=True)
+    fields = record.data["cron"].split()
+    fields[2:4] = (
+        re.sub(r"^\*/(\d+)$", rf"\1-{last}/\1", text)
+        for text, last in zip(fields[2:4], (31, 12), strict=False)
+    )
+    job.when = either_day(" ".join(fields))
     return job
 
 
@@ -66,6 +81,4 @@ TUTORIAL = Format(
     lambda record: _is_task(record) and record.under is None,
     _tutorial,
 )
-HARNESSX = Format(
-    "HarnessX", (".scheduled_tasks.json",), _is_task, lambda record: _job(record, None, recurs=True)
-)
+HARNESSX = Format("learn-claude-code or HarnessX", (".scheduled_tasks.json",), _is_task, _harness)

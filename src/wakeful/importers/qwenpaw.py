@@ -1,7 +1,7 @@
 """QwenPaw: `jobs.json` in each workspace."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,6 +10,8 @@ from msgspec import Struct
 from wakeful.importers import foreign
 from wakeful.importers.foreign import Foreign, Format, Record
 from wakeful.timing import check_zone
+from wakeful.timing.durations import MAX_YEARS
+from wakeful.timing.zones import DAY
 
 
 class _Schedule(Struct):
@@ -50,15 +52,15 @@ def _read(record: Record) -> Foreign:
     slot = None
     when: str | datetime | timedelta
     match schedule := job.schedule:
-        case _Schedule(type="cron", cron=str(expression)):
+        case _Schedule(type="cron", cron=str(expression)) if expression.strip():
             when, options["days_match"] = _cron(expression), "all"
         case _Schedule(type="once", run_at=str(text), repeat_every_days=int(days)):
-            when, slot = timedelta(days=days), _instant(text, schedule)
+            when, slot = foreign.interval(days * DAY), _instant(text, schedule)
             if schedule.repeat_end_type == "until":
                 options["until"] = _instant(schedule.repeat_until or "", schedule)
             elif schedule.repeat_end_type == "count" and schedule.repeat_count:
-                last = slot.timestamp() + (when * (schedule.repeat_count - 1)).total_seconds()
-                options["until"] = datetime.fromtimestamp(last, slot.tzinfo)
+                later_runs = min(max(schedule.repeat_count - 1, 0), MAX_YEARS * 365 // days)
+                options["until"] = slot.astimezone(UTC) + when * later_runs
         case _Schedule(type="once", run_at=str(text)):
             when = _instant(text, schedule)
         case _:
@@ -75,7 +77,7 @@ def _cron(expression: str) -> str:
 
 
 def _instant(text: str, schedule: _Schedule) -> datetime:
-    at = datetime.fromisoformat(text)
+    at = foreign.instant(text)
     return at if at.tzinfo else at.replace(tzinfo=ZoneInfo(check_zone(schedule.timezone)))
 
 

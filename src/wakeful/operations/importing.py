@@ -15,6 +15,7 @@ from wakeful.errors import Refused
 from wakeful.operations.drafting import name_for
 from wakeful.operations.options import MAX_NAME_CHARS, normalise
 from wakeful.operations.plans import Plan, Plans, Progress, Step, tracked
+from wakeful.store.jobs import Jobs
 from wakeful.timing import Every, check_zone, format_instant, local_zone, parse_schedule
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ class Importing(Plans):
 
         place = full_path(path)
         plan, found = Plan(str(place), fires_late=False), find_jobs(place)
-        zones, now, names = (tz and check_zone(tz), local_zone()), self.clock.now(), _Names(self)
+        given_tz, machine_tz = tz and check_zone(tz), local_zone()
+        now, names = self.clock.now(), _Names(self.store.jobs)
         for each in tracked(found, progress):
             try:
                 if isinstance(each.job, str):
@@ -56,8 +58,8 @@ class Importing(Plans):
                 marks = _marks(each, each.job)
                 if not self._is_new(each, marks, plan, again):
                     continue
-                step = self._adopted(each.job, str(each.file), zones, now)
-            except (Refused, OverflowError) as error:
+                step = self._adopted(each.job, str(each.file), given_tz, machine_tz, now)
+            except Refused as error:
                 plan.left_out.append((each.label, str(error)))
                 continue
             job = step.job
@@ -99,12 +101,11 @@ class Importing(Plans):
         return True
 
     def _adopted(
-        self, foreign: "Foreign", source: str, zones: tuple[str | None, str], now: datetime
+        self, foreign: "Foreign", source: str, given_tz: str | None, machine_tz: str, now: datetime
     ) -> Step:
-        """`zones` are the one that the person gave, and this machine's."""
         options, notes = dict(foreign.options), list(foreign.lost)
-        named = options.get("tz") or zones[0] or foreign.usual_tz
-        tz = check_zone(named or zones[1])
+        named = options.get("tz") or given_tz or foreign.usual_tz
+        tz = check_zone(named or machine_tz)
         options["name"] = " ".join((options.get("name") or "").split())[: MAX_NAME_CHARS - 10]
         options["name"] = "".join(filter(str.isprintable, options["name"]))
         if not any(options.get(action) for action in ("say", "run", "ask")):
@@ -134,8 +135,8 @@ class Importing(Plans):
 class _Names:
     """Other tools let jobs share a name."""
 
-    def __init__(self, operations: Importing) -> None:
-        self._jobs = operations.store.jobs
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
         self._given: set[str] = set()
         self._numbers: dict[str, count[int]] = {}
 
@@ -164,8 +165,8 @@ def _when(job: "Foreign", tz: str, now: datetime) -> str:
     when = job.when
     if isinstance(when, timedelta):
         seconds = when.total_seconds()
-        if seconds < 1 or not seconds.is_integer():
-            raise Refused(f"Its interval, {seconds:g} seconds, is not a whole number above zero.")
+        if not seconds.is_integer():
+            raise Refused(f"Its interval, {seconds:g} seconds, is not a whole number of them.")
         # "Every day" would mean a time on the clock.
         size, unit = next(u for u in ((3600, "h"), (60, "m"), (1, "s")) if seconds % u[0] == 0)
         return f"every {int(seconds) // size}{unit}"
