@@ -72,6 +72,8 @@ if not script.get("blind"):
     seen["tools"] = [tool["name"] for tool in ask("tools/list")["tools"]]
 calls = (ask("tools/call", name=tool, arguments=given) for tool, given in script["calls"])
 seen["results"] = [result["content"][0]["text"] for result in calls]
+for event in script.get("streamed", ()):
+    print(json.dumps(event), flush=True)
 (Path.home() / "seen.part").write_text(json.dumps(seen))
 (Path.home() / "seen.part").replace(Path.home() / "seen.json")
 time.sleep(script.get("sleep", 0))

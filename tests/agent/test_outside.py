@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from wakeful.agent.outside import claude
+from wakeful.agent.outside.preset import Report
 from wakeful.cli.first_run import offer_model
 from wakeful.core.runners import PRESETS
 from wakeful.core.runs import Outcome
@@ -156,14 +158,49 @@ def test_money_that_a_turn_only_holds_is_waited_for(
     assert float(seen()["arguments"][-1]) == (1 if second == "claude" else 5)
 
 
-def test_cancel_ends_the_program_and_its_booking_stands(wake, script, seen, eventually, alive):
-    script(sleep=600)
+def streamed(kind, **fields):
+    return {"type": "stream_event", "event": {"type": kind, **fields}}
+
+
+def begun(model="claude-sonnet-4-6"):
+    usage = {"input_tokens": 1000, "cache_read_input_tokens": 10_000, "output_tokens": 1}
+    return streamed("message_start", message={"model": model, "usage": usage})
+
+
+ASKED = {"type": "system", "subtype": "status", "status": "requesting"}
+OTHER = {"type": "system", "event": "a word"}
+ENDED = streamed("message_delta", usage={"output_tokens": 200})
+SEARCH = streamed("content_block_start", content_block={"type": "tool_use", "name": "WebSearch"})
+WHOLE, BROKEN_OFF = 0.003 + 0.003 + 0.003, 0.003 + 0.003 + 8192 * 15e-6
+
+
+@pytest.mark.parametrize(
+    ("events", "tokens", "usd"),
+    [
+        ([ASKED, begun(), ENDED, ASKED, begun(), ENDED], 22_400, 2 * WHOLE),
+        ([ASKED, begun(), ENDED, ASKED, begun()], 30_392, WHOLE + BROKEN_OFF),
+        ([ASKED, begun(), ENDED, ASKED], 30_392, WHOLE + BROKEN_OFF),
+        ([begun("unlisted"), ENDED], 11_200, None),
+        ([begun(), SEARCH, ENDED], 11_200, None),
+    ],
+)
+def test_claudes_events_tell_what_an_unfinished_turn_used(events, tokens, usd):
+    assert claude.PRESET.tally(events) == Report(tokens=tokens, usd=pytest.approx(usd))
+
+
+@pytest.mark.parametrize(
+    ("events", "usd"), [([OTHER, begun(), ENDED], WHOLE), ([begun("unlisted")], 1), ([ASKED], 1)]
+)
+def test_cancel_ends_the_program_and_its_booking_stands_unless_the_cost_is_known(
+    wake, script, seen, eventually, alive, events, usd
+):
+    script(sleep=600, streamed=events)
     job = wake.add("now", ask="Wait", agent="claude", review=False)
     pid = eventually(seen)["pid"]
     wake.cancel(job)
     eventually(lambda: wake.runs(job)[0].ended)
     run = wake.runs(job)[0]
-    assert (run.state, run.usd, alive(pid)) == ("cancelled", pytest.approx(1), False)
+    assert (run.state, run.usd, alive(pid)) == ("cancelled", pytest.approx(usd), False)
 
 
 def test_codex_keeps_the_users_provider_and_nothing_else(fire, script, seen, user):

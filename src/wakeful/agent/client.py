@@ -1,6 +1,7 @@
 """A pydantic-ai model for an endpoint, and its prices. Both are slow to load: use a thread."""
 
 from datetime import datetime
+from functools import cache
 from urllib.parse import urlsplit
 
 import httpx2
@@ -14,11 +15,15 @@ from wakeful.core.jobs import CUSTOM
 SILENCE = httpx2.Timeout(600, connect=10)
 """A local model can read a long prompt for minutes before its first word."""
 
+_certificates = cache(httpx2.create_ssl_context)
+"""Reading them takes longer than all the rest of a turn."""
+
 
 def http_client(url: str) -> httpx2.AsyncClient:
     # A proxy that is set for the internet cannot reach a server on this machine.
     local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
-    return httpx2.AsyncClient(timeout=SILENCE, trust_env=not local)
+    trusted = _certificates(trust_env=not local)
+    return httpx2.AsyncClient(timeout=SILENCE, trust_env=not local, verify=trusted)
 
 
 def build_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:

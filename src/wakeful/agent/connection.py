@@ -55,7 +55,7 @@ class Connection:
         self._http = client.http_client(self._endpoint.url)
         self._model = client.build_model(self._endpoint, self._http)
         self._price(0, 0)  # Loads the price list while this is still off the loop.
-        self.requests = 0
+        self._requests = 0
         self.cap = 0
         """The output cap of the latest request."""
 
@@ -66,9 +66,9 @@ class Connection:
         self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], *, aloud: bool
     ) -> ModelResponse:
         """Only the request is tried again, so no tool runs twice."""
-        if self.requests >= (limit := self._settings.max_requests):
+        if self._requests >= (limit := self._settings.max_requests):
             raise Failed(f"It reached its limit of {limit} requests in one turn (max_requests).")
-        self.requests += 1
+        self._requests += 1
         tries = itertools.count()
         while True:
             try:

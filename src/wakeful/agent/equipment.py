@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from importlib import import_module
 from typing import Any
 
-from wakeful.agent.hands import GRANT_OF, AskingHands, Hands
+from wakeful.agent.hands import AskingHands, Hands
 from wakeful.agent.toolbox import Remote, Toolbox
 from wakeful.engine.actions import Failed
 from wakeful.engine.turn import Turn
@@ -21,7 +21,7 @@ async def equipped(
     """The MCP servers that the turn starts end with the block."""
     work = turn.work
     if turn.bare:
-        yield Toolbox(work, [], {})
+        yield Toolbox(work, [])
         return
     functions = await asyncio.to_thread(_functions, wake, turn)
     functions += for_a_person if turn.attended else ()
@@ -37,7 +37,7 @@ async def equipped(
                 functions.append(servers.on_request(AskingHands(wake, turn)))
             else:
                 remote = [tool for name in granted for tool in await servers.tools(name)]
-        yield await asyncio.to_thread(Toolbox, work, functions, GRANT_OF, remote)
+        yield await asyncio.to_thread(Toolbox, work, functions, remote)
 
 
 def check_answer(turn: Turn, answer: str, *, acted: bool) -> None:

@@ -162,7 +162,10 @@ def _replayed(turn: SavedTurn) -> list[ModelMessage]:
 
 
 def _exchanges(own: list[Step]) -> Iterator[ModelMessage]:
-    """Providers refuse a history in which a call has no result, so every call gets one."""
+    """Providers refuse a history in which a call has no result, so every call gets one.
+
+    pydantic-ai's `repair_messages` would not warn the model that the call may have taken effect.
+    """
     calls: list[Step] = []
     for by_model, group in itertools.groupby(own, lambda step: step.role in ("assistant", "call")):
         found = list(group)

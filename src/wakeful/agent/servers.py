@@ -1,4 +1,7 @@
-"""The MCP servers of the config, as one turn uses them. They end when it does."""
+"""The MCP servers of the config, as one turn uses them. They end when it does.
+
+pydantic-ai's own MCP toolset would need fastmcp, and an `Agent` to run in.
+"""
 
 import asyncio
 import json

@@ -2,13 +2,15 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import Tool, ToolDefinition
 
+from wakeful.agent.hands import GRANT_OF
 from wakeful.core.messages import clip
 from wakeful.engine.actions import Failed
 from wakeful.engine.budget import OverBudget
@@ -32,36 +34,33 @@ class Remote(NamedTuple):
     call: Callable[[dict[str, Any]], Awaitable[str]]
 
 
+class _Form(NamedTuple):
+    """How a function is offered to a model, and what checks its arguments."""
+
+    definition: ToolDefinition
+    validate: Callable[[dict[str, Any]], dict[str, Any]]
+
+
+_FORMS: dict[tuple[str, str | None, inspect.Signature], _Form] = {}
+"""Each turn has functions of its own, but their forms repeat, and are slow to work out."""
+
+
 class Toolbox:
-    """Make it in a thread: reading signatures is slow."""
+    """Make it in a thread: the first reading of a signature is slow."""
 
     def __init__(
-        self,
-        work: Work,
-        functions: Iterable[Callable[..., Any]],
-        withheld: Mapping[str, str],
-        remote: Iterable[Remote] = (),
+        self, work: Work, functions: Iterable[Callable[..., Any]], remote: Iterable[Remote] = ()
     ) -> None:
-        """`withheld` gives the grant of each tool that is left out for lack of it."""
-        self._work, self._withheld = work, withheld
-        self._tools = {each.__name__: Tool[None](each, takes_ctx=False) for each in functions}
-        self._schemas = {
-            name: _plain(tool.function_schema.json_schema) for name, tool in self._tools.items()
-        }
-        self.definitions = [
-            ToolDefinition(
-                name=name,
-                description=tool.description,
-                parameters_json_schema=self._schemas[name],
-                strict=False,
-            )
-            for name, tool in self._tools.items()
-        ]
+        self._work = work
+        self._own = {each.__name__: (each, _form_of(each)) for each in functions}
         self._remote = {tool.definition.name: tool for tool in remote}
+        self.definitions = [form.definition for _, form in self._own.values()]
         self.definitions += [tool.definition for tool in self._remote.values()]
+        self.calls = 0
 
     async def answer(self, call: ToolCallPart) -> str:
         work, mask = self._work, self._work.node.site.mask
+        self.calls += 1
         work.emit("tool", _shown(mask(_headline(call))))
         try:
             text = await self._run(call)
@@ -79,31 +78,41 @@ class Toolbox:
         name = call.tool_name
         if name in self._remote:
             return await self._remote[name].call(call.args_as_dict())
-        if name not in self._tools:
-            if grant := self._withheld.get(name):
+        if name not in self._own:
+            if self._own and (grant := GRANT_OF.get(name)):  # No grant helps a bare turn.
                 raise NotGranted(f"{name} needs the grant `{grant}`, which you lack.", grant)
             known = ", ".join(tool.name for tool in self.definitions)
             raise Refused(f"There is no tool {name}. You have: {known or 'none'}.")
-        function, arguments = self._tools[name].function_schema.function, self._arguments(call)
+        function, form = self._own[name]
+        arguments = _arguments(form, call)
         if inspect.iscoroutinefunction(function):
             result = await function(**arguments)
         else:
             result = await asyncio.to_thread(function, **arguments)
         return "Done." if result is None else str(result)
 
-    def _arguments(self, call: ToolCallPart) -> dict[str, Any]:
-        name, schema = call.tool_name, self._schemas[call.tool_name]
-        try:
-            given = call.args_as_dict(raise_if_invalid=True)
-            return dict(self._tools[name].function_schema.validator.validate_python(given))
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            fault = "; ".join(faults)
-        except (ValueError, AssertionError):
-            fault = "The arguments are not a JSON object"
-        required = schema.get("required", ())
-        usage = (key if key in required else f"[{key}]" for key in schema["properties"])
-        raise Refused(f"{fault}. Call it as {name}({', '.join(usage)}).")
+
+def _form_of(function: Callable[..., Any]) -> _Form:
+    key = function.__name__, function.__doc__, inspect.signature(function)
+    if key not in _FORMS:
+        tool = Tool[None](function, takes_ctx=False, strict=False)
+        schema = _plain(tool.function_schema.json_schema)
+        definition = replace(tool.tool_def, parameters_json_schema=schema)
+        _FORMS[key] = _Form(definition, tool.function_schema.validator.validate_python)
+    return _FORMS[key]
+
+
+def _arguments(form: _Form, call: ToolCallPart) -> dict[str, Any]:
+    try:
+        return form.validate(call.args_as_dict(raise_if_invalid=True))
+    except ValidationError as error:
+        fault = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+    except (ValueError, AssertionError):
+        fault = "The arguments are not a JSON object"
+    schema = form.definition.parameters_json_schema
+    required = schema.get("required", ())
+    usage = (key if key in required else f"[{key}]" for key in schema["properties"])
+    raise Refused(f"{fault}. Call it as {call.tool_name}({', '.join(usage)}).")
 
 
 def _plain(schema: Schema) -> Schema:

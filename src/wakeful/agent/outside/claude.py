@@ -2,11 +2,21 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from genai_prices import calc_price
+from pydantic_ai.usage import RequestUsage
 
 from wakeful.agent.outside import preset
 from wakeful.agent.outside.preset import SERVER, Event, Launch, Preset, Report, Terms
 
 _COUNTS = ("inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
+_usage_of = partial(
+    RequestUsage.extract, provider="anthropic", provider_url="", provider_fallback="anthropic"
+)
+UNSEEN_OUTPUT = 8192
+"""Added to an answer that was broken off, whose thinking is billed but not streamed in full."""
 
 
 def _launch(terms: Terms) -> Launch:
@@ -15,6 +25,7 @@ def _launch(terms: Terms) -> Launch:
     own_tools = ["WebSearch"] if terms.net else []
     arguments = [
         *("--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
+        "--include-partial-messages",  # Only these count each answer's output.
         *("--tools", ",".join(own_tools), "--disable-slash-commands"),
         *("--permission-mode", "dontAsk"),
         *("--allowedTools", ",".join([f"mcp__{SERVER}", *own_tools])),
@@ -47,9 +58,49 @@ def _read(events: Sequence[Event]) -> Report | None:
     return Report(text, None, tokens, usd)
 
 
+def _tally(events: Sequence[Event]) -> Report | None:
+    events = [each["event"] if each.get("type") == "stream_event" else each for each in events]
+    if not (answers := _answers(events)):
+        return None
+    used = [(_usage_of(answer), answer["model"]) for answer in answers]
+    tokens = sum(usage.total_tokens for usage, _ in used)
+    # A search makes requests of its own, which the stream leaves out.
+    blocks = (e["content_block"] for e in events if e.get("type") == "content_block_start")
+    if not any(block.get("name") == "WebSearch" for block in blocks):
+        with suppress(LookupError, ValueError):
+            prices = (calc_price(*each, provider_id="anthropic").total_price for each in used)
+            return Report(tokens=tokens, usd=float(sum(prices)))
+    return Report(tokens=tokens)
+
+
+def _answers(events: Sequence[Event]) -> list[Event]:
+    """The model and the usage of each request that was made."""
+    answers: list[Event] = []
+    unanswered = False
+
+    def begin(like: Event) -> None:
+        answers.append(like | {"usage": like["usage"] | {"output_tokens": UNSEEN_OUTPUT}})
+
+    for event in events:
+        match event:
+            case {"type": "system", "status": "requesting"}:
+                unanswered = True
+            case {"type": "message_start", "message": {"model": str(), "usage": dict()} as message}:
+                unanswered = False
+                begin(message)
+            case {"type": "content_block_delta", "delta": delta} if answers:
+                answers[-1]["usage"]["output_tokens"] += len(str(delta).encode()) // 3
+            case {"type": "message_delta", "usage": usage} if answers:
+                answers[-1]["usage"] |= {name: count for name, count in usage.items() if count}
+    if unanswered and answers:
+        begin(answers[-1])  # It has read about as much as the request before it.
+    return answers
+
+
 PRESET = Preset(
     _launch,
     _read,
+    tally=_tally,
     login=r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|CLAUDE_CODE_(OAUTH_TOKEN|DISABLE_NONESSENTIAL_TRAFFIC)"
     r"|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)|DISABLE_(TELEMETRY|ERROR_REPORTING|AUTOUPDATER)",
 )

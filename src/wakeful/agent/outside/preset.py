@@ -50,6 +50,8 @@ class Preset(NamedTuple):
     """None if the program ended before its report."""
     login: str
     """A pattern for the names of the variables that the program may need to sign in."""
+    tally: Callable[[Sequence[Event]], Report | None] = lambda _: None
+    """What a turn with no report had used, if its events say. Call it in a thread."""
     quote: Callable[[str], str] = str
     """Makes a prompt safe from the program's own syntax."""
     taken: tuple[str, ...] = ()

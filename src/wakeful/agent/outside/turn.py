@@ -25,7 +25,7 @@ from wakeful.engine.turn import Turn
 from wakeful.engine.work import MAX_RESULT_CHARS, Work
 from wakeful.operations import Operations
 from wakeful.shell.command import run_command
-from wakeful.shell.output import Finished
+from wakeful.shell.output import Excerpt, Finished
 
 PRESET_OF = {"claude": claude.PRESET, "codex": codex.PRESET, "gemini": gemini.PRESET}
 
@@ -71,6 +71,7 @@ class Session:
     def __init__(self, turn: Turn, name: str, record: Record, tools: Toolbox) -> None:
         self._turn, self._name, self._record, self._tools = turn, name, record, tools
         self._work, self._preset, self._label = turn.work, PRESET_OF[name], PRESETS[name]
+        self._printed = Excerpt(MAX_EVENT_CHARS)
 
     async def run(self) -> str:
         turn, work = self._turn, self._work
@@ -78,14 +79,20 @@ class Session:
         booking = await _book(work, self._name, prompt)
         usd = booking.usd or await work.node.call(_allowance, work)
         relay = Relay(self._tools.definitions, self._preset.taken)
-        async with relay.serving() as url:
-            finished = await self._attend(relay, self._start(prompt, url, relay.secret, usd))
+        try:
+            async with relay.serving() as url:
+                finished = await self._attend(relay, self._start(prompt, url, relay.secret, usd))
+        except (asyncio.CancelledError, Failed):
+            await self._settle_unreported(booking)
+            raise
         events = list(preset.events(finished.stdout))
         report = self._preset.read(events)
         if report and report.tokens is not None:
             await budget.settle(work, booking, report.tokens, report.usd)
         elif finished.status and not events:  # It refused its arguments, or has no login.
             await budget.settle(work, booking, 0, 0.0)
+        else:
+            await self._settle_unreported(booking)
         if report and report.error:
             raise Failed(f"{self._label} failed: {report.error}")
         if finished.status or not report:
@@ -96,6 +103,15 @@ class Session:
                 "Update it, and check that no policy forbids it MCP servers."
             )
         return report.answer.strip()
+
+    async def _settle_unreported(self, booking: budget.Reservation) -> None:
+        """The booking stands for whatever the program's events do not tell."""
+        if len(printed := str(self._printed)) > MAX_EVENT_CHARS:
+            return  # Its middle has been cut out.
+        events = preset.events(printed)
+        if used := await asyncio.to_thread(lambda: self._preset.tally(list(events))):
+            usd = booking.usd if used.usd is None else used.usd
+            await budget.settle(self._work, booking, used.tokens or 0, usd)
 
     async def _start(self, prompt: str, url: str, secret: str, usd: float) -> Finished:
         work, site = self._work, self._work.node.site
@@ -110,6 +126,7 @@ class Session:
             cwd=folder,
             env=_environment(work, self._preset) | launch.env | relay,
             stdin=self._preset.quote(prompt),
+            on_output=self._printed.add,
             max_output=MAX_EVENT_CHARS,
         )
 
