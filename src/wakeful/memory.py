@@ -8,9 +8,8 @@ from pathlib import Path
 from wakeful.settings import Home
 
 
-def memory_path(home: Home | Path, workdir: str | Path) -> Path:
+def memory_path(home: Home, workdir: str | Path) -> Path:
     """It is in wakeful's home, where no tool of a model can write. It need not exist."""
     readable = re.sub(r"[^\w.-]", "_", Path(workdir).name)[:40]
     digest = hashlib.sha256(os.fsencode(Path(workdir))).hexdigest()[:12]
-    folder = home.path if isinstance(home, Home) else home
-    return folder / "memory" / f"{readable}-{digest}" / "MEMORY.md"
+    return home.path / "memory" / f"{readable}-{digest}" / "MEMORY.md"

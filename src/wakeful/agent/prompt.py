@@ -81,7 +81,9 @@ def _instructions(turn: Turn) -> str:
 
 
 def _memory(turn: Turn) -> str:
-    path = memory_path(turn.work.node.site.home, turn.workdir)
+    # A mission's steps work in copies of the job's folder, which have no memory of their own.
+    workdir = turn.job.spec.workdir if turn.job else turn.workdir
+    path = memory_path(turn.work.node.site.home, workdir)
     if not path.is_file():
         return ""
     return clip(path.read_text("utf-8-sig", "replace").strip(), MAX_FILE_CHARS)

@@ -9,6 +9,7 @@ from tests.autonomy.mission.crew import bash, commit, git, story, write
 from tests.scripted_model import Reply, call
 from wakeful.core.runs import Outcome
 from wakeful.errors import Refused
+from wakeful.memory import memory_path
 
 
 def test_failing_workers_stop_at_the_cap_and_more_iterations_finish_the_work(
@@ -221,13 +222,24 @@ def test_the_chat_that_started_it_hears_of_each_story(repo, carry_out, wake, cre
     ]
 
 
+def test_steps_read_the_folders_memory_and_a_workers_claim_is_marked_unchecked(
+    repo, carry_out, wake, crew, home
+):
+    (memory := memory_path(home, repo)).parent.mkdir(parents=True)
+    memory.write_text("- Indent with tabs")
+    carry_out(story("a"))
+    assert ["Indent with tabs" in request.system for request in crew.model.requests] == [True] * 5
+    (work,) = (run for run in wake.progress("m").steps if run.step.startswith("work"))
+    assert work.result.startswith("[a] drafted, not yet checked. Its worker: All done")
+
+
 def test_a_branch_named_wakeful_is_no_obstacle(repo, carry_out):
     git(repo, "branch", "wakeful")
     assert "The branch to review is wakeful-m" in carry_out(story("a")).result
     assert git(repo, "show", "wakeful-m:a") == "done"
 
 
-def test_a_stopped_mission_keeps_its_first_steps_while_it_keeps_its_last(
+def test_a_stopped_mission_keeps_its_first_steps_and_their_cost_while_it_keeps_its_last(
     repo, carry_out, wake, crew, clock, states
 ):
     crew.attempts["b"] = ["Done.", "Done.", write("b")]
@@ -235,8 +247,10 @@ def test_a_stopped_mission_keeps_its_first_steps_while_it_keeps_its_last(
     clock.jump(days=8)
     wake.continue_mission("m", max_iterations=2)
     assert wake.wait("m").state == "failed"
+    spent = wake.progress("m").spent
     with wake.batch():
         wake.store.pruning.by_age(clock.now() - timedelta(days=4))
+    assert wake.progress("m").spent == spent
     with pytest.raises(Refused, match="keeps its workdir"):
         wake.continue_mission("m", max_iterations=3, workdir=repo.parent)
     wake.continue_mission("m", max_iterations=3)

@@ -26,8 +26,8 @@ DEFAULT_ITERATIONS = 20
 MOST_ITERATIONS = 1000
 BUDGET: dict[str, Any] = {"max_tokens": 5_000_000, "max_usd": 5.0}
 OPTIONS = (
-    *("name", "workdir", "label", "timeout", "model", "max_tokens", "max_usd", "allow", "to"),
-    *("agent", "origin"),
+    *("name", "workdir", "label", "timeout", "agent", "model"),
+    *("max_tokens", "max_usd", "allow", "to"),
 )
 
 
@@ -223,8 +223,8 @@ def _given(options: Options) -> dict[str, Any]:
 
 
 def _refuse_strays(options: set[str]) -> None:
-    if stray := options.difference(OPTIONS):
-        raise Refused(f"A mission takes no {min(stray)}. It takes: {', '.join(OPTIONS[:-1])}.")
+    if stray := options.difference(OPTIONS, ["origin"]):  # Only a front end gives an origin.
+        raise Refused(f"A mission takes no {min(stray)}. It takes: {', '.join(OPTIONS)}.")
 
 
 def _cap(iterations: int) -> int:

@@ -25,6 +25,7 @@ from wakeful.engine.work import MAX_ERROR_CHARS, Work
 from wakeful.errors import WakefulError
 
 _MARKER = "-G^<<<<<<< HEAD"
+"""Has git list only the files in which a conflict marker came or went."""
 
 
 async def perform(work: Work) -> Outcome:
@@ -43,6 +44,8 @@ async def perform(work: Work) -> Outcome:
 
 
 class Steps:
+    """Each public method but `take` is the step of that name."""
+
     def __init__(self, work: Work, progress: Progress, folder: Path) -> None:
         assert progress.contract is not None
         self._work, self._progress, self._folder = work, progress, folder
@@ -84,12 +87,13 @@ class Steps:
     async def work(self) -> Outcome:
         bench, repository, each = self._bench, self._repository, self._progress.stories[self._id]
         if not (repository and (tree := bench.tree)):
-            return await self._turn(prompts.worker(self._progress, each, False, []))
+            return await self._worker_turn(prompts.worker(self._progress, each, False, []))
         earlier = await bench.do(repository.draft, self._id)
         conflicts = await bench.do(tree.take_in, earlier) if earlier else []
         resumed = earlier is not None and bool(await bench.do(tree.changes, earlier))
+        message = prompts.worker(self._progress, each, resumed, conflicts)
         try:
-            outcome = await self._turn(prompts.worker(self._progress, each, resumed, conflicts))
+            outcome = await self._worker_turn(message)
         except OverBudget:
             await self._keep_draft(repository)  # It has been paid for.
             raise
@@ -152,6 +156,13 @@ class Steps:
             raise
         except WakefulError as error:
             return Outcome(state="failed", error=str(error))
+
+    async def _worker_turn(self, message: str) -> Outcome:
+        """In a list of runs, a worker's "all tests pass" must not read as the runtime's word."""
+        outcome = await self._turn(message)
+        if outcome.state == "done":
+            outcome.result = f"[{self._id}] drafted, not yet checked. Its worker: {outcome.result}"
+        return outcome
 
     async def _keep_draft(self, repository: Repository) -> str | None:
         """Returns what is wrong with the worker's changes, if anything."""
