@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, GetCoreSchemaHandler, ValidationError, validate_call
@@ -35,12 +35,12 @@ def tool(example: str) -> Callable[[Tool], Tool]:
     """Checks a tool's arguments whoever calls it, and ends each refusal with the example."""
 
     def decorate(function: Tool) -> Tool:
-        checked = validate_call(function)
+        checked = cache(lambda: validate_call(function))  # Most turns call few of their tools.
 
         @wraps(function)
         async def call(*values: Any, **named: Any) -> Answer:
             try:
-                return await checked(*values, **named)
+                return await checked()(*values, **named)
             except ValidationError as error:
                 faults = " ".join(f"{fault['loc'][0]}: {fault['msg']}." for fault in error.errors())
                 raise Refused(f"{faults}\nA correct call: {example}") from None
