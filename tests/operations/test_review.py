@@ -207,3 +207,27 @@ def test_check_is_part_of_what_is_approved(wake, clock):
     clock.settle()
     with pytest.raises(Refused, match="checked by: test -e second"):
         wake.approve(job, version=1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "looks_again"), [("approve", True), ("reject", False), ("rework", False)]
+)
+def test_next_look_stands_or_falls_with_the_result_that_asked_for_it(
+    open_wakeful, clock, answer, looks_again
+):
+    def agent(turn):
+        if (turn.phase, turn.attempt) == ("execute", 2):
+            turn.check_again("in 10 minutes")
+        return "not yet"
+
+    with open_wakeful(agent=agent) as wake:
+        job = wake.add("now", ask="Is it out?", review=True)
+        clock.settle()
+        wake.approve(job)
+        clock.settle()
+        assert wake.job(job).next
+        getattr(wake, answer)(job, *(() if answer == "approve" else ("wrong page",)))
+        clock.settle()
+        job = wake.job(job)
+    assert bool(job.next) == looks_again
+    assert job.state == ("done" if answer == "reject" else "active")

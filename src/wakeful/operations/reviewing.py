@@ -1,21 +1,22 @@
 """A person's decisions on plans and results. No tool of a model leads here without them."""
 
 import getpass
+from datetime import timedelta
 from typing import Literal
 
 from wakeful.core.jobs import Job
+from wakeful.core.reviews import announcement
 from wakeful.core.runs import Review, Run
 from wakeful.errors import Refused
 from wakeful.operations.base import Base, JobRef
-from wakeful.store.reviews import announcement
 
 MAX_REASON_CHARS = 10_000
 
 
 class Reviewing(Base):
-    def reviews(self) -> list[Review]:
-        """Everything that waits for a person, plans first."""
-        return self.store.reviews.pending()
+    def reviews(self, job: JobRef | None = None) -> list[Review]:
+        """What waits for a person, from one job or from all. Plans come first."""
+        return self.store.reviews.pending(None if job is None else self.job(job))
 
     def review(self, job: JobRef, version: int | None = None, *, revised: bool = False) -> Review:
         """What the job waits to hear about. Any other `version` is refused.
@@ -106,10 +107,22 @@ class Reviewing(Base):
             review = self.review(job, version)
             review.decision, review.by, review.where = decision, by or current_user(), where
             review.reason = self.site.mask(reason.strip()) if reason else None
+            if decision != "approved" and review.phase == "execute":
+                self._drop_next_look(job, review)
             run = self.store.reviews.decide(job, review, self.clock.now())
             if job.state == "paused":
                 self.store.runs.hold(job)
             return run
+
+    def _drop_next_look(self, job: Job, review: Review) -> None:
+        """A `check_again` is part of the result that asked for it, and falls with that result."""
+        if not (job.next and job.memory.looks):
+            return
+        latest = self.store.runs.last_started(job)
+        set_by_person = job.schedule.next_after(job.next - timedelta.resolution) == job.next
+        if latest and latest.id == review.run and not set_by_person:
+            job.next = None
+            self.store.jobs.save([job])
 
 
 def current_user() -> str:
