@@ -13,15 +13,16 @@ from wakeful.operations.previewing import Preview
 from wakeful.operations.spending import Statement
 from wakeful.operations.waiting import Standing
 from wakeful.store.ledger import Spending
+from wakeful.timing.display import zone_to_show
 
 if TYPE_CHECKING:
     from wakeful.autonomy.mission.progress import Progress
     from wakeful.operations.plans import Plan
-from wakeful.timing.display import zone_to_show
 
 View = dict[str, Any]
 
 INTERNAL = ("tuning", "origin")
+STEP_DONE = {"add": "added", "change": "changed", "cancel": "cancelled"}
 
 
 def iso(instant: datetime | None, tz: str) -> str | None:
@@ -128,12 +129,12 @@ def preview_view(preview: Preview) -> View:
 
 def plan_view(plan: "Plan", jobs: list[Job], applied: bool) -> View:
     """`jobs` are those of the plan's steps, as they are or as they would be."""
-    done = {"add": "added", "change": "changed", "cancel": "cancelled"}
-    view: View = {"source": plan.source, "applied": applied, **{key: [] for key in done.values()}}
+    view: View = {"source": plan.source, "applied": applied}
+    view |= {key: [] for key in STEP_DONE.values()}
     for step, job in zip(plan.steps, jobs, strict=True):
         changes = {key: {"from": old, "to": new} for key, (old, new) in step.changes.items()}
         more = {"model_wrote": job.spec.model_wrote, "changes": changes, "notes": step.notes}
-        view[done[step.verb]].append(job_view(job) | more)
+        view[STEP_DONE[step.verb]].append(job_view(job) | more)
     left_out = [{"name": label, "reason": reason} for label, reason in plan.left_out]
     return view | {"unchanged": plan.unchanged, "left_out": left_out, "notes": plan.notes}
 

@@ -25,7 +25,7 @@ def test_forecast_and_usage_show_an_unknown_price_as_unknown(cli, model):
     assert cli("run", "report").status == 0
     forecast = cli("forecast").out
     assert forecast.count("report  ask: Report") == 7
-    assert "tick: every second, at least" in forecast
+    assert "tick: every second, 604,800 runs" in forecast
     assert "report: 7 runs, about 7,000 tokens, cost unknown" in forecast
     assert (cli("forecast", "--json").json["tokens"], cli("forecast", "--json").json["usd"]) == (
         7000,

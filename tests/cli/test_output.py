@@ -10,6 +10,7 @@ from wakeful.cli.output import (
     spelled_out,
     table,
     width_of,
+    wrapped,
 )
 
 
@@ -48,6 +49,25 @@ def test_a_narrow_table_cuts_other_columns_and_keeps_the_first_whole():
     line = table(("NAME", "DOES"), [("n" * 30, "字" * 40)], width=50).splitlines()[1]
     assert line == f"{'n' * 30}  {'字' * 8}…"
     assert width_of(one_line("字" * 40, 10)) == 9
+
+
+def test_a_table_fits_whatever_the_names_and_cuts_free_text_before_times():
+    row = ("每天的状态监控", "Sat 2 Jan 16:59:53", "skipped", "its output was the same " * 5)
+    heads = ("JOB", "SLOT", "STATE", "OUTCOME")
+    assert table(heads, [row], width=60).endswith("16:59:53  skipped  its output was…")
+    assert max(map(width_of, table(heads, [row], width=40).splitlines())) == 40
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("Now start `wakeful serve` 一次.", ["Now start", "`wakeful serve`", "一次."]),
+        ("  A quoted plan stays set in.", ["  A quoted plan", "  stays set in."]),
+        ("Approve: wakeful approve tidy", ["Approve: wakeful approve tidy"]),
+    ],
+)
+def test_sentences_wrap_between_words_and_commands_stay_whole(text, lines):
+    assert wrapped(text, 18).splitlines() == lines
 
 
 @pytest.mark.parametrize("terminal", [False, True])

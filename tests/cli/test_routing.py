@@ -31,7 +31,9 @@ def test_other_words_are_for_the_agent(argv):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help_whose_examples_parse(cli, name):
-    assert cli(name, "--help").out.startswith(f"usage: wakeful {name}")
+    explanation = cli(name, "--help").out.partition("examples:")[0]
+    assert explanation.startswith(f"usage: wakeful {name}")
+    assert max(map(len, explanation.splitlines())) <= 80
     assert f"  {name} " in cli("--help").out
     for example in load(name)[0].examples:
         called, arguments = route(shlex.split(re.split(r" 2?>| \|", example)[0]), chat=True)

@@ -1,5 +1,7 @@
 """The command line. It is built on argparse, because start-up time is most of a command's cost."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns its exit status."""
+    # Python's last search for garbage frees nothing that matters, and slows a short command.
+    atexit.register(gc.freeze)
     if "_ARGCOMPLETE" in os.environ:
         from wakeful.cli.commands.completing import complete
 

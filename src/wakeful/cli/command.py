@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from wakeful.cli.output import say, say_json, terminal_width, warn
+from wakeful.cli.output import say, say_json, terminal_width, warn, wrapped
 from wakeful.errors import Refused, WakefulError
 
 if TYPE_CHECKING:
@@ -100,15 +100,14 @@ class Command(NamedTuple):
     usage: str | None
 
     def parser(self, name: str, summary: str) -> ArgumentParser:
-        details = "\n".join(line.strip() for line in (self.action.__doc__ or "").splitlines())
+        width = terminal_width() or 80
+        details = " ".join((self.action.__doc__ or "").split())
         parser = _Parser(
             prog=f"wakeful {name}",
             usage=self.usage and f"%(prog)s {self.usage}",
-            description=f"{summary}.\n\n{details}",
+            description=wrapped(f"{summary}.\n\n{details}", width),
             epilog="\n  wakeful ".join(["examples:", *self.examples]),
-            formatter_class=partial(
-                RawDescriptionHelpFormatter, max_help_position=28, width=terminal_width() or 80
-            ),
+            formatter_class=partial(RawDescriptionHelpFormatter, max_help_position=28, width=width),
             allow_abbrev=False,
         )
         headings = dict.fromkeys(each.group for each in self.arguments if each.group)

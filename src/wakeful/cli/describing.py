@@ -1,13 +1,15 @@
 """Jobs, runs, reviews and messages in words, the same for every command."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from wakeful.cli.output import indented, inert, spelled_out, table
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
+from wakeful.core.reviews import announcement
 from wakeful.core.runs import Review, Run
-from wakeful.store.reviews import announcement
 from wakeful.timing import format_duration, format_instant, format_relative
 from wakeful.timing.display import counted
 
@@ -27,7 +29,10 @@ def state_of(run: Run) -> str:
 
 
 def took(run: Run) -> str:
-    return format_duration(run.finished - run.started) if run.started and run.finished else ""
+    if not (run.started and run.finished):
+        return ""
+    span = run.finished - run.started
+    return "<1 second" if span < timedelta(seconds=1) else format_duration(span)
 
 
 def headline(run: Run) -> str:
@@ -42,7 +47,8 @@ def headline(run: Run) -> str:
 
 
 def review_text(job: Job, review: Review) -> str:
-    return spelled_out(announcement(job, review))
+    """The agent's words are set in, so that they cannot pass for the grants or the answers."""
+    return spelled_out(announcement(job, replace(review, text=indented(spelled_out(review.text)))))
 
 
 def message_body(message: Message) -> str:

@@ -5,13 +5,14 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TextIO
 from unicodedata import category, east_asian_width
 
 from wakeful.core.controls import CONTROL, INVISIBLE
 from wakeful.core.controls import spelled_out as spelled_out
 
 GAP = "  "
-NARROWEST_COLUMN = 12
+NARROWEST_COLUMN = 5
 JSON_BATCH = 500
 
 _ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B"
@@ -25,12 +26,38 @@ def inert(text: str) -> str:
 
 
 def say(text: str, *, end: str = "\n") -> None:
-    print(inert(text), end=end, flush=True)
+    _print(text, end, sys.stdout)
 
 
 def warn(text: str, *, end: str = "\n") -> None:
     """Standard error: for all that is not the command's answer."""
-    print(inert(text), end=end, file=sys.stderr, flush=True)
+    _print(text, end, sys.stderr)
+
+
+def _print(text: str, end: str, file: TextIO) -> None:
+    """Only whole lines on a terminal are wrapped. A pipe, or a piece of a stream, stays exact."""
+    width = terminal_width(file) if end and file.isatty() else None
+    print(wrapped(inert(text), width) if width else inert(text), end=end, file=file, flush=True)
+
+
+def wrapped(text: str, width: int) -> str:
+    """Breaks long sentences between words. Other lines may end in a command, and stay whole."""
+    return "\n".join(
+        _wrapped_line(line, width) if line.endswith(".") and width_of(line) > width else line
+        for line in text.split("\n")
+    )
+
+
+def _wrapped_line(line: str, width: int) -> str:
+    margin = line.removesuffix(line.lstrip(" "))
+    first, *words = re.findall(r" *(?:`[^`]*`|[^ ])+", line)
+    rows = [first]
+    for word in words:
+        if width_of(rows[-1] + word) <= width:
+            rows[-1] += word
+        else:
+            rows.append(margin + word.lstrip(" "))
+    return "\n".join(rows)
 
 
 def say_json(value: object) -> None:
@@ -55,10 +82,10 @@ def _json(value: object) -> str:
     return re.sub(f"[{INVISIBLE}]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def terminal_width() -> int | None:
+def terminal_width(file: TextIO | None = None) -> int | None:
     """None when the output goes to a pipe or a file."""
     try:
-        return os.get_terminal_size(sys.stdout.fileno()).columns or None
+        return os.get_terminal_size((file or sys.stdout).fileno()).columns or None
     except (OSError, ValueError):
         return None
 
@@ -79,15 +106,26 @@ def one_line(text: str, limit: int = 200) -> str:
     return f"{line}…"
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[str]], *, width: int | None = None) -> str:
-    """Aligned columns, cut to fit the terminal. The first stays whole: people copy from it."""
+def table(
+    heads: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    *,
+    width: int | None = None,
+    prose: int = -1,
+) -> str:
+    """Aligned columns, cut to fit the terminal.
+
+    The first stays whole, as people copy from it. The column of `prose` gives way soonest.
+    """
     lines = [list(heads), *([one_line(cell) for cell in row] for row in rows)]
     sizes = [max(map(width_of, column)) for column in zip(*lines, strict=True)]
-    room = width or terminal_width() or sys.maxsize
+    room, weights = width or terminal_width() or sys.maxsize, [1.0] * len(sizes)
+    weights[prose] = 1.5
     while sum(sizes) + len(GAP) * (len(sizes) - 1) > room:
-        if (widest := max(sizes[1:], default=0)) <= NARROWEST_COLUMN:
+        cuttable = [index for index in range(1, len(sizes)) if sizes[index] > NARROWEST_COLUMN]
+        if not cuttable:
             break
-        sizes[sizes.index(widest, 1)] -= 1
+        sizes[max(cuttable, key=lambda index: sizes[index] * weights[index])] -= 1
     return "\n".join(
         GAP.join(_fitted(cell, size) for cell, size in zip(line, sizes, strict=True)).rstrip()
         for line in lines

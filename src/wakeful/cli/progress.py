@@ -31,11 +31,12 @@ def working(call: "Call", doing: str) -> Iterator[Tally]:
     tally, done, start = Tally(), threading.Event(), time.monotonic()
 
     def report() -> None:
-        line = ""
-        while not done.wait(PATIENCE):
+        line, pause = "", PATIENCE
+        while not done.wait(pause):
             line = f"{doing}:{tally.text} {time.monotonic() - start:.0f} s"
-            if call.lent:  # A chat prints whole lines above its prompt.
+            if call.lent:  # A chat keeps every line above its prompt, so they come ever rarer.
                 warn(line)
+                pause *= 2
             else:
                 print(line, end="\r", file=sys.stderr, flush=True)
         if line and not call.lent:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wakeful.cli.commands import COMMANDS
+from wakeful.cli.commands import COMMANDS, GROUPS
 from wakeful.errors import Refused
 
 HELP = ("help", "-h", "--help")
@@ -38,6 +38,10 @@ def route(argv: Sequence[str], *, chat: bool) -> tuple[str, list[str]]:
 
 
 def overview() -> str:
+    listing = []
+    for heading, group in GROUPS.items():
+        rows = (f"  {name:<12}{summary}" for name, (_, summary) in group.items())
+        listing += [f"{heading}:", *rows, ""]
     return "\n".join(
         [
             "usage: wakeful [TEXT]",
@@ -46,10 +50,8 @@ def overview() -> str:
             "Keeps work for later, and wakes an agent when the time comes.",
             "With no command it opens a chat. With TEXT it takes one turn, and exits.",
             "",
-            "commands:",
-            *(f"  {name:<12}{summary}" for name, (_, summary) in COMMANDS.items()),
-            "",
-            "examples:",
+            *listing,
+            "Examples:",
             '  wakeful add in 20 minutes --say "Take the bread out"',
             '  wakeful add "weekdays at 18:00" --ask "Write my daily report from git log"',
             "  wakeful serve",

@@ -75,11 +75,10 @@ class Explaining(Receipts, Usage):
             return f"{run.reason}, so it waits until {_at(run.due, job, now)}"
         if run.due and run.due > now:
             return f"{run.reason} comes {format_relative(run.due, now)}, after: {_gist(run.error)}"
-        nodes = self.store.nodes.alive().values()
-        if not any(run.need in node.needs for node in nodes):
-            return (
-                f"no node {describe_need(run.need)} is running" if nodes else "nothing is running"
-            )
+        if not self.nodes():
+            return "nothing is running"
+        if not self.is_served(run.need):
+            return f"no node {describe_need(run.need)} is running"
         if ahead := [id for id, _ in runs.in_the_way([job.seq]).get(job.seq, ()) if id < run.id]:
             return f"it waits behind run {ahead[-1]} of the same job"
         if run.conversation and (turn := runs.turn_in(run.conversation)):
@@ -94,9 +93,9 @@ class Explaining(Receipts, Usage):
             failures = job.memory.failures
             because = f" after {failures} failures in a row" if failures > 1 else ""
             yield f"It is paused{because}: {job.command('resume')}"
+            return
         if job.state != "active":
-            if job.state != "paused":
-                yield f"It is {job.state}, and will not fire again."
+            yield f"It is {job.state}, and will not fire again."
             return
         if job.next:
             word = "Next" if job.next > now else "Overdue"

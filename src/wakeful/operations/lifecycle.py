@@ -111,6 +111,16 @@ class Lifecycle(Base):
         log_job("fired", job, "by hand")
         return run
 
+    def open_runs(self, job: Job) -> list[Run]:
+        """Those that are queued, running or under review."""
+        return self.store.runs.open(job)
+
+    def stop_run(self, run: Run) -> None:
+        """Cancels one run, unless it has ended. Its job goes on."""
+        with self.store.write():
+            if (current := self.store.runs.get(run.id)) and not current.ended:
+                self.store.runs.stop(current, "stopped by the person", self.clock.now())
+
     def hand_over(self, job: JobRef, node: str) -> None:
         """Gives a job's waiting runs to one node, for as long as that node lives."""
         with self.store.write():

@@ -10,17 +10,22 @@ from wakeful.core.needs import describe_need, need_of
 from wakeful.core.runners import PRESETS, outside_agent, unconfined
 from wakeful.operations.hook_secrets import SIGNING_SECRET
 from wakeful.operations.webhooks import Webhooks
+from wakeful.store.nodes import Profile
 from wakeful.timing import format_instant, format_relative
 
 START_A_NODE = "Start `wakeful serve`, or `wakeful service install` to keep one running."
 NOTHING_RUNNING = f"Nothing is running to fire it. {START_A_NODE}"
 
 
+def title(job: Job) -> str:
+    zone = "" if job.schedule.immediate else f" ({job.tz})"
+    return f"{job.name}: {job.description}{zone}"
+
+
 class Receipts(Webhooks):
     def receipt(self, job: Job, verb: str = "Added", *, for_person: bool = False) -> str:
         """Only a receipt `for_person` holds the secret URL of a webhook."""
-        zone = "" if job.schedule.immediate else f" ({job.tz})"
-        lines = [f"{verb} {job.name}: {job.description}{zone}", *job.schedule.notes()]
+        lines = [f"{verb} {title(job)}", *job.schedule.notes()]
         if job.state == "paused":
             lines.append(f"It is paused: {job.command('resume')}")
         elif job.next:
@@ -79,11 +84,23 @@ class Receipts(Webhooks):
             )
         return lines
 
+    def nodes(self) -> dict[str, Profile]:
+        """The nodes that are alive, by id."""
+        return self.store.nodes.alive()
+
+    def is_firing(self) -> bool:
+        """Whether any node is watching the clock."""
+        return any(node.fires for node in self.nodes().values())
+
+    def is_served(self, need: str) -> bool:
+        """Whether any node can do work that has this need."""
+        return any(need in node.needs for node in self.nodes().values())
+
     def firing_prospects(self, job: Job) -> str:
         """Whether anything is running that will fire the job and do its work."""
         if job.node:
             return "It is not durable: it ends when this program does."
-        nodes = [node for node in self.store.nodes.alive().values() if node.fires]
+        nodes = [node for node in self.nodes().values() if node.fires]
         able = [node for node in nodes if need_of(job) in node.needs]
         if not nodes:
             return NOTHING_RUNNING

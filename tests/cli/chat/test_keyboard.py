@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.scripted_model import ScriptedModel, call
+from tests.scripted_model import Error, ScriptedModel, call
 from tests.terminal import Terminal
 from wakeful import Wakeful
 
@@ -65,6 +65,8 @@ def test_ctrl_c_stops_the_turn_and_the_queued_message_follows():
 
     def script(request):
         word = request.prompt.split()[0]
+        if "doomed" in request.prompt:
+            return Error(400, "out of credit")
         if word == "slow":
             asked.set()
             release.wait(60)
@@ -82,6 +84,13 @@ def test_ctrl_c_stops_the_turn_and_the_queued_message_follows():
         terminal.enter("fresh")
         terminal.see("^fresh is message 1$")
         assert "slow is" not in terminal.text
+
+        # The first failure comes as an alert. The same one again raises none, and still shows.
+        terminal.enter("/add tomorrow --ask doomed")
+        for failures in (1, 2):
+            terminal.enter("/run doomed")
+            terminal.see(f"(?s)(credit.*){{{failures}}}")
+        assert (terminal.text.count("credit"), terminal.text.count("doomed failed")) == (2, 1)
         terminal.child.kill(signal.SIGHUP)
         assert terminal.status() == 0
 

@@ -1,7 +1,7 @@
 import pytest
 from prompt_toolkit.document import Document
 
-from wakeful.cli.chat.slash import SlashCompleter, parse, split_words
+from wakeful.cli.chat.slash import SlashCompleter, parse, split_words, with_slashes
 from wakeful.errors import Refused
 
 
@@ -33,7 +33,11 @@ def test_line_that_is_no_command_is_a_message(line):
 
 @pytest.mark.parametrize(
     ("line", "words"),
-    [(" /JOBS --all", ["list", "--all"]), ("/quit", ["exit"]), ("/run x", ["run", "x"])],
+    [
+        (" /JOBS --all", ["list", "--all"]),
+        ("/quit", ["exit"]),
+        ("/run x", ["run", "x"]),
+    ],
 )
 def test_command_is_known_by_any_of_its_names(line, words):
     assert parse(line) == words
@@ -41,7 +45,12 @@ def test_command_is_known_by_any_of_its_names(line, words):
 
 @pytest.mark.parametrize(
     ("line", "reason"),
-    [("/jbos", '"/jobs"'), ("/serve", "in a shell"), ("/add now --say “喝水", "never closed")],
+    [
+        ("/jbos", '"/jobs"'),
+        ("/serve", "in a shell"),
+        ("/chat", "in a shell"),
+        ("/add now --say “喝水", "never closed"),
+    ],
 )
 def test_slip_is_refused_and_never_reaches_the_model(line, reason):
     with pytest.raises(Refused, match=reason):
@@ -57,3 +66,15 @@ def test_tab_offers_commands_jobs_and_options(open_wakeful, typed, offered):
     wake.add("every 1h", say="x", name="drink water")
     completions = SlashCompleter(wake).get_completions(Document(typed), None)
     assert [each.text for each in completions] == offered
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("It waits for you: wakeful approve tidy", "It waits for you: /approve tidy"),
+        ("Start `wakeful serve`, or `wakeful inbox`.", "Start `wakeful serve`, or `/inbox`."),
+        ("  A plan's step: wakeful delete x", "  A plan's step: wakeful delete x"),
+    ],
+)
+def test_hints_are_given_as_slash_commands_where_there_is_one(text, shown):
+    assert with_slashes(text) == shown

@@ -96,8 +96,3 @@ def test_a_job_added_in_a_chat_enters_its_conversation(wake, clock, heard):
     assert invoke(wake, ["add", "in 1 minute", "--ask", "go"], ask=bool, conversation="ops") == 0
     clock.advance(minutes=1)
     assert [(turn.conversation, turn.message) for turn in heard] == [("ops", "[Scheduled] go")]
-
-
-@pytest.mark.parametrize("argv", [["serve"], ["chat"], ["hello"]])
-def test_a_chat_cannot_start_another_node(wake, argv):
-    assert invoke(wake, argv, ask=bool, conversation="main") == 2

@@ -58,3 +58,11 @@ def test_the_preview_says_when_the_agent_would_run_unconfined(cli, workdir, home
     home.config.write_text('agent = "mine"\n[agents.mine]\ncommand = ["cat"]\n')
     (workdir / "tasks.json").write_text('[{"id": "1", "cron": "0 9 * * *", "prompt": "Tidy"}]')
     assert '"mine" runs as you' in cli("import", "tasks.json", "--dry-run").out
+
+
+def test_export_writes_an_ordinary_file_and_names_a_place_that_it_cannot(cli, workdir):
+    (workdir / "other").touch()
+    cli("export", "jobs.toml")
+    assert (workdir / "jobs.toml").stat().st_mode == (workdir / "other").stat().st_mode
+    refused = cli("export", "missing/jobs.toml")
+    assert (refused.status, "Cannot write" in refused.err) == (2, True)

@@ -1,3 +1,8 @@
+import os
+
+from wakeful.cli import invoke
+
+
 def test_people_get_a_page_and_scripts_get_everything(cli, open_wakeful):
     wake = open_wakeful()
     with wake.batch():
@@ -47,3 +52,22 @@ def test_a_jobs_text_stays_text_everywhere(cli):
             assert "[red]x[/red]" in out
             assert not set(out) & set("\x1b\x07\x9b")
     assert cli("show", "odd", "--json").json["say"] == text
+
+
+def test_a_narrow_terminal_gets_fewer_columns(cli, monkeypatch):
+    monkeypatch.setattr("os.get_terminal_size", lambda _: os.terminal_size((80, 24)))
+    monkeypatch.setattr("sys.stdout.fileno", lambda: 1)
+    cli("add", "every 1h", "--say", "hi")
+    assert cli("list").out.split()[:5] == ["NAME", "WHEN", "NEXT", "LAST", "hi"]
+    cli("pause", "hi")
+    assert cli("list").out.splitlines()[1].split()[:2] == ["hi", "paused"]
+
+
+def test_a_job_whose_time_passed_with_nothing_running_is_listed_as_overdue(
+    open_wakeful, clock, capsys
+):
+    wake = open_wakeful()
+    wake.add("in 1 hour", say="hi")
+    clock.advance(hours=2)
+    invoke(wake, ["list"], ask=bool)
+    assert "  overdue  " in capsys.readouterr().out

@@ -6,6 +6,7 @@ from wakeful.api import Wakeful
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.core.needs import need_of
+from wakeful.operations.receipts import START_A_NODE
 from wakeful.timing import format_instant
 
 SHOWN = 8
@@ -43,7 +44,7 @@ def arrivals(wake: Wakeful) -> Arrivals:
 
 def farewell(wake: Wakeful, node: str) -> list[str]:
     """The jobs that nothing will fire once this node has gone."""
-    others = [each for id, each in wake.store.nodes.alive().items() if id != node and each.fires]
+    others = [each for id, each in wake.nodes().items() if id != node and each.fires]
     covered = {need for other in others for need in other.needs}
     active = wake.jobs(states=["active"], limit=COUNTED)
     uncovered = (job for job in active if not job.node and need_of(job) not in covered)
@@ -54,7 +55,7 @@ def farewell(wake: Wakeful, node: str) -> list[str]:
         paragraphs.append(
             "These jobs will not fire while the chat is closed:\n"
             + _named(wake, stranded, complete=len(active) < COUNTED)
-            + "\nStart `wakeful serve`, or `wakeful service install` to keep one running."
+            + f"\n{START_A_NODE}"
         )
     if ending:
         named = _named(wake, ending, complete=True)
@@ -65,7 +66,7 @@ def farewell(wake: Wakeful, node: str) -> list[str]:
 def _has_work_ahead(wake: Wakeful, job: Job) -> bool:
     if job.next or job.waits_for:
         return True
-    return any(run.state != "review" for run in wake.store.runs.open(job))
+    return any(run.state != "review" for run in wake.open_runs(job))
 
 
 def _named(wake: Wakeful, jobs: list[Job], *, complete: bool) -> str:

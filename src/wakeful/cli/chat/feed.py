@@ -9,9 +9,12 @@ from datetime import datetime
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from wakeful.api import Wakeful
 from wakeful.cli.chat.screen import Screen
-from wakeful.cli.output import spelled_out
+from wakeful.cli.chat.slash import with_slashes
+from wakeful.cli.describing import review_text
 from wakeful.core.messages import Kind, Message, clip
 from wakeful.core.runs import Run
 from wakeful.engine.node import Node
@@ -73,7 +76,7 @@ class Feed(logging.Handler):
             # The engine reports a store that is in trouble, and an unmarked message comes again.
             with suppress(StoreError):
                 if isinstance(item, Event):
-                    self._show_event(item)
+                    await self._show_event(item)
                 elif isinstance(item, logging.LogRecord):
                     await self._show_record(item)
                 else:
@@ -106,10 +109,9 @@ class Feed(logging.Handler):
         when = self._time(message.at)
         if (now := wake.clock.now()).timestamp() - message.at.timestamp() > 60:
             when = format_instant(message.at.replace(second=0), wake.site.tz, now=now)
-        if message.kind == "review":
-            subject, gap, answers = spelled_out(text).rpartition("\n\n")
-            text = subject + gap + answers.replace(": wakeful ", ": /")
-        elif len(text) > limit:
+        if message.kind in ("alert", "review"):
+            text = with_slashes(text)
+        if message.kind != "review" and len(text) > limit:
             text = f"{clip(text, limit)}\n/inbox has all of it."
         about = message.name if message.kind in ("result", "notice") else message.kind
         self._screen.message(f"● {when} {about or message.kind}", text, _STYLES[message.kind])
@@ -118,7 +120,7 @@ class Feed(logging.Handler):
         # Records come from any thread. Everything takes their way, so that nothing overtakes.
         self._node.loop.call_soon_threadsafe(self._queue.put_nowait, item)
 
-    def _show_event(self, event: Event) -> None:
+    async def _show_event(self, event: Event) -> None:
         screen, run = self._screen, event.run
         starting = event.kind == "started" and run.conversation == self._key
         if not (starting or (self.turn and self.turn.id == run.id)):
@@ -142,21 +144,29 @@ class Feed(logging.Handler):
                 screen.step("  ", event.text, "dim", lines=3)
             case "receipt":
                 self._receipted = True  # The tool's result would only say it again.
-                screen.receipt(event.text)
+                screen.receipt(with_slashes(event.text) if self._live else event.text)
             case "status":
                 screen.log(event.text)
             case "ended":
                 self.turn = None
-                self._show_end(run)
+                await self._show_end(run)
         self.on_turn()
 
-    def _show_end(self, run: Run) -> None:
+    async def _show_end(self, run: Run) -> None:
         if not self._streamed:
             self._screen.answer(run.result or "")
-        if run.error:
+        reported = False
+        if self._live and run.job and run.error:
+            reported = await self._node.call(self._is_reported, run)
+        if run.error and not reported:
             self._screen.note(run.error, "red")
         elif run.state == "cancelled":
             self._screen.note("Stopped.", "dim")
+
+    def _is_reported(self, run: Run) -> bool:
+        """Whether the inbox is about to show the run's error. A repeated one raises no alert."""
+        messages = self._wake.store.inbox.of_run(run.id)
+        return any(run.error and run.error in message.text for message in messages)
 
     async def _show_record(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
@@ -180,11 +190,22 @@ class Feed(logging.Handler):
 
     async def _show_messages(self, messages: list[Message]) -> None:
         for message in messages:
-            told = message.kind == "result" or message.text.startswith(f"{message.name} failed:")
-            if not (told and message.run in self._turns_shown):
+            if message.kind == "review":
+                if text := await self._node.call(self._open_review, message):
+                    self.show_message(replace(message, text=text))
+            elif not (message.kind == "result" and message.run in self._turns_shown):
                 self.show_message(message)
         self._screen.bell()
         await self._node.call(self._wake.mark_seen, messages)
+
+    def _open_review(self, message: Message) -> str | None:
+        """What the message asks about, unless that has been answered already."""
+        with suppress(NotFound):
+            job = self._wake.job(self._wake.get_run(message.run or 0).job or "")
+            for review in self._wake.reviews(job):
+                if review.run == message.run:
+                    return review_text(job, review)
+        return None
 
     def _time(self, instant: datetime) -> str:
         return f"{instant.astimezone(ZoneInfo(self._wake.site.tz)):%H:%M:%S}"

@@ -33,7 +33,8 @@ SHOWN_ON_OPENING_CHARS = 1500
 SHOWN_WAITING = 3
 
 
-def chat(text: str | None, name: str) -> int:
+def run_chat(text: str | None, name: str) -> int:
+    """Takes one turn on `text`, or without it stays until the person leaves. Returns the status."""
     if text is not None and not text.strip():
         raise Refused("The message is empty. Leave it out to open a chat.")
     at_keyboard = os.isatty(0) and sys.stdout.isatty()

@@ -12,7 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from wakeful.cli.chat.prose import MAY_BREAK, markdown, split_settled, wrappable
-from wakeful.cli.output import inert, spelled_out
+from wakeful.cli.chat.slash import with_slashes
+from wakeful.cli.output import inert, spelled_out, wrapped
 
 BELL_GAP = 5.0
 """Seconds between bells, however many messages arrive."""
@@ -56,8 +57,10 @@ class Screen:
         self._show("receipt", _hanging("✓ ", text, "green"), apart=True)
 
     def message(self, heading: str, text: str, style: str) -> None:
-        """Exact text under a heading. The terminal wraps it, so that its commands can be copied."""
+        """Plain text under a heading, with its commands kept whole so that they can be copied."""
         short = "\n" not in text
+        if self.watched and not short:
+            text = wrapped(text, self._out.width)
         whole = Text.assemble((inert(heading), style), "  " if short else "\n", inert(text))
         self._show("line" if short else "lines", whole, self._out, apart=not short, soft_wrap=True)
 
@@ -68,11 +71,8 @@ class Screen:
 
     def verbatim(self, text: str) -> None:
         """Lines that a command of the CLI has laid out. Only its sentences are wrapped here."""
-        lines = (
-            _render(self._out, Text(wrappable(line))) if line.endswith(".") else f"{line}\n"
-            for line in inert(text).splitlines()
-        )
-        self._write(self._out, self._gap("verbatim", apart=False) + "".join(lines))
+        lines = wrapped(with_slashes(inert(text)), self._out.width)
+        self._write(self._out, self._gap("verbatim", apart=False) + lines)
 
     def table(self, rows: dict[str, str]) -> None:
         grid = Table.grid(padding=(0, 2))

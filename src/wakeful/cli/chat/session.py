@@ -49,6 +49,7 @@ class Session:
         self.leaving = False
         """Whether the last line taken was /exit."""
         self.unanswered: list[str] = []
+        self._all_answered = asyncio.Event()
         self.command: asyncio.Task[int] | None = None
         self._group = tasks
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -107,6 +108,7 @@ class Session:
             return self._refuse(text, fault)
         text = text.encode(errors="replace").decode()  # A terminal can send bytes that are no text.
         self.unanswered.append(text)
+        self._all_answered.clear()
         turn = self.spawn(self._reported(self._send(text)))
         return await turn if wait else OK
 
@@ -116,6 +118,8 @@ class Session:
             await self.feed.shown(run)
         finally:
             self.unanswered.remove(text)
+            if not self.unanswered:
+                self._all_answered.set()
             self.feed.on_turn()
         if self.person.read is not None and await self.node.call(self._made_a_lasting_job, run):
             await self._asking(lambda ask: offer_service(Call(self.wake, ask)))
@@ -151,8 +155,8 @@ class Session:
         return OK
 
     async def _start_afresh(self) -> None:
-        while self.unanswered:  # They were said to the old conversation.
-            await asyncio.sleep(0.02)
+        if self.unanswered:  # They were said to the old conversation.
+            await self._all_answered.wait()
         conversations = self.wake.store.conversations
         await self.node.write(conversations.clear, self.key, self.wake.clock.now())
         self.person.grants.clear()

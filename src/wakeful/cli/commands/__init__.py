@@ -5,44 +5,59 @@ from importlib import import_module
 
 from wakeful.cli.command import Command
 
-COMMANDS = {
-    # name: ("module.function", summary)
-    "chat": ("talking.chat", "Talk with the agent, and fire jobs meanwhile"),
-    "serve": ("serving.serve", "Fire jobs until stopped"),
-    "mcp": ("mcp.mcp", "Give the scheduling tools to an MCP client"),
-    "add": ("defining.add", "Add a job"),
-    "edit": ("defining.edit", "Change a job"),
-    "list": ("reading.list_jobs", "List jobs"),
-    "show": ("reading.show", "Show all about one job"),
-    "runs": ("reading.runs", "List runs, newest first"),
-    "inbox": ("reading.inbox", "Read results, notices and alerts"),
-    "run": ("running.run", "Run a job now, and watch it"),
-    "wait": ("waiting.wait", "Wait until a job's run ends or needs review"),
-    "pause": ("lifecycle.pause", "Stop jobs firing until they are resumed"),
-    "resume": ("lifecycle.resume", "Let paused jobs fire again"),
-    "cancel": ("lifecycle.cancel", "End jobs, and stop their runs"),
-    "archive": ("lifecycle.archive", "Put finished jobs away, and keep their history"),
-    "delete": ("lifecycle.delete", "Remove finished jobs with their history"),
-    "approve": ("reviewing.approve", "Let a plan execute, or confirm a result"),
-    "reject": ("reviewing.reject", "Turn down a plan or a result"),
-    "rework": ("reviewing.rework", "Send a plan or a result back, with a reason"),
-    "when": ("when.when", "Explain a schedule, and list its next times"),
-    "forecast": ("planning.forecast", "Show the coming days, and what they may cost"),
-    "why": ("diagnosing.why", "Say what happened at a job's recent times, and what comes next"),
-    "usage": ("planning.usage", "Show spending by job and by day"),
-    "heartbeat": ("initiative.heartbeat", "Have the agent work through HEARTBEAT.md regularly"),
-    "dream": ("initiative.dream", "Have the agent update its memory each night"),
-    "proactive": ("initiative.proactive", "Let the agent follow up when you go quiet"),
-    "export": ("files.export", "Write the jobs as a TOML file"),
-    "apply": ("files.apply", "Make the jobs match a TOML file"),
-    "import": ("files.import_jobs", "Take over the jobs of another tool, or of a crontab"),
-    "mission": ("mission.mission", "Have long work planned, done and checked"),
-    "channel": ("channel.channel", "Add, list, test or remove the places that messages go"),
-    "service": ("service.service", "Keep `wakeful serve` running in the background"),
-    "doctor": ("diagnosing.doctor", "Check the set-up, and give the fix for each fault"),
-    "store": ("storing.store", "Back up the store, or copy it to PostgreSQL"),
-    "completion": ("completing.completion", "Print the script for Tab completion"),
+GROUPS = {
+    # heading: {name: ("module.function", summary)}
+    "Run the agent and fire jobs": {
+        "chat": ("talking.chat", "Talk with the agent, and fire jobs meanwhile"),
+        "serve": ("serving.serve", "Fire jobs until stopped"),
+        "service": ("service.service", "Keep `wakeful serve` running in the background"),
+        "mcp": ("mcp.mcp", "Give the scheduling tools to an MCP client"),
+    },
+    "Make and change jobs": {
+        "add": ("defining.add", "Add a job"),
+        "when": ("when.when", "Explain a schedule, and list its next times"),
+        "edit": ("defining.edit", "Change a job"),
+        "run": ("running.run", "Run a job now, and watch it"),
+        "wait": ("waiting.wait", "Wait until a job's run ends or needs review"),
+        "pause": ("lifecycle.pause", "Stop jobs firing until they are resumed"),
+        "resume": ("lifecycle.resume", "Let paused jobs fire again"),
+        "cancel": ("lifecycle.cancel", "End jobs, and stop their runs"),
+        "archive": ("lifecycle.archive", "Put finished jobs away, and keep their history"),
+        "delete": ("lifecycle.delete", "Remove finished jobs with their history"),
+    },
+    "See what happens": {
+        "list": ("reading.list_jobs", "List jobs"),
+        "show": ("reading.show", "Show all about one job"),
+        "runs": ("reading.runs", "List runs, newest first"),
+        "inbox": ("reading.inbox", "Read results, notices and alerts"),
+        "why": ("diagnosing.why", "Say why a job ran or did not, and what comes next"),
+        "forecast": ("planning.forecast", "Show the coming days, and what they may cost"),
+        "usage": ("planning.usage", "Show spending by job and by day"),
+    },
+    "Review": {
+        "approve": ("reviewing.approve", "Let a plan execute, or confirm a result"),
+        "reject": ("reviewing.reject", "Turn down a plan or a result"),
+        "rework": ("reviewing.rework", "Send a plan or a result back, with a reason"),
+    },
+    "Let the agent take the initiative": {
+        "heartbeat": ("initiative.heartbeat", "Have the agent check HEARTBEAT.md regularly"),
+        "dream": ("initiative.dream", "Have the agent update its memory each night"),
+        "proactive": ("initiative.proactive", "Let the agent follow up when you go quiet"),
+        "mission": ("mission.mission", "Have long work planned, done and checked"),
+    },
+    "Keep jobs in files": {
+        "export": ("files.export", "Write the jobs as a TOML file"),
+        "apply": ("files.apply", "Make the jobs match a TOML file"),
+        "import": ("files.import_jobs", "Take over the jobs of another tool, or of a crontab"),
+    },
+    "Set up": {
+        "channel": ("channel.channel", "Add, list, test or remove the places that messages go"),
+        "doctor": ("diagnosing.doctor", "Check the set-up, and give the fix for each fault"),
+        "store": ("storing.store", "Back up the store, or copy it to PostgreSQL"),
+        "completion": ("completing.completion", "Print the script for Tab completion"),
+    },
 }
+COMMANDS = {name: entry for group in GROUPS.values() for name, entry in group.items()}
 
 
 def load(name: str) -> tuple[Command, ArgumentParser]:

@@ -2,6 +2,7 @@
 
 from wakeful.cli.command import Call, argument, command, switch
 from wakeful.cli.output import table
+from wakeful.cli.progress import working
 from wakeful.errors import Refused
 
 
@@ -28,7 +29,7 @@ def channel(call: Call) -> None:
     elif action == "add":
         _add(call, name)
     elif action == "test":
-        retried = call.wake.test_channel(name)
+        retried = _test(call, name)
         call.answer({"name": name, "sent": True}, f"{_tested(name)}{_retrying(retried)}")
     else:
         call.wake.remove_channel(name)
@@ -50,9 +51,14 @@ def _add(call: Call, name: str) -> None:
     use = "It is a default channel." if default else f"Use it with --to {name}, or add --default."
     call.tell(f"Added the channel {name}: {to}. {use}{_retrying(retried)}")
     if sent := args.test or bool(call.ask and call.ask("Send a test message?")):
-        wake.test_channel(name)
+        _test(call, name)
     view = {"name": name, "to": to, "default": default, "sent": sent}
     call.answer(view, _tested(name) if sent else f"To try it: wakeful channel test {name}")
+
+
+def _test(call: Call, name: str) -> int:
+    with working(call, "Sending"):
+        return call.wake.test_channel(name)
 
 
 def _tested(name: str) -> str:

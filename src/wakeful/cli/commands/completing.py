@@ -61,7 +61,7 @@ class _Values(BaseCompleter):
                 return ["write", "net", "host"]
             case "FOLDER":
                 return list(DirectoriesCompleter()(prefix))
-            case "FILE" | "PATH":
+            case "FILE" | "PATH" | "FILE|URL":
                 return list(FilesCompleter()(prefix))
         return kind.split("|") if "|" in kind else []
 

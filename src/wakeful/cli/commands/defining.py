@@ -20,7 +20,7 @@ from wakeful.views import job_view
     examples=(
         'add in 20 minutes --say "Take the bread out"',
         'add "0 3 * * *" --run ./backup.sh --name backup --retries 2',
-        'add weekdays at 18:00 --ask "Write my daily report from git log" --to phone',
+        'add weekdays at 18:00 --ask "Write my daily report" --to phone',
         "add 每个工作日早上9点 --say 站会 --calendar CN",
         'add now --ask "Tidy the changelog" --allow write',
     ),

@@ -1,12 +1,15 @@
 """`why` and `doctor`."""
 
+import sys
+
 from msgspec import to_builtins
 
 from wakeful.cli.command import FAILED, JOB, OK, Call, command, switch
-from wakeful.cli.output import indented
+from wakeful.cli.output import indented, terminal_width, wrapped
 from wakeful.cli.progress import working
 from wakeful.errors import StoreError, WakefulError
 from wakeful.operations.checking import Finding
+from wakeful.operations.receipts import title
 from wakeful.views import explanation_view
 
 _SIGNS = {"ok": "ok   ", "note": "note ", "fault": "FAULT"}
@@ -16,8 +19,7 @@ _SIGNS = {"ok": "ok   ", "note": "note ", "fault": "FAULT"}
 def why(call: Call) -> None:
     explanation = call.wake.why(call.args.job)
     job, past = explanation.job, "\n".join(explanation.past) or "No run has ended yet."
-    heading = f"{job.name}: {job.description} ({job.tz})"
-    text = "\n".join([heading, "", indented(past), "", *explanation.next])
+    text = "\n".join([title(job), "", indented(past), "", *explanation.next])
     call.answer(explanation_view(explanation), text)
 
 
@@ -33,10 +35,11 @@ def doctor(call: Call) -> int:
     except WakefulError as error:
         subject = "store" if isinstance(error, StoreError) else "config"
         findings = [Finding(subject, "fault", str(error), "Put that right, then run doctor again.")]
-    lines = []
-    for finding in findings:
-        lines.append(f"{_SIGNS[finding.level]} {finding.subject:<9} {finding.text}")
-        if finding.fix:
-            lines.append(indented(finding.fix, " " * 16))
-    call.answer(to_builtins(findings), "\n".join(lines))
+    call.answer(to_builtins(findings), "\n".join(map(_finding_text, findings)))
     return FAILED if any(finding.level == "fault" for finding in findings) else OK
+
+
+def _finding_text(finding: Finding) -> str:
+    label = f"{_SIGNS[finding.level]} {finding.subject:<9} "
+    text = indented(f"{finding.text}\n{finding.fix or ''}", " " * len(label))
+    return label + wrapped(text, terminal_width() or sys.maxsize).lstrip()

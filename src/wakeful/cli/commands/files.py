@@ -11,17 +11,17 @@ from wakeful.cli.describing import moment
 from wakeful.cli.output import indented, spelled_out, warn
 from wakeful.cli.progress import working
 from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT
-from wakeful.documents import full_path, write_privately
+from wakeful.documents import full_path
+from wakeful.errors import Refused
 from wakeful.operations.job_file import to_literal
 from wakeful.operations.plans import Plan, Step
 from wakeful.timing.display import counted, format_duration
-from wakeful.views import plan_view
+from wakeful.views import STEP_DONE, plan_view
 
 DRY_RUN = switch("-n", "--dry-run", help="show what would change, and change nothing")
 
 _POLICIES = ("conversation", "agent", "model", "max_tokens", "max_usd", "review", "retries")
 _SIGNS = {"add": "+", "change": "~", "cancel": "-"}
-_DONE = {"add": "added", "change": "changed", "cancel": "cancelled"}
 
 
 @command(
@@ -37,12 +37,17 @@ def export(call: Call) -> None:
     if file:
         if file.exists():
             call.confirm(f"Replace {file}, with any comments in it?")
-        write_privately(file, written.text)
+        try:
+            file.write_text(written.text, "utf-8")
+        except OSError as error:
+            raise Refused(f"Cannot write {file}: {error.strerror}.") from None
     for note in written.notes:
         warn(note)
     view = {"toml": written.text, "jobs": written.names, "notes": written.notes}
-    summary = f"Wrote {counted(len(written.names), 'job')} to {file}."
-    call.answer(view, summary if file else written.text.rstrip("\n"))
+    if file or call.args.json:
+        call.answer(view, f"Wrote {counted(len(written.names), 'job')} to {file}.")
+    else:
+        call.tell(written.text, end="")
 
 
 @command(
@@ -89,7 +94,7 @@ def _offer(call: Call, plan: Plan) -> None:
         call.confirm(f"{wanted.capitalize()}?")
         with working(call, "Saving jobs") as tally:
             jobs = wake.carry_out(plan, progress=tally)
-        done = ", ".join(f"{_DONE[verb]} {counted(n, 'job')}" for verb, n in counts.items())
+        done = ", ".join(f"{STEP_DONE[verb]} {counted(n, 'job')}" for verb, n in counts.items())
         active = {job.spec.action: job for job in jobs if job.state == "active"}.values()
         summary = [f"{done.capitalize()}.", *dict.fromkeys(map(wake.firing_prospects, active))]
     call.answer(args.json and plan_view(plan, jobs, applied), "\n".join(summary))

@@ -12,10 +12,15 @@ from wakeful.timing.display import counted
 from wakeful.views import job_view
 
 
+def _states(change: Change) -> str:
+    *others, last = APPLIES_TO[change]
+    return f"{', '.join(others)} or {last}" if others else last
+
+
 def _command(change: Change) -> Command:
     @command(
         JOB._replace(settings=JOB.settings | {"nargs": "*"}),
-        switch("-a", "--all", help=f"every job that is {' or '.join(APPLIES_TO[change])}"),
+        switch("-a", "--all", help=f"every job that is {_states(change)}"),
         YES,
         usage="(JOB ... | --all [--yes])",
         examples=(f"{change} backup", f"{change} backup report", f"{change} --all --yes"),
@@ -52,7 +57,7 @@ def _change_all(call: Call, change: Change) -> tuple[list[Job], list[str]]:
         rows = ((job.name, job.state, job.description) for job in targets)
         listing = table(("NAME", "STATE", "WHEN"), rows)
     if not targets:
-        return [], [f"No job is {' or '.join(APPLIES_TO[change])}, so there is none to {change}."]
+        return [], [f"No job is {_states(change)}, so there is none to {change}."]
     call.tell(listing)
     call.confirm(f"{change.capitalize()} {counted(len(targets), 'job')}?")
     with working(call, "Changing jobs") as tally:

@@ -14,20 +14,19 @@ from wakeful.operations.receipts import START_A_NODE
 
 
 @command(
-    argument("--workdir", metavar="DIR", help="the folder that its jobs work in (default: here)"),
+    argument("--workdir", metavar="FOLDER", help="where its jobs work (default: here)"),
     examples=("mcp", "mcp --workdir ~/project"),
 )
 def mcp(call: Call) -> None:
     """An MCP client starts this, and talks to it on standard input and output. It fires jobs
-    until that client goes. To set one up: claude mcp add wakeful -- wakeful mcp"""
-    if call.lent or sys.stdin is None:
+    until that client goes. To set one up, run `claude mcp add wakeful -- wakeful mcp`."""
+    if sys.stdin is None:
         raise Refused("An MCP client starts this command. See `wakeful mcp --help`.")
     workdir, wake = Path(existing_folder(call.args.workdir)), call.wake
     if sys.stdin.isatty():
         warn("Waiting for an MCP client's messages on standard input. Ctrl-C stops it.")
     asyncio.run(_serve(wake, workdir))
-    firing = any(node.fires for node in wake.store.nodes.alive().values())
-    if not firing and wake.jobs(states=["active"], limit=1):
+    if not wake.is_firing() and wake.jobs(states=["active"], limit=1):
         warn(f"Jobs are still active, and nothing is left running to fire them. {START_A_NODE}")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from wakeful.cli.command import FAILED, INTERRUPTED, OK, Call, argument, command, switch
 from wakeful.cli.commands.defining import from_conversation
-from wakeful.cli.commands.reviewing import WHERE, show_review
+from wakeful.cli.commands.reviewing import WHERE, present_review
 from wakeful.cli.describing import headline, progress_text
 from wakeful.cli.job_options import OPTIONS, given_options, key_of
 from wakeful.cli.output import one_line, terminal_width, warn, width_of
@@ -78,8 +78,7 @@ def _see_through(call: Call, job: Job) -> int:
         with ExitStack() as held:
             return _Watch(call, job, held).until_settled()
     except KeyboardInterrupt:
-        served = any(node.fires for node in call.wake.store.nodes.alive().values())
-        fate = "goes on in another node" if served else "waits where it is"
+        fate = "goes on in another node" if call.wake.is_firing() else "waits where it is"
         warn(f"\n{job.name} {fate}. To take it up: {continuation(call.wake.progress(job))}")
         return INTERRUPTED
     finally:
@@ -117,8 +116,7 @@ class _Watch:
 
     def _approve(self, job: Job) -> bool:
         call, wake = self._call, self._wake
-        review = wake.review(job, revised=True)
-        show_review(call, job, review)
+        review = present_review(call, job, None)
         if not (call.args.yes or (call.ask and call.ask("Approve this plan?"))):
             call.tell(
                 f"The plan waits for you: {job.command('approve')}\n"
@@ -132,8 +130,7 @@ class _Watch:
     def _serve(self, job: Job) -> None:
         """Does here whatever no other node is there to do."""
         wake = self._wake
-        needs = {need for node in wake.store.nodes.alive().values() for need in node.needs}
-        if need_of(job) in needs:
+        if wake.is_served(need_of(job)):
             return
         if self._node is None:
             from wakeful.engine.background import Background
@@ -143,7 +140,7 @@ class _Watch:
             background = Background(wake.running("once"))
             self._held.callback(background.stop)
             self._node = background.node.id
-        if any(r.state == "queued" and r.need not in needs for r in wake.store.runs.open(job)):
+        if any(r.state == "queued" and not wake.is_served(r.need) for r in wake.open_runs(job)):
             wake.hand_over(job, self._node)
 
     def _draw(self, lines: list[str]) -> None:

@@ -16,10 +16,11 @@ from wakeful.cli.describing import (
     state_of,
     took,
 )
-from wakeful.cli.output import indented, inert, say_json_array, spelled_out, table
+from wakeful.cli.output import indented, inert, say_json_array, spelled_out, table, terminal_width
 from wakeful.cli.progress import working
 from wakeful.core.jobs import Job, Spec
 from wakeful.core.runs import Run
+from wakeful.core.slots import GRACE
 from wakeful.errors import Refused
 from wakeful.timing import format_duration, format_instant, format_relative
 from wakeful.views import detail_view, listed_view, message_view, progress_view, run_view
@@ -28,6 +29,8 @@ T = TypeVar("T")
 
 JOBS_PAGE = 50
 PAGE = 20
+WIDE = 100
+"""Columns that a terminal needs for the whole table of jobs."""
 
 LIMIT = argument(
     "-n", "--limit", type=int, metavar="N", help="at most N (default: a page; with --json, all)"
@@ -49,18 +52,13 @@ def list_jobs(call: Call) -> None:
     jobs, more = _page(
         call, JOBS_PAGE, lambda limit: wake.jobs(all=args.all, search=args.search, limit=limit)
     )
-    now, tz = wake.clock.now(), wake.site.tz
-    rows = (_job_row(job, call.wake.last_run(job), tz, now) for job in jobs)
-    lines = [table(("NAME", "STATE", "WHEN", "NEXT", "LAST", "DOES"), rows)]
-    if not jobs:
-        lines = [_no_jobs(call)]
+    lines = [_jobs_table(call, jobs) if jobs else _no_jobs(call)]
     if more:
         lines.append(f"These are the first {len(jobs)}. For more: --limit N, or --search TEXT.")
     for review in wake.reviews()[:PAGE]:
         job = wake.job(wake.get_run(review.run).job or "")
         lines.append(f"{job.name} has a {review.subject} for you: {job.command('approve')}")
-    idle = not any(node.fires for node in wake.store.nodes.alive().values())
-    if idle and any(job.state == "active" for job in jobs):
+    if any(job.state == "active" for job in jobs) and not wake.is_firing():
         lines.append("Nothing is running to fire these. Start `wakeful serve`.")
     return call.answer(None, "\n".join(lines))
 
@@ -74,7 +72,7 @@ def show(call: Call) -> None:
     """Its schedule, options and grants, its last run, and whatever waits for your review."""
     wake = call.wake
     job = wake.rotate_webhook(call.args.job) if call.args.rotate else wake.job(call.args.job)
-    last, reviews = wake.last_run(job), wake.store.reviews.pending(job)
+    last, reviews = wake.last_run(job), wake.reviews(job)
     parts = [wake.receipt(job, "Job", for_person=True), spelled_out(_fields(job))]
     view = detail_view(job, last, reviews, wake.webhook_url(job))
     if is_mission(job):
@@ -161,22 +159,36 @@ def _stream(call: Call, views: Iterator[object]) -> None:
         say_json_array(views)
 
 
-def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> tuple[str, ...]:
+def _jobs_table(call: Call, jobs: list[Job]) -> str:
+    """A narrow terminal goes without the columns that say least."""
+    wake, heads = call.wake, ["NAME", "STATE", "WHEN", "NEXT", "LAST", "DOES"]
+    if (terminal_width() or WIDE) < WIDE:
+        heads.remove("DOES")
+        if all(job.state == "active" for job in jobs):
+            heads.remove("STATE")
+    rows = (_job_row(job, wake.last_run(job), wake.site.tz, wake.clock.now()) for job in jobs)
+    prose = heads.index("DOES" if "DOES" in heads else "WHEN")
+    return table(heads, ([row[head] for head in heads] for row in rows), prose=prose)
+
+
+def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> dict[str, str]:
     zone = "" if job.tz == tz or job.schedule.immediate else f" ({job.tz})"
-    due = format_relative(job.next, now) if job.next and job.state == "active" else "-"
+    due = "-"
+    if job.next and job.state == "active":
+        due = "overdue" if now - job.next > GRACE else format_relative(job.next, now)
     outcome = state_of(last) if last else "-"
     if last and last.finished:
         outcome += f" {format_relative(last.finished, now)}".replace(" now", " just now")
     # Finished jobs can share a name, and then only the id tells them apart.
     name = job.name if job.state in ("active", "paused") else f"{job.name} ({job.id[:6]})"
-    return (
-        name,
-        job.state,
-        job.description + zone,
-        due,
-        outcome,
-        f"{job.spec.action}: {job.spec.text}",
-    )
+    return {
+        "NAME": name,
+        "STATE": job.state,
+        "WHEN": job.description + zone,
+        "NEXT": due,
+        "LAST": outcome,
+        "DOES": f"{job.spec.action}: {job.spec.text}",
+    }
 
 
 def _no_jobs(call: Call) -> str:

@@ -2,9 +2,10 @@
 
 from wakeful.cli.command import JOB, YES, Call, argument, command
 from wakeful.cli.output import indented, spelled_out
+from wakeful.cli.progress import working
 from wakeful.core.jobs import Job
+from wakeful.core.reviews import consequence
 from wakeful.core.runs import Review, Run
-from wakeful.store.reviews import consequence
 from wakeful.views import run_view
 
 WHERE = "terminal"
@@ -15,19 +16,22 @@ VERSION = argument("--version", type=int, metavar="N", help="refuse if another i
 def approve(call: Call) -> None:
     """It shows the plan with the grants that come with it, asks, and approves that version."""
     job = call.wake.job(call.args.job)
-    review = call.wake.review(job, call.args.version, revised=True)
-    show_review(call, job, review)
+    review = present_review(call, job, call.args.version)
     call.confirm(f"Approve this {review.subject}?")
     run = call.wake.approve(job, version=review.version, where=WHERE)
     _report(call, "Approved", job, review, run)
 
 
-def show_review(call: Call, job: Job, review: Review) -> None:
+def present_review(call: Call, job: Job, version: int | None) -> Review:
+    """Shows what is to be approved. If a mission's plan was edited, its checks are tried first."""
+    with working(call, "Trying the edited checks"):
+        review = call.wake.review(job, version, revised=True)
     lines = [f"The {review.subject} of {job.name}, version {review.version}:", ""]
     lines += [indented(spelled_out(review.text)), ""]
     if review.phase == "plan":
         lines.append(spelled_out(consequence(job, review)))
     call.tell("\n".join(lines))
+    return review
 
 
 @command(
@@ -66,6 +70,7 @@ def _report(call: Call, decision: str, job: Job, review: Review, run: Run) -> No
     lines = [f"{decision} the {review.subject} of {job.name} (version {review.version})."]
     if not run.ended and job.state == "paused":
         lines.append(f"It is paused: {job.command('resume')}")
-    elif not run.ended:
+    elif not run.ended and not (call.lent and call.wake.is_served(run.need)):
+        # A chat shows the outcome unasked.
         lines += [call.wake.firing_prospects(job), f"To follow it: {job.command('wait')}"]
     call.answer(run_view(run, job.tz) | {"version": review.version}, "\n".join(lines))

@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from wakeful.api import Wakeful
 from wakeful.cli.command import INTERRUPTED, JOB, OK, Call, command
 from wakeful.cli.commands.waiting import report
 from wakeful.cli.output import one_line, warn
+from wakeful.cli.progress import PATIENCE
 from wakeful.clock import MAX_NAP
 from wakeful.core.jobs import Job
 from wakeful.core.needs import describe_need, need_of
@@ -29,11 +31,11 @@ def run(call: Call) -> int:
     The exit status is 1 if the run fails."""
     wake = call.wake
     job = wake.job(call.args.job)
-    if any(review.phase == "plan" for review in wake.store.reviews.pending(job)):
+    if any(review.phase == "plan" for review in wake.reviews(job)):
         raise Refused(
             f"A plan of {job.name} waits for you, and goes first: {job.command('approve')}"
         )
-    served = any(need_of(job) in node.needs for node in wake.store.nodes.alive().values())
+    served = wake.is_served(need_of(job))
     obstacle = _obstacle(wake, job)
     if obstacle and not served:
         raise Refused(obstacle)
@@ -49,9 +51,10 @@ def run(call: Call) -> int:
             warn(f"{obstacle} Another node will run it.")
         run = (None if served else _left_waiting(wake, job)) or wake.run(job, node=node)
         try:
-            run, interrupted = _follow(wake, job, run, node), False
+            with display.breaking_silence(f"Waiting for run {run.id}. Ctrl-C cancels it."):
+                run, interrupted = _follow(wake, job, run, node), False
         except KeyboardInterrupt:
-            _cancel(wake, run)
+            wake.stop_run(run)
             run, interrupted = _follow(wake, job, run, None), True
     display.end_line()
     status = report(call, job, run, shown=display.shown)
@@ -76,6 +79,17 @@ class _Display:
                 self.end_line()
                 warn(f"{'    ' if event.kind == 'tool_result' else '> '}{one_line(text, 160)}")
 
+    @contextmanager
+    def breaking_silence(self, note: str) -> Iterator[None]:
+        """One note for a run that is slow to print. A counter would get in its output's way."""
+        timer = threading.Timer(PATIENCE, lambda: None if self.shown else warn(note))
+        if sys.stderr.isatty():
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
     def end_line(self) -> None:
         if self.shown and not self.shown.endswith("\n"):
             self.shown += "\n"
@@ -91,7 +105,7 @@ def _obstacle(wake: Wakeful, job: Job) -> str | None:
     wrong_host = not spec.label and spec.host not in (None, socket.gethostname())
     if job.node or wrong_label or wrong_host:
         return f"{job.name} needs a node {describe_need(need_of(job))}."
-    nodes = wake.store.nodes.alive().values()
+    nodes = wake.nodes().values()
     if any(job.conversation in node.conversations and need_of(job) in node.needs for node in nodes):
         return f'The conversation "{spec.conversation}" is open elsewhere.'
     return None
@@ -115,7 +129,7 @@ def _node_here(wake: Wakeful, display: _Display, *, wanted: bool) -> Iterator[st
 
 def _left_waiting(wake: Wakeful, job: Job) -> Run | None:
     """A run that no node has been there to start. Queueing another would do the work twice."""
-    waiting = (run for run in wake.store.runs.open(job) if run.state == "queued" and not run.step)
+    waiting = (run for run in wake.open_runs(job) if run.state == "queued" and not run.step)
     return next(waiting, None) if job.state != "paused" else None
 
 
@@ -140,13 +154,7 @@ def _delay(wake: Wakeful, job: Job, run: Run) -> str | None:
     if run.due and run.attempt:
         again = format_instant(run.due, job.tz, now=wake.clock.now())
         return f"Attempt {run.attempt} failed. The next is at {again}."
-    for other in wake.store.runs.open(job):
+    for other in wake.open_runs(job):
         if other.state == "running" and other.id < run.id and not run.step:
             return f"It waits for run {other.id}, which is under way."
     return None
-
-
-def _cancel(wake: Wakeful, run: Run) -> None:
-    with wake.batch():
-        if not (run := wake.get_run(run.id)).ended:
-            wake.store.runs.stop(run, "stopped by the person", wake.clock.now())

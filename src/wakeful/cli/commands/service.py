@@ -55,7 +55,7 @@ def offer_service(call: Call) -> None:
     if call.ask is None or store.mark("service offered"):
         return
     unit = system_service(call.wake.site.home)
-    if not unit or unit.installed or any(not n.defers for n in store.nodes.alive().values()):
+    if not unit or unit.installed or any(not node.defers for node in call.wake.nodes().values()):
         return
     with store.write():
         store.set_mark("service offered", "yes")

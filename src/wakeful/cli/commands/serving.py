@@ -21,7 +21,7 @@ from wakeful.cli.output import indented, inert, warn
 from wakeful.core.jobs import LIVE
 from wakeful.core.messages import clip
 from wakeful.engine.node import Node
-from wakeful.errors import Refused, StoreError
+from wakeful.errors import StoreError
 from wakeful.journal import log, log_job
 from wakeful.web.access import load_token
 from wakeful.web.process import WebProcess
@@ -39,8 +39,6 @@ MOST_CHARS_SHOWN = 4000
 def serve(call: Call) -> None:
     """One `serve` covers every folder. The log goes to standard error, and results to standard
     output. Ctrl-C or SIGTERM stops it cleanly."""
-    if call.lent:
-        raise Refused("This chat fires jobs already. Start `wakeful serve` in another terminal.")
     with _logging_to_terminal(call):
         node = asyncio.run(_serve(call))
     call.answer({"node": node, "state": "stopped"}, "")

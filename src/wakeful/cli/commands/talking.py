@@ -13,12 +13,10 @@ from wakeful.operations.options import normalise
     usage="[TEXT] [--conversation NAME]",
 )
 def chat(call: Call) -> int:
-    if call.lent:
-        raise Refused("This is a chat already.")
     if call.args.json:
         raise Refused("A chat has no JSON form. Use `add now --ask …`, then `wait --json`.")
     name = normalise({"conversation": call.args.conversation})["conversation"] or MAIN
 
-    from wakeful.cli.chat import run_chat
+    from wakeful.cli.chat.modes import run_chat
 
     return run_chat(" ".join(call.args.text) if call.args.text else None, name)

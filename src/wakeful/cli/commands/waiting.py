@@ -4,6 +4,7 @@ from wakeful.cli.command import FAILED, JOB, OK, TIMED_OUT, Call, argument, comm
 from wakeful.cli.describing import headline, review_text, state_of
 from wakeful.cli.job_options import seconds_or_words
 from wakeful.cli.output import warn
+from wakeful.cli.progress import working
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.operations.waiting import DEFAULT_WAIT
@@ -31,7 +32,8 @@ def wait(call: Call) -> int:
     unserved = None if first.settled else _unserved(call, first.job, first.run)
     if unserved:
         warn(unserved)
-    standing = wake.wait(first.job, call.args.timeout)
+    with working(call, "Waiting"):
+        standing = wake.wait(first.job, call.args.timeout)
     job, run, view = standing.job, standing.run, standing_view(standing)
     if standing.settled and run:
         return report(call, job, run)
@@ -46,7 +48,7 @@ def wait(call: Call) -> int:
 def report(call: Call, job: Job, run: Run, *, shown: str = "") -> int:
     """Says how a run came out, apart from what was `shown` as it ran. Returns the exit status."""
     text = run.result or ""
-    if pending := [each for each in call.wake.store.reviews.pending(job) if each.run == run.id]:
+    if pending := [each for each in call.wake.reviews(job) if each.run == run.id]:
         text = review_text(job, pending[0])
     elif text.strip()[-200:] in shown:
         text = ""
@@ -60,9 +62,9 @@ def report(call: Call, job: Job, run: Run, *, shown: str = "") -> int:
 
 def _unserved(call: Call, job: Job, run: Run | None) -> str | None:
     """Says so if the wait depends on a node that is not there."""
-    nodes = call.wake.store.nodes.alive()
-    if run and (run.node in nodes or any(run.need in node.needs for node in nodes.values())):
+    wake = call.wake
+    if run and (run.node in wake.nodes() or wake.is_served(run.need)):
         return None
-    if run is None and (job.state != "active" or any(node.fires for node in nodes.values())):
+    if run is None and (job.state != "active" or wake.is_firing()):
         return None
-    return call.wake.firing_prospects(job)
+    return wake.firing_prospects(job)

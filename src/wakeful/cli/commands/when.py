@@ -6,10 +6,7 @@ from wakeful.cli.output import GAP
 from wakeful.clock import Clock
 from wakeful.operations.previewing import preview
 from wakeful.settings import Home
-from wakeful.timing import (
-    format_instant,
-    format_relative,
-)
+from wakeful.timing import format_instant, format_relative
 from wakeful.views import preview_view
 
 
