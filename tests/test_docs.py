@@ -1,26 +1,45 @@
-"""The manual's commands and files work as printed, and its links lead somewhere."""
+"""The manual's commands, programs and files work as printed, and its links lead somewhere."""
 
+import os
 import re
 import shlex
+import socket
 import subprocess
+import sys
+from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from tests.autonomy.mission.crew import Crew, commit, git, story
 from wakeful.cli import main
 from wakeful.cli.commands import load
 from wakeful.cli.routing import route
+from wakeful.engine.background import Background
+from wakeful.web.access import Access, load_token
+from wakeful.web.server import serving
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")]
-pages = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
+pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-ONLY_PARSED = {"serve", "service", "chat", "mcp", "mission", "store", "channel"}
-"""These stay running, change the machine or reach outside it. Each has tests of its own."""
+ONLY_PARSED = r"wakeful (serve|service|mcp|store copy|channel)\b"
+"""These stay running, change the machine or name a host outside it. Each has tests of its own."""
+ONLY_LOCATED = r"(\w+=\w+ )?(python3 tools/uv.py run|uv run|pip install|uv tool install) "
+"""These install the project, or run its tests and benchmarks."""
+SERVER = "127.0.0.1:8765"
+IN_A_SHELL = rf"(wakeful|git|printf) |[A-Z]+=|curl [^/]* http://{SERVER}/"
+"""Any other line fails the test, because it might reach outside the machine."""
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def every(language):
+    found = [(page.name, text) for page in PAGES for text in blocks(page, language)]
+    return pytest.mark.parametrize("text", [pytest.param(text, id=name) for name, text in found])
 
 
 def anchors(page):
@@ -28,25 +47,77 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def commands(page):
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("wakeful ")]
+@pytest.fixture
+def shell(home, open_wakeful, tmp_path, monkeypatch):
+    """Runs a script, with a web server on a free port if it calls one."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("CURL_HOME", str(tmp_path))
+    (tmp_path / ".curlrc").write_text("fail\n")
+
+    def run(script):
+        with ExitStack() as started:
+            if SERVER in script:
+                listener = started.enter_context(socket.create_server(("127.0.0.1", 0)))
+                server = serving(open_wakeful(), listener, Access(load_token(home)))
+                started.callback(Background(server).stop)
+                script = script.replace(SERVER, f"127.0.0.1:{listener.getsockname()[1]}")
+            subprocess.run(["sh", "-ec", script], stdin=subprocess.DEVNULL, check=True)
+
+    return run
 
 
-@pytest.mark.parametrize("page", sorted(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_commands_work_in_the_order_printed(page, home, workdir, model, capsys, sandbox):
-    subprocess.run(["git", "init", "-q"], check=True)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+def test_commands_work_in_the_order_printed(
+    page, home, workdir, model, open_wakeful, shell, monkeypatch, sandbox
+):
+    git(workdir, "init")
+    commit(workdir, {"README": "A project\n"})
     home.configure({"claude": {"command": ["true"]}}, table="agents")
     home.configure({"mail": {"command": ["true"]}}, table="mcp")
-    for words in commands(page):
-        name, arguments = route(words, chat=True)
-        if name in ONLY_PARSED:
-            load(name)[1].parse_intermixed_args(arguments)
-        else:
-            assert main(words) == 0, (words, capsys.readouterr().err)
+    model.script = lambda request: "An answer."
+
+    def run_mission_until_it_stops(name):
+        model.script = crew = Crew()
+        crew.stories = [story("a", check="false")]
+        with open_wakeful(clock=None) as wake:
+            wake.wait(name)
+            wake.approve(name)
+            assert wake.wait(name).state == "failed"
+
+    for block in blocks(page, "sh"):
+        lines = re.findall(r"^[^#\n].*", block.replace("\\\n", ""), re.MULTILINE)
+        assert [x for x in lines if not re.match(f"{ONLY_LOCATED}|{IN_A_SHELL}", x)] == []
+        if re.search(r"\$[\w(]", block):  # Its lines share variables.
+            assert not re.search(f"{ONLY_PARSED}|{ONLY_LOCATED}", block)
+            shell(block)
+            continue
+        for line in lines:
+            feed, _, command = line.rpartition(" | ")
+            program, *words = shlex.split(command.partition(" > ")[0], comments=True)
+            if re.match(ONLY_LOCATED, line):
+                assert all(map(find_spec, re.findall(r" -m (\S+)", line))), line
+                assert all((ROOT / file).exists() for file in re.findall(r"\S+\.py", line)), line
+            elif re.match(ONLY_PARSED, line):
+                name, arguments = route(words, chat=True)
+                load(name)[1].parse_intermixed_args(arguments)
+            elif program != "wakeful":
+                shell(line)
+            else:  # In this process, which has loaded the model's client already.
+                shell(f"{feed or ':'} > ../input")
+                with Path("../input").open() as given:
+                    monkeypatch.setattr(sys, "stdin", given)
+                    assert main(words) == 0, line
+                if words[0] == "mission" and "--name" in words:
+                    run_mission_until_it_stops(words[words.index("--name") + 1])
 
 
-@pytest.mark.parametrize("text", [text for page in sorted(PAGES) for text in blocks(page, "toml")])
+@every("python")
+def test_program_prints_what_its_comments_say(text, workdir, capsys):
+    exec(text, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", text)
+
+
+@every("toml")
 def test_toml_is_a_config_or_a_jobs_file_that_is_accepted(text, home, workdir):
     if "[[job]]" in text:
         (workdir / "logs").mkdir()
@@ -56,6 +127,12 @@ def test_toml_is_a_config_or_a_jobs_file_that_is_accepted(text, home, workdir):
         blank = home.settings()
         home.config.write_text(text, "utf-8")
         assert home.settings() != blank
+
+
+@pages
+def test_no_example_is_in_a_language_that_these_tests_pass_over(page):
+    fences = set(re.findall(r"^ *```.*", page.read_text("utf-8"), re.MULTILINE))
+    assert fences <= {"```sh", "```python", "```toml", "```json", "```"}
 
 
 @pages

@@ -12,6 +12,7 @@ from wakeful.web.api.routing import Key, Retry, Wake, created, operation
 @operation("POST /missions", answers.Job, creates=True)
 def mission(wake: Wake, data: JSONBody[NewMission], key: Key = None) -> Response[View]:
     """Has the work planned, for a person to approve."""
+    # An identical live mission is returned as it is, and only its age tells it from a new one.
     newest = max((job.seq for job in wake.jobs(all=True, limit=1)), default=0)
     id, made = Retry(wake, key, data).once(lambda: wake.mission(author="person", **data.given()).id)
     job = wake.job(id)
