@@ -107,6 +107,14 @@ def test_prune_cancels_only_what_came_from_that_file(idle, file):
     assert idle.job("b").state == "active"
 
 
+def test_an_empty_file_prunes_nothing_until_it_says_so(idle, file):
+    idle.apply(file(job("a")))
+    with pytest.raises(Refused, match="is empty"):
+        idle.apply(path := file(), prune=True)
+    path.write_text("# No jobs\n")
+    assert verbs(idle.apply(path, prune=True)) == {"a": "cancel"}
+
+
 @pytest.mark.parametrize("meddling", ["edit", "add", "cancel"])
 def test_nothing_is_applied_if_the_store_changed_after_the_preview(idle, file, meddling):
     idle.apply(file(job("b")))

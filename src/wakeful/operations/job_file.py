@@ -48,6 +48,11 @@ class Entry(NamedTuple):
 class JobFile:
     def __init__(self, path: Path) -> None:
         self.path, self.text = path, read_text(path)
+        if not self.text.strip():
+            # A failed `export > FILE` leaves one, and pruning by it would cancel every job.
+            raise Refused(
+                f"{path} is empty. If it is meant to hold no jobs, put a # comment in it."
+            )
         self.entries: dict[str, Entry] = {}
         self._tz: str | None = None
         self._folder = cache(lambda workdir: str(full_path(workdir, path.parent)))
