@@ -50,9 +50,8 @@ class Checking(Channelling, Usage):
 
     def _zone(self) -> Iterator[Finding]:
         tz, now = self.site.tz, self.clock.now()
-        text = (
-            f"{tz}, where it is {format_instant(now.replace(second=0, microsecond=0), tz, now=now)}"
-        )
+        minute = now.replace(second=0, microsecond=0)
+        text = f"{tz}, where it is {format_instant(minute, tz, now=now)}"
         if self.settings.tz is None and tz in ("UTC", "Etc/UTC"):
             fix = 'If you live elsewhere, add a line such as tz = "Asia/Shanghai" to the config.'
             yield Finding("zone", "note", text, fix)

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from datetime import datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,12 +33,13 @@ class Exporting(Base):
         base, tz = None if folder is None else full_path(folder).resolve(), self.site.tz
         names, tables, notes = [], [], []
         folder_text = cache(lambda workdir: self._folder_text(workdir, base))
+        mask = lru_cache(typed=True)(self._masked)
         for job in sorted(self.store.jobs.each(LIVE), key=lambda job: job.name):
             if not is_portable(job):
                 notes.append(f"{job.name} is left out: it is work under way, not a standing job.")
                 continue
             table = self._table(job, tz, folder_text(job.spec.workdir))
-            masked = {key: self._masked(value) for key, value in table.items()}
+            masked = {key: mask(value) for key, value in table.items()}
             if masked != table:
                 hidden = " and ".join(key for key in table if masked[key] != table[key])
                 notes.append(f"{job.name}: a secret in {hidden} is masked.")

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 
 from wakeful.errors import Refused
 from wakeful.timing.calendars import check_calendar
@@ -39,6 +40,7 @@ def phrase_end(text: str, now: datetime, tz: str, calendar: str | None) -> datet
     return end_of(_read(text), Place(now, zone_of(tz), calendar))
 
 
+@lru_cache(maxsize=1024)
 def _read(text: str) -> Reading:
     # Each grammar takes a while to compile, and most people need one.
     if is_chinese(text):
