@@ -170,7 +170,7 @@ def forecast_view(forecast: Forecast) -> View:
                 "name": outlook.job.name,
                 "description": outlook.job.description,
                 "summarised": not outlook.slots,
-                **{key: getattr(outlook, key) for key in ("count", "at_least", "tokens", "usd")},
+                **{key: getattr(outlook, key) for key in ("count", "tokens", "usd")},
             }
             for outlook in outlooks
         ],

@@ -39,6 +39,11 @@ def _option(flag: str, value: str, help: str, **settings: Any) -> Argument:
     return argument(flag, metavar=value, help=help, **{"type": _clearable(str), **settings})
 
 
+def _guard(text: str) -> str | None:
+    """Only "none" clears one, because an empty word may be an unset variable."""
+    return None if text.strip().lower() == "none" else text
+
+
 _WHOLE = _clearable(int, "a whole number")
 
 TIME = _group(
@@ -77,10 +82,17 @@ OPTIONS = (
     ),
     *_group(
         "conditions",
-        _option("--if", "COMMAND", "run only if this exits with 0", dest="only_if"),
-        _option("--if-changed", "COMMAND", "run only if this prints something new"),
-        _option("--check", "COMMAND", "the run fails unless this exits with 0 afterwards"),
-        _option("--signing-secret", "SECRET", "a webhook takes only what is signed with this"),
+        _option("--if", "COMMAND", "run only if this exits with 0", dest="only_if", type=_guard),
+        _option("--if-changed", "COMMAND", "run only if this prints something new", type=_guard),
+        _option(
+            "--check", "COMMAND", "the run fails unless this exits with 0 afterwards", type=_guard
+        ),
+        _option(
+            "--signing-secret",
+            "SECRET",
+            "a webhook takes only what is signed with this",
+            type=_guard,
+        ),
     ),
     *_group(
         "agent",

@@ -100,8 +100,8 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return f"model:{provider_of(self.model)}" if self.model else DEFAULT_AGENT
 
     @property
-    def in_steps(self) -> bool:
-        """Whether its work is many runs, which share one approval and one budget."""
+    def is_mission(self) -> bool:
+        """A mission's work is many steps, which share one approval and one budget."""
         return self.routine == MISSION
 
     @property

@@ -10,7 +10,7 @@ def consequence(job: Job, plan: Review) -> str:
     boxed = job.spec.ask or job.spec.model_wrote
     may = describe_grants(plan.grants) if boxed else "do this as you"
     # A plan of steps says for itself where they work.
-    place = "" if job.spec.in_steps else f" It works in {job.spec.workdir}."
+    place = "" if job.spec.is_mission else f" It works in {job.spec.workdir}."
     check = f" Its result is checked by: {job.spec.check}" if job.spec.check else ""
     return f"Approved, it may {may}.{place}{check}"
 

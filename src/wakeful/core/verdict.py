@@ -68,7 +68,7 @@ def backoff(first: timedelta, tries: int, longest: timedelta) -> timedelta:
 
 def _hands_on(job: Job, run: Run) -> bool:
     """An approved job that works in steps only queues the first, so it has no result to review."""
-    return run.phase == "execute" and job.spec.in_steps
+    return run.phase == "execute" and job.spec.is_mission
 
 
 def _try_again(job: Job, run: Run, outcome: Outcome, now: datetime) -> Verdict | None:
@@ -92,7 +92,7 @@ def _try_again(job: Job, run: Run, outcome: Outcome, now: datetime) -> Verdict |
 def _safe_to_repeat(job: Job, run: Run) -> bool:
     """Whether the attempt can have changed nothing, or its agent or routine can cope."""
     spec = job.spec
-    if run.phase == "plan" or spec.agent == OWN_AGENT or spec.in_steps:
+    if run.phase == "plan" or spec.agent == OWN_AGENT or spec.is_mission:
         return True
     return spec.action != "run" and not spec.allow and not unconfined(spec.agent)
 

@@ -44,13 +44,15 @@ class Explaining(Receipts, Usage):
         now = self.clock.now()
         if run.ended:
             return self._past(job, [run], now)
-        return f"Run {run.id}, due {_at(run.slot, job, now)}, {self._present(job, run, now)}"
+        step = f" ({run.step})" if run.step else ""
+        return f"Run {run.id}{step}, due {_at(run.slot, job, now)}, {self._present(job, run, now)}"
 
     def _past(self, job: Job, alike: list[Run], now: datetime) -> str:
         newest, oldest = alike[0], alike[-1]
         first, last = _at(oldest.slot, job, now), _at(newest.last_slot or newest.slot, job, now)
         when = first if first == last else f"{first} to {last}"
         what = _what_happened(newest) + (f" ({len(alike)} times)" if len(alike) > 1 else "")
+        what = f"{newest.step} {what}" if newest.step else what
         faults = (_delivery_note(d, job, now) for d in self.store.outbox.of_run(newest.id))
         return " ".join([f"{when}: {what}.", *filter(None, faults)])
 

@@ -33,7 +33,6 @@ class Outlook(Struct):
     """None if the job calls a model and has no history yet."""
     usd: float | None = 0.0
     duration: timedelta = SHORTEST_TURN
-    at_least: bool = False
 
 
 class Day(Struct):

@@ -62,6 +62,8 @@ class Options(TypedDict, total=False):
 NAMES = frozenset({"when", *Options.__annotations__})
 ACTIONS = ("say", "run", "ask")
 TIMING = ("when", "tz", "calendar", "hours", "until", "times", "days_match", "recurring")
+GUARDS = ("only_if", "if_changed", "check", "signing_secret")
+"""An empty one is refused: it may be an unset variable, and the job would go unguarded."""
 _FOR_ASK = ("agent", "model", "max_tokens", "max_usd")
 _CHOICES = {
     "days_match": ("any", "all"),
@@ -77,7 +79,8 @@ def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
         if key not in NAMES:
             raise Refused(f'A job has no option "{key}".{suggest(key, NAMES)}')
         if isinstance(value, str):
-            value = _text(key, value)
+            if (value := _text(key, value)) is None and key in GUARDS:
+                raise Refused(f"{key} is empty. Is a variable unset? To have none, leave it out.")
         elif isinstance(value, datetime):
             value = value.isoformat()
         elif isinstance(value, os.PathLike):

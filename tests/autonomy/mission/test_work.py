@@ -26,6 +26,12 @@ def test_failing_workers_stop_at_the_cap_and_more_iterations_finish_the_work(
     assert "no b" in crew.briefs["b"][1]
     assert "Keep it small." in crew.briefs["b"][1]
 
+    why = wake.why("m")
+    assert why.next == [
+        "It stopped unfinished. It reached its cap on iterations (2).",
+        "To go on: wakeful mission --continue m --max-iterations 4",
+    ]
+    assert f": {end.step} failed: It reached its cap" in why.past[-1]
     with pytest.raises(Refused, match="--continue m --max-iterations 4"):
         wake.continue_mission("m")
     with wake.batch():

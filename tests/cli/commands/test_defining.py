@@ -43,6 +43,8 @@ def test_once_fires_at_the_next_match_only(cli):
     ("argv", "cause"),
     [
         ("add every 1h", "exactly one of"),
+        ("add every 1h --run make --check=", "check is empty"),
+        ("add webhook --say hi --signing-secret=", "signing_secret is empty"),
         ("add --say hi", "Say when"),
         ("add 30m --say hi", '"every 30m"'),
         ("add every 1h --say hi --times many", "not a whole number"),

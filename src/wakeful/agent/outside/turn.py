@@ -205,7 +205,7 @@ async def _book(work: Work, name: str, prompt: str) -> budget.Reservation:
 def _allowance(work: Work) -> float:
     """Never nothing: with less than the least to spend, it is the booking that says no."""
     left = min(purse.left + purse.held for purse in budget.purses(work))
-    if work.job and work.job.spec.in_steps:
+    if work.job and work.job.spec.is_mission:
         left = min(left, work.node.site.settings.max_usd)  # Its turns run side by side.
     return max(budget.LEAST_USD, left - 1e-9)  # Rounding must not carry the booking past the limit.
 

@@ -15,6 +15,7 @@ from wakeful.errors import Refused, WakefulError
 from wakeful.operations import Operations
 from wakeful.operations.base import JobRef
 from wakeful.operations.drafting import Author
+from wakeful.operations.explaining import Explanation
 from wakeful.operations.options import Options, normalise, options_of
 from wakeful.operations.waiting import Standing
 from wakeful.site import Site
@@ -33,10 +34,6 @@ OPTIONS = (
 
 def folder_of(site: Site, job: Job) -> Path:
     return site.home.path / "missions" / job.id
-
-
-def is_mission(job: Job) -> bool:
-    return job.spec.routine == MISSION
 
 
 class Missions(Operations):
@@ -97,7 +94,7 @@ class Missions(Operations):
         """Each story's state, attempts and spending."""
         from wakeful.autonomy.mission.sequel import load
 
-        if not is_mission(job := self.job(job)):
+        if not (job := self.job(job)).spec.is_mission:
             raise Refused(f"{job.name} is not a mission. See: {job.command('show')}")
         return load(self.store, job)
 
@@ -112,14 +109,14 @@ class Missions(Operations):
     ) -> Job:
         """A mission is refused the options that its steps would pay no heed to."""
         with self.store.write():
-            if is_mission(job := self.job(job)):
+            if (job := self.job(job)).spec.is_mission:
                 self._check_edit(job, normalise(options) | ({"when": when} if when else {}))
             return super().edit(job, when, author=author, confirmed=confirmed, **options)
 
     def run(self, job: JobRef, *, node: str | None = None) -> Run:
         """A mission whose planning came to nothing is planned again; any other is refused."""
         with self.store.write():
-            if is_mission(job := self.job(job)) and job.state in (*LIVE, "done"):
+            if (job := self.job(job)).spec.is_mission and job.state in (*LIVE, "done"):
                 from wakeful.autonomy.mission.wording import continuation
 
                 if (progress := self.progress(job)).confirmed:
@@ -130,13 +127,13 @@ class Missions(Operations):
             return super().run(job, node=node)
 
     def cancel(self, job: JobRef) -> Job:
-        if is_mission(job := super().cancel(job)):
+        if (job := super().cancel(job)).spec.is_mission:
             self._tidy(job)
         return job
 
     def delete(self, job: JobRef) -> Job:
         with self.store.write():
-            progress = self.progress(job) if is_mission(self.job(job)) else None
+            progress = self.progress(job) if self.job(job).spec.is_mission else None
             job = super().delete(job)
         if progress:
             import shutil
@@ -156,7 +153,7 @@ class Missions(Operations):
         """The last step to run speaks for a mission only if it is the mission's end."""
         standing = super().standing(job, seconds, following=following, caller=caller)
         run = standing.run
-        if is_mission(standing.job) and run and run.ended:
+        if standing.job.spec.is_mission and run and run.ended:
             from wakeful.autonomy.mission.wording import report
 
             progress = self.progress(standing.job)
@@ -164,6 +161,17 @@ class Missions(Operations):
                 text = report(progress) if progress.steps else None
                 standing.run = replace(run, state="cancelled", result=text, error=None)
         return standing
+
+    def why(self, job: JobRef) -> Explanation:
+        """A mission that has nothing left to run may still be unfinished."""
+        explanation = super().why(job)
+        if explanation.job.spec.is_mission and explanation.job.state == "done":
+            from wakeful.autonomy.mission.wording import continuation
+
+            if not (progress := self.progress(explanation.job)).confirmed:
+                stopped = f"It stopped unfinished. {progress.obstacle or ''}".rstrip()
+                explanation.next = [stopped, f"To go on: {continuation(progress)}"]
+        return explanation
 
     def _check_edit(self, job: Job, changes: dict[str, Any]) -> None:
         from wakeful.autonomy.mission.wording import continuation
@@ -179,7 +187,7 @@ class Missions(Operations):
             raise Refused(f"A mission that has begun keeps its {min(fixed)}. Start a new one.")
 
     def _revision(self, job: Job, run: Run) -> tuple[str, str] | None:
-        if not is_mission(job):
+        if not job.spec.is_mission:
             return None
         from wakeful.autonomy.mission.contract import Contract
         from wakeful.autonomy.mission.folder import PRD, read_prd

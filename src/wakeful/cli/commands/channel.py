@@ -46,10 +46,11 @@ def _list(call: Call) -> None:
 
 def _add(call: Call, name: str) -> None:
     wake, args = call.wake, call.args
+    verb = "Changed" if name in wake.site.channels else "Added"
     retried = wake.add_channel(name, args.url, secret=args.secret, default=args.default)
     default, to = name in wake.site.default_channels(), wake.channels()[name]
     use = "It is a default channel." if default else f"Use it with --to {name}, or add --default."
-    call.tell(f"Added the channel {name}: {to}. {use}{_retrying(retried)}")
+    call.tell(f"{verb} the channel {name}: {to}. {use}{_retrying(retried)}")
     if sent := args.test or bool(call.ask and call.ask("Send a test message?")):
         _test(call, name)
     view = {"name": name, "to": to, "default": default, "sent": sent}

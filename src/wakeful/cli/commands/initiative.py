@@ -6,6 +6,7 @@ from wakeful.cli.command import Call, Command, argument
 from wakeful.cli.commands.service import offer_service
 from wakeful.cli.job_options import OPTIONS, given_options
 from wakeful.core.jobs import Job
+from wakeful.errors import Refused
 from wakeful.memory import memory_path
 from wakeful.operations.initiative import CHECKLIST, DEFAULTS, Habit
 from wakeful.views import job_view
@@ -16,6 +17,8 @@ _USUAL = [each for each in OPTIONS if each.flags[0] not in ("--say", "--run", "-
 def _switch_for(habit: Habit, flags: tuple[str, ...], example: str, details: str) -> Command:
     def switch(call: Call) -> None:
         wake, options = call.wake, given_options(call.args)
+        if call.args.state is None:
+            raise Refused(f"Write `wakeful {habit} on` or `off`. `wakeful list` shows what is on.")
         if call.args.state == "off":
             job = wake.turn_off(habit, workdir=options.get("workdir"))
             call.answer(job_view(job), f"The {habit} of {job.spec.workdir} is off.")
@@ -29,7 +32,7 @@ def _switch_for(habit: Habit, flags: tuple[str, ...], example: str, details: str
     switch.__doc__ = details
     when = f"default: {DEFAULTS[habit]['when']}"
     arguments = (
-        argument("state", choices=("on", "off"), help="for this folder"),
+        argument("state", nargs="?", choices=("on", "off"), help="for this folder"),
         argument(*flags, dest="when", nargs="+", default=[], metavar="WHEN", help=when),
         *_USUAL,
     )

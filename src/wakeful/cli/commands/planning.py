@@ -93,8 +93,7 @@ def _section(heading: str, lines: list[str]) -> str:
 
 
 def _times(outlook: Outlook) -> str:
-    at_least = "at least " if outlook.at_least else ""
-    return f"{at_least}{outlook.count:,} run{'' if outlook.count == 1 else 's'}"
+    return f"{outlook.count:,} run{'' if outlook.count == 1 else 's'}"
 
 
 def _expected(outlook: Outlook) -> str:

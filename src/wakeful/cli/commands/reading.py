@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from wakeful.autonomy.mission.operations import folder_of, is_mission
+from wakeful.autonomy.mission.operations import folder_of
 from wakeful.cli.command import ANY_JOB, JOB, Call, argument, command, switch
 from wakeful.cli.describing import (
     headline,
@@ -73,14 +73,17 @@ def show(call: Call) -> None:
     wake = call.wake
     job = wake.rotate_webhook(call.args.job) if call.args.rotate else wake.job(call.args.job)
     last, reviews = wake.last_run(job), wake.reviews(job)
-    parts = [wake.receipt(job, "Job", for_person=True), spelled_out(_fields(job))]
+    progress = wake.progress(job) if job.spec.is_mission else None
+    fields = _fields(job, progress.state if progress else job.state)
+    parts = [wake.receipt(job, "Job", for_person=True), spelled_out(fields)]
     view = detail_view(job, last, reviews, wake.webhook_url(job))
-    if is_mission(job):
-        progress, folder = wake.progress(job), str(folder_of(wake.site, job))
+    if progress:
+        folder = str(folder_of(wake.site, job))
         view["mission"] = progress_view(progress) | {"folder": folder}
         parts.append(f"{progress_text(progress)}\nIts files: {folder}")
     if last and last.state != "review":
-        outcome = indented(inert("\n".join(filter(None, (last.result, last.error)))))
+        error = None if (last.error or "") in (last.result or "") else last.error
+        outcome = indented(inert("\n".join(filter(None, (last.result, error)))))
         when = format_instant(last.slot, job.tz, now=wake.clock.now())
         parts.append(f"Last run, {when}. {headline(last)}\n{outcome}".rstrip())
     parts += [review_text(job, review) for review in reviews]
@@ -98,7 +101,7 @@ def runs(call: Call) -> None:
     found, more = _page(call, PAGE, lambda limit: wake.runs(job, limit=limit))
     rows = (
         (
-            *(str(run.id), run.name or "", format_instant(run.slot, tz, now=now)),
+            *(str(run.id), _name(run), format_instant(run.slot, tz, now=now)),
             *(state_of(run), took(run), run.error or _outcome(run)),
         )
         for run in found
@@ -200,13 +203,13 @@ def _no_jobs(call: Call) -> str:
     return 'No jobs yet. Try: wakeful add in 5 minutes --say "Stretch"'
 
 
-def _fields(job: Job) -> str:
+def _fields(job: Job, state: str) -> str:
     """What the job is, and each option that is not at its default."""
     from wakeful.cli.job_options import OPTIONS, key_of
 
     spec = job.spec
     plain = Spec(when="", tz="", workdir="")
-    fields = {"id": job.id, "state": job.state, "when": job.when}
+    fields = {"id": job.id, "state": state, "when": job.when}
     for option in OPTIONS:
         key = key_of(option)
         if (value := getattr(spec, key, None)) != getattr(plain, key, None):
@@ -218,6 +221,10 @@ def _fields(job: Job) -> str:
                 "\n".join(value) if isinstance(value, tuple) else str(value)
             )
     return "\n".join(f"{key:<14}{indented(text, ' ' * 14)[14:]}" for key, text in fields.items())
+
+
+def _name(run: Run) -> str:
+    return f"{run.name} ({run.step})" if run.step else run.name or ""
 
 
 def _outcome(run: Run) -> str:

@@ -220,7 +220,6 @@ class Outlook(Struct):
     description: str
     summarised: bool
     count: int
-    at_least: bool
     tokens: int | None
     usd: float | None
 

@@ -8,7 +8,6 @@ from litestar.params import FromPath, FromQuery
 from litestar.response import Redirect
 
 from wakeful.api import Wakeful
-from wakeful.autonomy.mission.operations import is_mission
 from wakeful.core.jobs import LIVE, JobState
 from wakeful.errors import NotFound
 from wakeful.operations.lifecycle import APPLIES_TO
@@ -54,7 +53,7 @@ def job(
 ) -> Page:
     job = wake.job(id)
     runs = wake.runs(job, limit=PAGE + 1, before=before)
-    progress = wake.progress(job) if is_mission(job) else None
+    progress = wake.progress(job) if job.spec.is_mission else None
     return render(
         request,
         wake,

@@ -10,7 +10,6 @@ from litestar.params import FromPath, FromQuery
 from litestar.response import Redirect
 
 from wakeful.api import Wakeful
-from wakeful.autonomy.mission.operations import is_mission
 from wakeful.core.reviews import consequence
 from wakeful.core.runs import Review
 from wakeful.errors import NotFound, Refused
@@ -39,7 +38,7 @@ def review(
 ) -> Page:
     """An open page that is only `watching` must not make a version of a half-edited plan."""
     run = wake.get_run(id)
-    if not watching and run.job and run.state == "review" and is_mission(wake.job(run.job)):
+    if not watching and run.job and run.state == "review" and wake.job(run.job).spec.is_mission:
         try:
             wake.review(run.job, revised=True)
         except Refused as error:
@@ -67,7 +66,7 @@ def decide(
         # The rest of such a refusal is the newer version, which the page shows anyway.
         return _show(request, wake, id, reason, Refused(str(error).partition("\n\n")[0]))
     # The run of a mission's plan ends when it is approved. The work shows on the mission's page.
-    return see(f"/jobs/{job}" if is_mission(wake.job(job)) else f"/runs/{run.id}")
+    return see(f"/jobs/{job}" if wake.job(job).spec.is_mission else f"/runs/{run.id}")
 
 
 def _show(
