@@ -31,9 +31,10 @@ def schedule_tool(wake: Operations, caller: Caller) -> Tool:
     @tool("schedule(when=TIME, ask=TASK), with the person's own time and task. Or say=REMINDER.")
     async def schedule(
         when: Needed,
-        ask: Text = None,
-        say: Text = None,
+        # Small models fill in whatever follows `ask`, so the other two actions come before it.
         run: Text = None,
+        say: Text = None,
+        ask: Text = None,
         name: Text = None,
         recurring: Flag = None,
         durable: Flag = None,
@@ -50,20 +51,26 @@ def schedule_tool(wake: Operations, caller: Caller) -> Tool:
     ) -> Answer:
         """Make a job for later or on repeat. Nothing is scheduled unless you call this.
 
-        Do quick work yourself instead. Most calls have only two arguments: when, and exactly one
-        of ask, say and run. Leave out the rest unless the person asks for them.
-        A reminder: {"when": "in 20 minutes", "say": "Stand up and stretch"}
-        Work: {"when": "every Friday at 17:00", "ask": "Summarise the new support tickets"}
-        A check: {"when": "every 2h", "ask": "Check the VPN, and tell me if it is down"}
+        Do quick work yourself instead. Split the request in two: its time goes in "when", and its
+        task in "ask". A reminder has "say" in place of "ask". A call has only those two
+        arguments, unless the person asks for more.
+        "Every Friday at 5 pm, summarise the new support tickets" is
+        {"when": "every Friday at 5 pm", "ask": "Summarise the new support tickets"}
+        "Remind me in 20 minutes to call the bank" is
+        {"when": "in 20 minutes", "say": "Call the bank"}
+        "Check the VPN every 2 hours and tell me if it is down" is
+        {"when": "every 2 hours", "ask": "Check the VPN and tell me if it is down"}
+        "明天下午3点整理会议纪要" is {"when": "明天下午3点", "ask": "整理会议纪要"}
+        "三小时后提醒我晾衣服" is {"when": "三小时后", "say": "晾衣服"}
 
         Args:
-            when: "in 10 minutes", "tomorrow at 9:00", "every 2h", "weekdays at 18:00",
-                "每天18点", cron, or "now" to start a separate task (then use wait_job).
-            ask: A prompt for an agent. It must stand alone: the goal, what to deliver, and how
-                to tell that it is done. Leave the timing out.
-            say: Only for reminders. The text is sent as it is, and no work is done.
-            run: A shell command. Its output is the result.
-            name: A short name.
+            when: The time in the person's own words, English or Chinese. Or cron, or "now" to
+                start a separate task (then use wait_job).
+            ask: The task, for an agent to do. It must stand alone: the goal, what to deliver,
+                and how to tell that it is done. Leave the timing out.
+            say: In place of ask, for a reminder. The text is sent as it is, and no work is done.
+            run: In place of ask, a shell command. Its output is the result.
+            name: Only if the person names the job.
             recurring: false fires a repeating schedule only once.
             durable: false ends the job when this program exits.
             allow: Grants to ask the person for: write, net, "command:EXACT LINE", "mcp:NAME",
