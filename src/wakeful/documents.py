@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -91,20 +92,22 @@ def _character_at(complaint: str, text: str) -> str:
 
 
 def write_privately(path: Path, text: str) -> None:
-    """Replaces a file in one step, with one that only its owner can read."""
-    import tempfile
+    replace_file(path, text, 0o600)
 
+
+def replace_file(path: Path, text: str, mode: int) -> None:
+    """In one step, so that a full disk or a crash leaves the old file whole."""
     path = path.resolve()
+    draft = path.parent / f".{path.name}.{os.urandom(4).hex()}"
     try:
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
         try:
-            with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
-                file.write(text)
+            with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+                file.write(text.encode())
                 file.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(path)
+                os.fsync(file.fileno())
+            draft.replace(path)
         finally:
-            Path(draft).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 

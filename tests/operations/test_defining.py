@@ -231,3 +231,41 @@ def test_edit_of_a_job_whose_zone_has_gone_is_refused_until_it_gets_another(open
     with pytest.raises(Refused, match="Asia/Gone"):
         wake.edit(job, say="hello")
     assert wake.edit(job, say="hello", tz="Asia/Seoul").tz == "Asia/Seoul"
+
+
+def test_saving_many_at_once_comes_to_the_same_as_adding_each(open_wakeful):
+    wake = open_wakeful()
+    earlier = wake.add("every 1h", say="stored already", name="old")
+    wanted = [
+        ("every 1h", {"say": "stored already"}),
+        ("every 1h", {"say": "twice"}),
+        ("every 1h", {"say": "twice"}),
+        ("every 2h", {"say": "twice"}),
+        ("every 1h", {"say": "twice", "name": "again"}),
+        ("now", {"say": "at once"}),
+        *(("in 1 hour", {"say": f"number {n}"}) for n in range(250)),
+    ]
+    saved = wake.save_all(wake.draft(when, **options) for when, options in wanted)
+    assert saved == [wake.job(job.id) for job in saved]
+    assert [job.name for job in saved[:6]] == [
+        *(earlier.name, "twice", "twice", f"twice-{saved[3].id[:4]}", "again", "at-once")
+    ]
+    assert [job.spec.say for job in saved] == [options["say"] for _, options in wanted]
+    assert len(wake.jobs()) == len(wanted) - 1
+    assert [run.name for run in wake.runs()] == ["at-once"]
+
+
+def test_saving_many_stores_none_if_one_is_refused(open_wakeful):
+    wake = open_wakeful()
+    drafts = [wake.draft("every 1h", say=f"{n}", name=f"job-{n % 150}") for n in range(151)]
+    with pytest.raises(Refused, match='already named "job-0"'):
+        wake.save_all(drafts)
+    assert wake.jobs() == []
+
+
+def test_watchers_hear_of_jobs_that_are_saved_together(open_wakeful):
+    wake, heard = open_wakeful(), []
+    draft = wake.draft("in 1 minute", say="hi")
+    with wake.store.db.watch(lambda: heard.append(len(wake.jobs()))):
+        wake.save_all([draft])
+        assert 1 in heard

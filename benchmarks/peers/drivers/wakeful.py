@@ -35,9 +35,7 @@ class Driver(Base):
         self.wake.add("now" if due is None else instant(due), ask=prompt(key))
 
     def add_batch(self, keys: Sequence[int], due: float) -> None:
-        with self.wake.batch():
-            for key in keys:
-                self.add(key, due)
+        self.wake.save_all(self.wake.draft(instant(due), ask=prompt(key)) for key in keys)
 
     def stored(self) -> int:
         return len(self.wake.jobs())

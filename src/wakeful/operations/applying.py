@@ -14,8 +14,8 @@ from wakeful.core.messages import MAIN
 from wakeful.core.secrets import MASK
 from wakeful.documents import full_path
 from wakeful.errors import Refused
-from wakeful.operations.defining import keep_cadence
 from wakeful.operations.drafting import check_pace
+from wakeful.operations.editing import keep_cadence
 from wakeful.operations.exporting import is_portable
 from wakeful.operations.hook_secrets import with_secrets
 from wakeful.operations.initiative import DEFAULTS

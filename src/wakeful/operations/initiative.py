@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from wakeful.core.jobs import Job, conversation_key
 from wakeful.core.messages import LAST, MAIN
 from wakeful.errors import NotFound, Refused
-from wakeful.operations.defining import Defining
 from wakeful.operations.drafting import Author
+from wakeful.operations.editing import Editing
 from wakeful.operations.lifecycle import Lifecycle
 from wakeful.operations.options import Options
 from wakeful.timing import Idle, parse_duration
@@ -49,7 +49,7 @@ DEFAULTS: dict[Habit, dict[str, Any]] = {
 }
 
 
-class Initiative(Defining, Lifecycle):
+class Initiative(Editing, Lifecycle):
     def turn_on(
         self,
         habit: Habit,

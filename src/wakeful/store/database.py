@@ -77,6 +77,12 @@ class Database(ABC):
         current.changed |= key is not None
         return key
 
+    def changing(self, sql: str, *values: object) -> list[Row]:
+        """Runs a statement inside `write()` that returns a row for each that it changes."""
+        found = self.rows(sql, *values)
+        self._thread.transaction.changed |= bool(found)
+        return found
+
     def many(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
             current = self._thread.transaction

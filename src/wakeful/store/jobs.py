@@ -1,46 +1,45 @@
 """Stores and finds jobs."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Literal
 
 from wakeful.core.jobs import LIVE, Job, JobState, Memory
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Run
 from wakeful.errors import StoreError
-from wakeful.store.database import marks
+from wakeful.store.database import Row, marks
 from wakeful.store.rows import JOB, NEVER, Part, to_job, to_json, to_seconds
 
 PAGE = 1000
 SEARCHED_CHARS = 200
 _RETIRED = "(CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END)"
 """Zero for a live job. It is spelled as in the indexes."""
+_INSERT = """
+    INSERT INTO jobs (id, name, state, spec, schedule, next_at, created, fired, node, waits_for,
+                      fingerprint, text) VALUES {} ON CONFLICT DO NOTHING"""
+_PLACES = f"({marks(range(12))})"
+_INSERT_ONE = _INSERT.format(_PLACES)
 _TWIN = f"SELECT seq FROM jobs WHERE fingerprint = ? AND {_RETIRED} = 0 ORDER BY seq DESC LIMIT 1"
 
 
 class Jobs(Part):
     def insert(self, job: Job, fingerprint: int) -> bool:
         """Returns False, and adds nothing, if a live job has the name."""
-        seq = self.db.insert(
-            """INSERT INTO jobs (id, name, state, spec, schedule, next_at, created, fired, node,
-                                 waits_for, fingerprint, text)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
-            job.id,
-            job.name,
-            job.state,
-            to_json(job.spec),
-            to_json(job.schedule),
-            to_seconds(job.next, NEVER),
-            job.created.timestamp(),
-            job.fired,
-            job.node,
-            job.waits_for,
-            fingerprint,
-            _searched(job),
-            returning="seq",
-        )
+        seq = self.db.insert(_INSERT_ONE, *_new_row(job, fingerprint), returning="seq")
         job.seq = seq or 0
         return seq is not None
+
+    def insert_unique(self, jobs: Mapping[int, Job]) -> None:
+        """In one statement, adds and numbers those whose fingerprint and name no live job has."""
+        live = f"SELECT fingerprint FROM jobs WHERE {_RETIRED} = 0 AND fingerprint IN "
+        taken = set(self.db.integers(f"{live}({marks(jobs)})", *jobs) if jobs else ())
+        if rows := [_new_row(job, mark) for mark, job in jobs.items() if mark not in taken]:
+            insert = _INSERT.format(",".join([_PLACES] * len(rows)))
+            seqs = dict[str, int](self.db.changing(f"{insert} RETURNING id, seq", *chain(*rows)))
+            for job in jobs.values():
+                job.seq = seqs.pop(job.id, 0)
 
     def redefine(self, job: Job, fingerprint: int) -> None:
         self.db.execute(
@@ -223,6 +222,23 @@ def _matching(states: Sequence[JobState], search: str | None) -> tuple[str, list
     literal = search.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
     clause = f"text LIKE ? ESCAPE '!' AND state || '' IN ({marks(states)})"
     return clause, [f"%{literal}%", *states]
+
+
+def _new_row(job: Job, fingerprint: int) -> Row:
+    return (
+        job.id,
+        job.name,
+        job.state,
+        to_json(job.spec),
+        to_json(job.schedule),
+        to_seconds(job.next, NEVER),
+        job.created.timestamp(),
+        job.fired,
+        job.node,
+        job.waits_for,
+        fingerprint,
+        _searched(job),
+    )
 
 
 def _searched(job: Job) -> str:

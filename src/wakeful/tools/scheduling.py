@@ -12,7 +12,7 @@ from wakeful import shell
 from wakeful.core.jobs import OWN_AGENT, Job
 from wakeful.errors import Refused
 from wakeful.operations import Operations
-from wakeful.operations.defining import SAME_MOMENT, fingerprint, same_times
+from wakeful.operations.adding import SAME_MOMENT, fingerprint, same_times
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer, Count, Flag, Names, Needed, Text, Tool, given, tool
 from wakeful.tools.consent import grants_needed, particulars

@@ -64,5 +64,8 @@ def test_export_writes_an_ordinary_file_and_names_a_place_that_it_cannot(cli, wo
     (workdir / "other").touch()
     cli("export", "jobs.toml")
     assert (workdir / "jobs.toml").stat().st_mode == (workdir / "other").stat().st_mode
+    (workdir / "jobs.toml").chmod(0o600)
+    cli("export", "jobs.toml", "--yes")
+    assert (workdir / "jobs.toml").stat().st_mode & 0o777 == 0o600
     refused = cli("export", "missing/jobs.toml")
     assert (refused.status, "Cannot write" in refused.err) == (2, True)

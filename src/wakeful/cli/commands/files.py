@@ -11,8 +11,7 @@ from wakeful.cli.describing import moment
 from wakeful.cli.output import indented, spelled_out, warn
 from wakeful.cli.progress import working
 from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT
-from wakeful.documents import full_path
-from wakeful.errors import Refused
+from wakeful.documents import full_path, replace_file
 from wakeful.operations.job_file import to_literal
 from wakeful.operations.plans import Plan, Step
 from wakeful.timing.display import counted, format_duration
@@ -37,10 +36,7 @@ def export(call: Call) -> None:
     if file:
         if file.exists():
             call.confirm(f"Replace {file}, with any comments in it?")
-        try:
-            file.write_text(written.text, "utf-8")
-        except OSError as error:
-            raise Refused(f"Cannot write {file}: {error.strerror}.") from None
+        replace_file(file, written.text, file.stat().st_mode & 0o777 if file.exists() else 0o666)
     for note in written.notes:
         warn(note)
     view = {"toml": written.text, "jobs": written.names, "notes": written.notes}
