@@ -19,7 +19,7 @@ from wakeful.timing import Every, Once
 
 SAME_MOMENT = timedelta(minutes=1)
 """Said twice within this time, "in 5 minutes" is one request repeated."""
-SAVED_AT_ONCE = 100
+SAVED_AT_ONCE = 50
 
 
 class Adding(Drafting):

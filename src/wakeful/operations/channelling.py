@@ -42,7 +42,7 @@ class Channelling(Base):
         self._address(name)
         if name not in self.settings.channels:
             raise Refused(f"{name} is built in. To stop using it, set `to` in the config.")
-        if users := [job.name for job in self.store.jobs.live_with("to", name)]:
+        if users := [job.name for job in self.store.jobs.reporting_to(name)]:
             raise Refused(
                 f"These jobs report to {name}: {', '.join(users[:10])}. "
                 "First give them another channel with `wakeful edit JOB --to NAME`."

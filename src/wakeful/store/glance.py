@@ -8,6 +8,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.core.runs import Review, Run, RunState
 from wakeful.store.database import marks
+from wakeful.store.jobs import IS_LIVE
 from wakeful.store.rows import MESSAGE, Part, to_message
 
 _COUNTED = {
@@ -15,8 +16,6 @@ _COUNTED = {
     "unseen": "messages WHERE seen = 0",
     "queued": "runs WHERE state = 'queued' AND conversation IS NULL",
 }
-_FAILING = "replace(memory, '\"failures\":', '') <> memory AND state || '' IN ('active', 'paused')"
-"""It is spelled as in the index."""
 
 
 class Tally(NamedTuple):
@@ -35,7 +34,7 @@ class Glance(Part):
         return int(self.db.value(sql, at_most))
 
     def failing(self, *, limit: int) -> list[Job]:
-        return self.store.jobs.where(f"{_FAILING} ORDER BY seq DESC LIMIT ?", limit)
+        return self.store.jobs.where(f"failures > 0 AND {IS_LIVE} ORDER BY seq DESC LIMIT ?", limit)
 
     def unseen_alerts(self, *, limit: int) -> list[Message]:
         return self._latest_messages("m.seen = 0 AND m.kind = 'alert'", limit)

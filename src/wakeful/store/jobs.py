@@ -16,10 +16,12 @@ PAGE = 1000
 SEARCHED_CHARS = 200
 _RETIRED = "(CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END)"
 """Zero for a live job. It is spelled as in the indexes."""
+IS_LIVE = "state || '' IN ('active', 'paused')"
+"""It too is spelled as in the indexes."""
 _INSERT = """
     INSERT INTO jobs (id, name, state, spec, schedule, next_at, created, fired, node, waits_for,
-                      fingerprint, text) VALUES {} ON CONFLICT DO NOTHING"""
-_PLACES = f"({marks(range(12))})"
+                      routine, source, fingerprint, text) VALUES {} ON CONFLICT DO NOTHING"""
+_PLACES = f"({marks(range(14))})"
 _INSERT_ONE = _INSERT.format(_PLACES)
 _TWIN = f"SELECT seq FROM jobs WHERE fingerprint = ? AND {_RETIRED} = 0 ORDER BY seq DESC LIMIT 1"
 
@@ -43,12 +45,14 @@ class Jobs(Part):
 
     def redefine(self, job: Job, fingerprint: int) -> None:
         self.db.execute(
-            "UPDATE jobs SET name = ?, spec = ?, schedule = ?, node = ?, fingerprint = ?, "
-            "text = ? WHERE seq = ?",
+            "UPDATE jobs SET name = ?, spec = ?, schedule = ?, node = ?, routine = ?, source = ?, "
+            "fingerprint = ?, text = ? WHERE seq = ?",
             job.name,
             to_json(job.spec),
             to_json(job.schedule),
             job.node,
+            job.spec.routine,
+            job.spec.source,
             fingerprint,
             _searched(job),
             job.seq,
@@ -59,14 +63,15 @@ class Jobs(Part):
         """Writes what changes as jobs live: everything but their definitions."""
         blank = Memory()
         self.db.many(
-            "UPDATE jobs SET state = ?, next_at = ?, fired = ?, memory = ?, waits_for = ? "
-            "WHERE seq = ?",
+            "UPDATE jobs SET state = ?, next_at = ?, fired = ?, memory = ?, failures = ?, "
+            "waits_for = ? WHERE seq = ?",
             [
                 (
                     job.state,
                     to_seconds(job.next, NEVER),
                     job.fired,
                     None if job.memory == blank else to_json(job.memory),
+                    job.memory.failures,
                     job.waits_for,
                     job.seq,
                 )
@@ -174,17 +179,13 @@ class Jobs(Part):
             jobs = self.by_seq(seqs)
             yield from (jobs[seq] for seq in seqs if seq in jobs)
 
-    def live_with(self, option: Literal["routine", "source", "to"], value: str) -> list[Job]:
-        """The live jobs, oldest first, whose option is that value or lists it."""
-        # The first two terms are spelled as in the indexes.
-        found = self.where(
-            f"""state || '' IN ('active', 'paused') AND replace(spec, '"{option}":', '') <> spec
-                AND replace(spec, ?, '') <> spec ORDER BY seq""",
-            to_json(value),
-        )
-        if option == "to":
-            return [job for job in found if value in job.spec.to]
-        return [job for job in found if getattr(job.spec, option) == value]
+    def live_with(self, option: Literal["routine", "source"], value: str) -> list[Job]:
+        """Oldest first."""
+        return self.where(f"{option} = ? AND {IS_LIVE} ORDER BY seq", value)
+
+    def reporting_to(self, channel: str) -> list[Job]:
+        mentions = f"{IS_LIVE} AND replace(spec, ?, '') <> spec ORDER BY seq"
+        return [job for job in self.where(mentions, to_json(channel)) if channel in job.spec.to]
 
     def each(self, states: Sequence[JobState]) -> Iterator[Job]:
         """Every job in these states, oldest first, a page in memory at a time."""
@@ -236,6 +237,8 @@ def _new_row(job: Job, fingerprint: int) -> Row:
         job.fired,
         job.node,
         job.waits_for,
+        job.spec.routine,
+        job.spec.source,
         fingerprint,
         _searched(job),
     )

@@ -69,9 +69,9 @@ class Pruning(Part):
             # A mission's one budget lasts as long as the mission can be continued.
             self.db.execute(
                 """DELETE FROM ledger WHERE day < ? AND NOT EXISTS
-                     (SELECT 1 FROM jobs j WHERE j.seq = ledger.job AND j.spec LIKE ?)""",
+                     (SELECT 1 FROM jobs j WHERE j.seq = ledger.job AND j.routine = ?)""",
                 cutoff.date().isoformat(),
-                f'%"routine":"{MISSION}"%',
+                MISSION,
             )
             self.db.execute(
                 """DELETE FROM turns WHERE id IN (

@@ -11,8 +11,6 @@ from wakeful.store.database import Database, Row
 from wakeful.store.peers import Peers
 
 BUSY_SECONDS = 30
-PAGE_BYTES = 2048
-"""For a new store. A commit writes a whole page of each index that it touches."""
 CHECKED_BYTES = 4 * 1024 * 1024
 """A store up to this size is read through before the first write: it takes milliseconds."""
 
@@ -123,7 +121,6 @@ class SQLite(Database):
         deadline = time.monotonic() + BUSY_SECONDS
         while not self._vetted:
             try:
-                connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")
                 connection.execute("PRAGMA journal_mode = WAL")
                 self._vetted = True
             except sqlite3.OperationalError as error:

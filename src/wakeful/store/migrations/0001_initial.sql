@@ -1,4 +1,5 @@
 -- Instants are seconds since 1970 in UTC. {serial} is each database's self-numbering key.
+-- Here and in queries, `x || ''` and `x + 0` keep the planner off an index on x that would be slower.
 
 CREATE TABLE jobs (
     seq         {serial},
@@ -13,6 +14,10 @@ CREATE TABLE jobs (
     memory      TEXT,
     node        TEXT,
     waits_for   TEXT,
+    -- The rest repeats what the definition or the memory says, for the indexes.
+    routine     TEXT,
+    source      TEXT,
+    failures    INTEGER NOT NULL DEFAULT 0,
     fingerprint BIGINT NOT NULL,
     text        TEXT NOT NULL               -- name, id and the action's start, for searches
 );
@@ -24,12 +29,11 @@ CREATE INDEX jobs_by_fingerprint ON jobs (fingerprint)
     WHERE (CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END) = 0;
 CREATE INDEX jobs_by_event ON jobs (waits_for) WHERE waits_for IS NOT NULL;
 CREATE INDEX jobs_by_node ON jobs (node) WHERE node IS NOT NULL;
-CREATE INDEX jobs_failing ON jobs (seq)
-    WHERE replace(memory, '"failures":', '') <> memory AND state || '' IN ('active', 'paused');
-CREATE INDEX jobs_routines ON jobs (seq)
-    WHERE state || '' IN ('active', 'paused') AND replace(spec, '"routine":', '') <> spec;
-CREATE INDEX jobs_from_files ON jobs (seq)
-    WHERE state || '' IN ('active', 'paused') AND replace(spec, '"source":', '') <> spec;
+CREATE INDEX jobs_by_routine ON jobs (routine, seq)
+    WHERE routine IS NOT NULL AND state || '' IN ('active', 'paused');
+CREATE INDEX jobs_by_source ON jobs (source, seq)
+    WHERE source IS NOT NULL AND state || '' IN ('active', 'paused');
+CREATE INDEX jobs_failing ON jobs (seq) WHERE failures > 0 AND state || '' IN ('active', 'paused');
 
 CREATE TABLE runs (
     id           {serial},
