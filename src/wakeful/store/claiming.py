@@ -134,7 +134,7 @@ class Claiming(Part):
         key: str | None = start
         while key is not None and (key := self._conversation_after(key)) and key.startswith(prefix):
             yield key
-        key = prefix
+        key = None if start == prefix else prefix
         while key is not None and (key := self._conversation_after(key)) and key <= start:
             yield key
 
