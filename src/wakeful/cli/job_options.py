@@ -97,7 +97,7 @@ OPTIONS = (
     *_group(
         "agent",
         _option("--conversation", "NAME", "enter this one (default: start afresh each time)"),
-        _option("--agent", "NAME", "an agent program from the config"),
+        _option("--agent", "NAME", "claude, codex, gemini, or one from the config"),
         _option("--model", "MODEL", "such as deepseek:deepseek-flash"),
         _option("--max-tokens", "N", "for each run", type=_WHOLE),
         _option("--max-usd", "USD", "for each run", type=_clearable(float, "a number")),

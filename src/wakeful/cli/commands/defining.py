@@ -61,8 +61,8 @@ def add(call: Call) -> None:
     ),
 )
 def edit(call: Call) -> None:
-    """Only the options that you give change. The value "none", or an empty one, clears an option.
-    --allow and --to replace the whole list."""
+    """Only the options that you give change. The value "none" clears an option, apart from the
+    action, name and workdir. --allow and --to replace the whole list."""
     wake, when = call.wake, " ".join(call.args.when)
     job = wake.edit(call.args.job, when, author="person", **given_options(call.args))
     receipt = wake.receipt(job, "Changed", for_person=True)

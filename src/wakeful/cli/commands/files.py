@@ -69,8 +69,9 @@ def apply(call: Call) -> None:
     examples=("import ~/.hermes", "import . --dry-run", "import my.crontab --tz Europe/Berlin"),
 )
 def import_jobs(call: Call) -> None:
-    """It reads Hermes Agent, nanobot, QwenPaw, OpenClaw, OpenLoaf, Claude Code, HarnessX,
-    .schedules folders and crontabs. It shows each job and what is not carried over, and asks."""
+    """It reads Hermes Agent, nanobot, QwenPaw, OpenClaw, OpenLoaf, Claude Code,
+    learn-claude-code, HarnessX, .schedules folders and crontabs. It shows each job and what is
+    not carried over, and asks."""
     args = call.args
     path = "/dev/stdin" if args.path == "-" else args.path
     with working(call, "Checking jobs") as tally:

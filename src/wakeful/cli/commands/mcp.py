@@ -18,8 +18,9 @@ from wakeful.operations.receipts import START_A_NODE
     examples=("mcp", "mcp --workdir ~/project"),
 )
 def mcp(call: Call) -> None:
-    """An MCP client starts this, and talks to it on standard input and output. It fires jobs
-    until that client goes. To set one up, run `claude mcp add wakeful -- wakeful mcp`."""
+    """An MCP client starts this, and talks to it on standard input and output. Unless
+    `wakeful serve` is running, it fires jobs until that client goes. To set one up, run
+    `claude mcp add wakeful -- wakeful mcp`."""
     if sys.stdin is None:
         raise Refused("An MCP client starts this command. See `wakeful mcp --help`.")
     workdir, wake = Path(existing_folder(call.args.workdir)), call.wake
