@@ -76,7 +76,7 @@ class Adding(Drafting):
     def save_all(self, drafts: Iterable[Job]) -> list[Job]:
         """Does what `save` does for each, in one transaction and far fewer statements."""
         saved, rest = list[Job](), iter(drafts)
-        with self.store.write():
+        with self.batch():
             while page := list(islice(rest, SAVED_AT_ONCE)):
                 saved += self._save_page(page)
         return saved

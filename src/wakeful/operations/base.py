@@ -27,7 +27,7 @@ class Base(ABC):
 
     def batch(self) -> AbstractContextManager[None]:
         """Makes the calls inside it one transaction: all or nothing, and far faster."""
-        return self.store.write()
+        return self.store.db.batch()
 
     def job(self, job: JobRef) -> Job:
         """The job as it stands now."""

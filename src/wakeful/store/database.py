@@ -66,14 +66,20 @@ class Database(ABC):
     def execute(self, sql: str, *values: object) -> int:
         """Runs a statement inside `write()`, and returns how many rows it changed."""
         current = self._thread.transaction
-        count: int = self._execute(current.connection, sql, values).rowcount
+        try:
+            count: int = self._execute(current.connection, sql, values).rowcount
+        except self.errors as error:
+            raise current.fail(error) from error
         current.changed |= count > 0
         return count
 
     def insert(self, sql: str, *values: object, returning: str = "id") -> int | None:
         """Runs an `INSERT` inside `write()`, and returns the new key. None means a conflict."""
         current = self._thread.transaction
-        key = self._insert(current.connection, sql, values, returning)
+        try:
+            key = self._insert(current.connection, sql, values, returning)
+        except self.errors as error:
+            raise current.fail(error) from error
         current.changed |= key is not None
         return key
 
@@ -86,7 +92,10 @@ class Database(ABC):
     def many(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
             current = self._thread.transaction
-            self._execute_many(current.connection, sql, rows)
+            try:
+                self._execute_many(current.connection, sql, rows)
+            except self.errors as error:
+                raise current.fail(error) from error
             current.changed = True
 
     def write(self, *, concurrent: bool = False) -> AbstractContextManager[None]:
@@ -96,6 +105,22 @@ class Database(ABC):
         others of its kind, and it must lock the rows that it reads.
         """
         return _JOINED if self._thread.transaction else Transaction(self, concurrent)
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Like `write`, but inside another transaction an error still undoes this part."""
+        if not self._thread.transaction:
+            with self.write():
+                yield
+            return
+        self.execute("SAVEPOINT batch")
+        try:
+            yield
+        except BaseException:
+            self.execute("ROLLBACK TO batch")
+            raise
+        finally:
+            self.execute("RELEASE batch")
 
     @contextmanager
     def watch(self, on_change: Callable[[], None]) -> Iterator[None]:
@@ -148,7 +173,9 @@ class Database(ABC):
             connection = current.connection if current else self._borrow()
             found = gather(self._execute(connection, sql, values))
         except self.errors as error:
-            if connection and not current:
+            if current:
+                raise current.fail(error) from error
+            if connection:
                 connection.close()
             raise self._explain(error) from error
         if not current:
@@ -212,6 +239,10 @@ class Database(ABC):
     @abstractmethod
     def _roll_back(self, connection: Any) -> None: ...
 
+    def _abandon(self, connection: Any) -> None:
+        """Ends a transaction that may have stopped at any step."""
+        connection.close()
+
     @abstractmethod
     def tables(self) -> list[str]: ...
 
@@ -228,6 +259,7 @@ class Transaction:
 
     connection: Any = None
     changed = False
+    _failure: StoreError | None = None
 
     def __init__(self, db: Database, concurrent: bool) -> None:
         self._db, self._concurrent = db, concurrent
@@ -246,24 +278,36 @@ class Transaction:
         db = self._db
         db._thread.transaction = None
         try:
-            if fault:
-                db._roll_back(self.connection)
-            else:
+            if self._failure:
+                db._abandon(self.connection)
+                if fault is None:
+                    raise self._failure
+                return
+            if fault is None:
                 db._commit(self.connection, self.changed)
+            else:
+                db._roll_back(self.connection)
         except BaseException as error:
             self._give_up(error)
             raise
-        if isinstance(fault, db.errors):
-            self._give_up(fault)
         db._idle.append(self.connection)
-        if self.changed and not fault:
+        if self.changed and fault is None:
             db.writes += 1
             db._tell_subscribers()
+
+    def fail(self, error: Exception) -> StoreError:
+        """Lets nothing more run, even if the caller swallows the error.
+
+        SQLite may have rolled back by itself, and would then commit each later statement.
+        """
+        self.connection.close()
+        self._failure = self._failure or self._db._explain(error)
+        return self._failure
 
     def _give_up(self, error: BaseException) -> None:
         """Closes the connection, whose state is unknown, and explains a database's own error."""
         if self.connection:
-            self.connection.close()
+            self._db._abandon(self.connection)
         if isinstance(error, self._db.errors):
             raise self._db._explain(error) from error
 

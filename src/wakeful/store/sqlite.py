@@ -4,6 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from wakeful.errors import Refused, StoreError
@@ -24,7 +25,7 @@ class SQLite(Database):
         self.name = str(path)
         self.files = tuple(Path(f"{path}{suffix}") for suffix in ("", "-wal", "-shm", "-peers"))
         self._peers = Peers(self.files[-1])
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()  # It knows its owner, which `_abandon` relies on.
         self._vetted = False
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -92,27 +93,23 @@ class SQLite(Database):
     def _begin(self, connection: sqlite3.Connection, concurrent: bool) -> None:
         # Threads queue here, because SQLite's own wait for a lock is a series of sleeps.
         self._writing.acquire()
-        try:
-            if not self._vetted:
-                self._vet(connection)
-            connection.execute("BEGIN IMMEDIATE")
-        except BaseException:
-            self._writing.release()
-            raise
+        if not self._vetted:
+            self._vet(connection)
+        connection.execute("BEGIN IMMEDIATE")
 
     def _commit(self, connection: sqlite3.Connection, changed: bool) -> None:
-        try:
-            # Unlike `commit()`, this fails if an error that was swallowed has rolled it back.
-            connection.execute("COMMIT")
-        finally:
-            self._writing.release()
+        connection.execute("COMMIT")
+        self._writing.release()
         if changed:
             self._peers.announce()
 
     def _roll_back(self, connection: sqlite3.Connection) -> None:
-        try:
-            connection.rollback()
-        finally:
+        connection.rollback()
+        self._writing.release()
+
+    def _abandon(self, connection: sqlite3.Connection) -> None:
+        connection.close()
+        with suppress(RuntimeError):  # Ctrl-C can come just before or after the lock changes hands.
             self._writing.release()
 
     def _vet(self, connection: sqlite3.Connection) -> None:
