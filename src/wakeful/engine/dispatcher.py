@@ -35,6 +35,11 @@ class Dispatcher(Service):
         self._busy = Counter[str]()
         self._turning = asyncio.Lock()
 
+    @property
+    def asleep(self) -> bool:
+        """The ticker takes steps for it too, and a stopping node must wait for what they start."""
+        return super().asleep and not self._turning.locked()
+
     async def step(self, firing: datetime | None = None) -> datetime | None:
         """With `firing`, the jobs due at that instant fire in the same transaction.
 

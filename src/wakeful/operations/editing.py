@@ -60,6 +60,8 @@ class Editing(Adding):
     def _redefine(self, old: Job, new: Job, now: datetime) -> Job:
         if new.name != old.name or old.state not in LIVE:
             self._check_name_is_free(new.name)
+        if new.schedule is not old.schedule and new.schedule.recurring:
+            self.store.firing.pass_fired(new)  # A slot fires a moment ahead of its time.
         self.store.jobs.redefine(new, fingerprint(new))
         self._follow_edit(old, new, now)
         if new.schedule is not old.schedule and new.schedule.immediate and new.state == "active":

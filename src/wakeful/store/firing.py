@@ -113,14 +113,18 @@ class Firing(Part):
         )
         self.store.inbox.post(Draft("alert", text), now)
 
+    def pass_fired(self, job: Job) -> None:
+        """Moves a recurring job's next time past the slots that have their runs already."""
+        while job.next and self.store.runs.keyed(job, slot_key(job.next)):
+            job.next = job.schedule.next_after(job.next)
+
     def _rewind(self, job: Job, now: datetime) -> None:
         job.memory = replace(job.memory, resting_until=None)
         if job.next and isinstance(rule := job.schedule.rule, Idle):
             job.next = now + timedelta(seconds=rule.seconds)
         elif job.next and job.schedule.recurring:
             job.next = job.schedule.next_after(now)
-            while job.next and self.store.runs.keyed(job, slot_key(job.next)):
-                job.next = job.schedule.next_after(job.next)
+            self.pass_fired(job)
 
     def _allows(self, job: Job, instant: datetime, now: datetime) -> bool:
         try:
