@@ -100,6 +100,8 @@ def replace_file(path: Path, text: str, mode: int) -> None:
     path = path.resolve()
     draft = path.parent / f".{path.name}.{os.urandom(4).hex()}"
     try:
+        if path.is_fifo() or path.is_char_device() or path.is_block_device():
+            raise Refused(f"Cannot write {path}: it is a pipe or a device. Name an ordinary file.")
         try:
             with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
                 file.write(text.encode())

@@ -1,3 +1,5 @@
+import os
+
 JOBS = """
 [[job]]
 name = "report"
@@ -69,3 +71,10 @@ def test_export_writes_an_ordinary_file_and_names_a_place_that_it_cannot(cli, wo
     assert (workdir / "jobs.toml").stat().st_mode & 0o777 == 0o600
     refused = cli("export", "missing/jobs.toml")
     assert (refused.status, "Cannot write" in refused.err) == (2, True)
+
+
+def test_export_does_not_put_a_file_in_the_place_of_a_pipe(cli, workdir):
+    os.mkfifo(workdir / "pipe")
+    refused = cli("export", "pipe", "--yes")
+    assert (refused.status, "a pipe or a device" in refused.err) == (2, True)
+    assert (workdir / "pipe").is_fifo()
