@@ -357,3 +357,13 @@ def test_follower_that_cannot_be_read_does_not_stop_its_leader_finishing(wake, c
     assert history(wake, leader) == [("09:00", "done"), ("10:00", "done")]
     (alert,) = alerts(wake)
     assert "the job follower is damaged" in alert
+
+
+def test_damaged_job_holds_up_no_other_when_the_clock_goes_far_back(wake, clock):
+    wake.add("every 30 days", say="bad")
+    good = wake.add("every 1h", say="good")
+    with wake.batch():
+        wake.store.db.execute("UPDATE jobs SET spec = 'x' WHERE name = 'bad'")
+    clock.jump(days=-3)
+    clock.advance(hours=1)
+    assert [run.state for run in wake.runs(good)] == ["done"]

@@ -99,7 +99,7 @@ class Firing(Part):
             self.store.set_mark("clock", str(now.timestamp()))
         if seen - now <= CLOCK_STEP:
             return
-        for job in self.store.jobs.each(["active", "paused"]):
+        for job in self.store.jobs.each_live(now):
             try:
                 self._rewind(job, now)
             except SCHEDULE_FAULTS as error:

@@ -122,6 +122,13 @@ class Jobs(Part):
         clause = f"seq IN ({marks(seqs)}) ORDER BY seq {self.db.for_update if lock else ''}"
         return {job.seq: job for job in self.readable(now, clause, *seqs)}
 
+    def each_live(self, now: datetime) -> Iterator[Job]:
+        """The `readable` ones, a page in memory at a time."""
+        found = self.db.integers(f"SELECT seq FROM jobs WHERE {IS_LIVE}")
+        for start in range(0, len(found), PAGE):
+            seqs = found[start : start + PAGE]
+            yield from self.readable(now, f"seq IN ({marks(seqs)})", *seqs)
+
     def by_seq(self, seqs: Collection[int]) -> dict[int, Job]:
         jobs = self.where(f"seq IN ({marks(seqs)})", *seqs) if seqs else []
         return {job.seq: job for job in jobs}
