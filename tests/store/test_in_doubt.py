@@ -28,23 +28,29 @@ def test_send_whose_start_was_saved_but_not_confirmed_still_goes_out(
 
 
 @pytest.mark.database("postgres")
-def test_process_frozen_amid_a_batch_of_statements_blocks_nobody_past_its_lease(
-    start_program, open_wakeful, monkeypatch
+@pytest.mark.parametrize("moment", ["amid", "after"])
+def test_process_frozen_at_a_batch_of_statements_blocks_nobody_past_its_lease(
+    start_program, open_wakeful, monkeypatch, moment
 ):
     monkeypatch.setenv("WAKEFUL_LEASE_SECONDS", "1")
     monkeypatch.setenv("PGOPTIONS", "-c lock_timeout=20s")
     with open_wakeful(clock=None) as wake:
-        frozen = start_program("""
+        frozen = start_program(f"""
             import signal
 
+            def freeze_if(moment):
+                if moment == {moment!r}:
+                    print("freezing")
+                    os.kill(os.getpid(), signal.SIGSTOP)
+
             def rows():
-                yield from ((f"mark {number}", "x" * 1000) for number in range(100))
-                print("freezing")
-                os.kill(os.getpid(), signal.SIGSTOP)
+                yield from ((f"mark {{number}}", "x" * 1000) for number in range(100))
+                freeze_if("amid")
 
             store = Wakeful(STORE).store
             with store.write():
                 store.db.many("INSERT INTO marks VALUES (?, ?)", rows())
+                freeze_if("after")
         """)
         assert frozen.stdout.readline() == "freezing\n"
         assert wake.wait(wake.add("now", say="through")).run.result == "through"

@@ -54,11 +54,11 @@ class Leases:
                 self._evict_the_frozen()
 
     def _evict_the_frozen(self) -> None:
-        """The server times out a silent transaction, but not in the middle of a batch."""
+        """The server times out a silent transaction, but not amid a batch or just after one."""
         self._db.rows(
             """SELECT pg_terminate_backend(pid) FROM pg_stat_activity a
                WHERE datname = current_database() AND usename = current_user
-                 AND state = 'active' AND wait_event_type = 'Client'
+                 AND wait_event_type = 'Client'
                  AND state_change < clock_timestamp() - make_interval(secs => ?)
                  AND EXISTS (SELECT 1 FROM pg_locks l WHERE l.pid = a.pid AND l.objsubid = 1
                              AND (l.classid::bigint << 32 | l.objid::bigint) = ?)""",
