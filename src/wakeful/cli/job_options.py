@@ -66,7 +66,7 @@ OPTIONS = (
     ),
     *_group(
         "identity",
-        _option("--name", "NAME", "default: the job's first words", type=str),
+        _option("--name", "NAME", "default: made from what it does", type=str),
         _option("--workdir", "FOLDER", "where it works (default: here)", type=str),
         _option("--label", "LABEL", "run only on a node that has this label"),
     ),

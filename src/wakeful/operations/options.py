@@ -80,7 +80,7 @@ def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
             raise Refused(f'A job has no option "{key}".{suggest(key, NAMES)}')
         if isinstance(value, str):
             if (value := _text(key, value)) is None and key in GUARDS:
-                raise Refused(f"{key} is empty. Is a variable unset? To have none, leave it out.")
+                raise Refused(f"{key} is empty. Is a variable unset? To clear it, give none.")
         elif isinstance(value, datetime):
             value = value.isoformat()
         elif isinstance(value, os.PathLike):

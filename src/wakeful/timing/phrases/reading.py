@@ -132,7 +132,9 @@ class Grammar:
         if unknown.strip():
             words = " ".join(unknown.split())
             within = "" if words == phrase else f" in {quote(phrase)}"
-            raise Refused(f"Did not understand {quote(words)}{within}. {self._advice}")
+            joins = found and words in ("and", "和", "及", "以及", "还有")
+            advice = "If that is two schedules, add a job for each." if joins else self._advice
+            raise Refused(f"Did not understand {quote(words)}{within}. {advice}")
         return found
 
 
