@@ -49,7 +49,8 @@ class Scene:
 
     def command(self, name: str) -> str:
         line, path = shlex.quote(f'["{name}"]'), shlex.quote(str(self.folder / "commands"))
-        return f"printf '\\n%s' {line} >> {path}; sleep 0.05; echo {name}"
+        # The newline comes last: bash would write a leading one by itself, and lines could join.
+        return f"printf '%s\\n' {line} >> {path}; sleep 0.05; echo {name}"
 
 
 def node(scene: Scene, number: int, turns: c_long) -> None:
