@@ -86,7 +86,7 @@ def test_ctrl_c_stops_the_turn_and_the_queued_message_follows():
         assert "slow is" not in terminal.text
 
         # The first failure comes as an alert. The same one again raises none, and still shows.
-        terminal.enter("/add tomorrow --ask doomed")
+        terminal.enter("/add tomorrow --ask doomed --allow host")
         for failures in (1, 2):
             terminal.enter("/run doomed")
             terminal.see(f"(?s)(credit.*){{{failures}}}")
