@@ -124,9 +124,7 @@ class Jobs(Part):
 
     def each_live(self, now: datetime) -> Iterator[Job]:
         """The `readable` ones, a page in memory at a time."""
-        found = self.db.integers(f"SELECT seq FROM jobs WHERE {IS_LIVE}")
-        for start in range(0, len(found), PAGE):
-            seqs = found[start : start + PAGE]
+        for seqs in self._seqs_by_page(IS_LIVE):
             yield from self.readable(now, f"seq IN ({marks(seqs)})", *seqs)
 
     def by_seq(self, seqs: Collection[int]) -> dict[int, Job]:
@@ -180,9 +178,7 @@ class Jobs(Part):
     ) -> Iterator[Job]:
         """The order is settled at the start, so that a job that fires meanwhile comes once."""
         clause, values = _listing(states, search, limit)
-        found = self.db.integers(f"SELECT seq FROM jobs WHERE {clause} LIMIT ?", *values, limit)
-        for start in range(0, len(found), PAGE):
-            seqs = found[start : start + PAGE]
+        for seqs in self._seqs_by_page(f"{clause} LIMIT ?", *values, limit):
             jobs = self.by_seq(seqs)
             yield from (jobs[seq] for seq in seqs if seq in jobs)
 
@@ -206,6 +202,10 @@ class Jobs(Part):
         clause, values = _matching(states, search)
         sql = f"SELECT count(*) FROM (SELECT 1 FROM jobs WHERE {clause} LIMIT ?) AS found"
         return int(self.db.value(sql, *values, at_most))
+
+    def _seqs_by_page(self, clause: str, *values: object) -> Iterator[Sequence[int]]:
+        found = self.db.integers(f"SELECT seq FROM jobs WHERE {clause}", *values)
+        return (found[start : start + PAGE] for start in range(0, len(found), PAGE))
 
 
 def _listing(states: Sequence[JobState], search: str | None, size: int) -> tuple[str, list[object]]:

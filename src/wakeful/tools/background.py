@@ -54,7 +54,7 @@ def withdraw_report(wake: Operations, caller: Caller, job: Job) -> None:
     if job.spec.routine != BACKGROUND:
         return
     with wake.batch():
-        for run in wake.store.runs.open(job):
+        for run in wake.open_runs(job):
             if run.step and run.state == "queued" and run.conversation == caller.origin:
                 wake.store.runs.stop(run, "wait_job returned the result", wake.clock.now())
         wake.store.jobs.retire([job.seq])

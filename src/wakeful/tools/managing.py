@@ -126,7 +126,7 @@ async def _change(
 
 def _run_once(wake: Operations, job: Job) -> None:
     """A repeated call must not double the work."""
-    if not any(run.reason == "run by hand" for run in wake.store.runs.open(job)):
+    if not any(run.reason == "run by hand" for run in wake.open_runs(job)):
         wake.run(job)
 
 

@@ -110,7 +110,7 @@ def monitoring_routes(wake: Wakeful) -> list[HTTPRouteHandler]:
 
 
 def _firing_nodes(wake: Wakeful) -> int:
-    return sum(node.fires for node in wake.store.nodes.alive().values())
+    return sum(node.fires for node in wake.nodes().values())
 
 
 def _by_state(counts: Mapping[str, int], states: list[str]) -> dict[str, float]:

@@ -68,7 +68,7 @@ def job(
         changes=[change for change, states in APPLIES_TO.items() if job.state in states],
         hook=wake.webhook_url(job),
         progress=progress,
-        spent=progress and wake.store.ledger.total("job", job.seq),
+        spent=progress and progress.spent,
     )
 
 

@@ -49,7 +49,7 @@ def render(
         csrf=ScopeState.from_scope(request.scope).csrf_token,
         source=f"{url.path}?{url.query}" if request.method == "GET" else None,
         badges={what: glance.count(what, at_most=COUNTED) for what in ("reviews", "unseen")},
-        firing=any(node.fires for node in wake.store.nodes.alive().values()),
+        firing=wake.is_firing(),
         error=error,
         **values,
     )
