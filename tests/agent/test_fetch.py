@@ -4,7 +4,7 @@ import pytest
 
 from tests.channel_servers import Webhook
 from tests.scripted_model import call
-from wakeful.shell import web
+from wakeful.shell import requests
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_private_address_is_reached_only_by_name(
     fire, wake, site, monkeypatch, allow, public, reached
 ):
     if public:
-        monkeypatch.setattr(web, "is_private", lambda address: False)
+        monkeypatch.setattr(requests, "is_private", lambda address: False)
     fire(call("fetch", url=site.url), "ok", allow=[each.format(port=site.port) for each in allow])
     assert bool(site.requests) == reached
     alerts = [message.text for message in wake.inbox() if message.kind == "alert"]
@@ -68,4 +68,4 @@ def test_person_is_asked_once_for_the_host_alone(chat, model, site):
     ],
 )
 def test_which_addresses_count_as_private(address, private):
-    assert web.is_private(address) == private
+    assert requests.is_private(address) == private

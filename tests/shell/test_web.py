@@ -9,7 +9,7 @@ import pytest
 
 from tests.channel_servers import Webhook, certify
 from wakeful.errors import Refused
-from wakeful.shell import web
+from wakeful.shell import requests, web
 from wakeful.shell.web import fetch
 
 PAGE = """<title>镕新闻</title><style>p {}</style><script>if (a < b) {}</script>
@@ -122,7 +122,7 @@ def test_certificate_is_checked_against_the_name(answers, tmp_path, monkeypatch)
 
 
 def test_redirect_is_checked_too(site, answers, monkeypatch):
-    monkeypatch.setattr(web, "is_forbidden", lambda address: address == "::1")
+    monkeypatch.setattr(requests, "is_forbidden", lambda address: address == "::1")
     answers += [["127.0.0.1"], ["127.0.0.1", "::1"]]
     with pytest.raises(Refused, match="link-local"):
         get(site.replace("127.0.0.1", "site.test") + "/moved")
@@ -159,4 +159,4 @@ def test_what_is_no_web_address_is_refused(url):
     ],
 )
 def test_link_local_addresses_are_forbidden(address, forbidden):
-    assert web.is_forbidden(address) is forbidden
+    assert requests.is_forbidden(address) is forbidden

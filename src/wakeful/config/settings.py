@@ -58,6 +58,21 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
         return _argv(self.command)
 
 
+class Login(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    user: str
+    password: str | None = None
+    password_command: tuple[str, ...] = ()
+    """Prints the password on its first line."""
+
+
+class Mailbox(Login, frozen=True, kw_only=True):
+    host: str
+
+
+class CalendarServer(Login, frozen=True, kw_only=True):
+    url: Annotated[str, Meta(pattern="^https?://")]
+
+
 def _argv(command: tuple[str, ...]) -> list[str]:
     return [os.path.expanduser(command[0]), *command[1:]]  # noqa: PTH111 (a Path drops "./")
 
@@ -76,6 +91,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     agents: dict[str, Program] = {}
     mcp: dict[str, McpServer] = {}
     concurrency: Count = 4
+
+    mail: dict[str, Mailbox] = {}
+    caldav: dict[str, CalendarServer] = {}
 
     to: tuple[str, ...] | None = None
     quiet_hours: str | None = None
@@ -122,6 +140,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         values = [*self.channels.values(), self.ping_url or ""]
         for connection in self.connections.values():
             values += [connection.token, connection.app_token or ""]
+        values += [login.password or "" for login in (*self.mail.values(), *self.caldav.values())]
         for server in self.mcp.values():
             values += [server.url or "", *server.env.values(), *server.headers.values()]
             values += [value.rpartition(" ")[2] for value in server.headers.values()]
@@ -130,7 +149,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 _LISTS = ("to", "env", "readable", "labels")
-_TABLES = ("agents", "channels", "connections", "mcp")
+_TABLES = ("agents", "caldav", "channels", "connections", "mail", "mcp")
 
 
 class Home:

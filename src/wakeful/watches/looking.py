@@ -1,0 +1,210 @@
+"""Takes one look at each of a job's sources, side by side. It stores nothing."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
+
+from msgspec.structs import replace
+
+from wakeful.config.settings import Settings
+from wakeful.core.watches import (
+    LASTING,
+    MAX_ITEM_CHARS,
+    Finding,
+    Item,
+    Kind,
+    Sight,
+    Source,
+    Trouble,
+    is_address,
+    place_of,
+    shown,
+)
+from wakeful.errors import Refused
+from wakeful.journal import log
+from wakeful.text.translation import _
+from wakeful.watches.documents import HEAD_BYTES, kind_of, read_document
+from wakeful.watches.reading import MAX_BYTES, Document, Look, Reading, Unreadable, too_large
+
+if TYPE_CHECKING:
+    from wakeful.watches.web import Web
+
+T = TypeVar("T")
+Values = TypeVarTuple("Values")
+
+SAMPLE_CHARS = 120
+MAX_TITLE_CHARS = 500
+
+# Apart from the loop's own threads, which every run needs. Parsing holds the interpreter's lock,
+# so more threads for it would only make the timer wait longer for its turn.
+_parsing = ThreadPoolExecutor(1, "wakeful-parse")
+_waiting = ThreadPoolExecutor(16, "wakeful-watch")
+
+Seen = tuple[Source, Reading | None]
+"""The source with its kind and validators, and no reading if its content is as it was."""
+
+
+async def look_at(
+    sources: Sequence[str],
+    known: Mapping[str, Source],
+    look: Look,
+    workdir: str,
+    settings: Settings,
+) -> list[Finding]:
+    """`known` is by place. A source that cannot be read has a `trouble`, and raises nothing."""
+    looker = _Looker(look, workdir, settings)
+    try:
+        return await asyncio.gather(
+            *(looker.find(source, known.get(place_of(source, workdir))) for source in sources)
+        )
+    finally:
+        await looker.close()
+
+
+class _Looker:
+    def __init__(self, look: Look, workdir: str, settings: Settings) -> None:
+        self._look, self._workdir, self._settings = look, workdir, settings
+        self._web: Web | None = None
+
+    @property
+    def web(self) -> "Web":
+        from wakeful.watches.web import Web
+
+        self._web = self._web or Web(self._look.now)
+        return self._web
+
+    async def close(self) -> None:
+        if self._web:
+            await self._web.close()
+
+    async def find(self, source: str, before: Source | None) -> Finding:
+        now, known = self._look.now, before or Source()
+        if (trouble := known.trouble) and trouble.not_before and now < trouble.not_before:
+            return Finding(source, before, self._troubled(known, trouble.error, trouble))
+        if known.kind == "page" and known.select != self._look.select:
+            known = Source(trouble=known.trouble)  # Another part of a page is not a change to it.
+        try:
+            after, reading = await self._see(source, known, replace(self._look, state=known.state))
+        except Exception as error:  # No stranger's bytes may hold back the other sources.
+            return Finding(source, before, self._failed(known, error))
+        after = replace(after, trouble=None)
+        if reading is None:
+            return Finding(source, before, after)
+        items = [_bounded(item, source) for item in reading.items]
+        after = replace(after, state=reading.state, stale_at=reading.stale_at)
+        if known.state is None:
+            select = self._look.select if after.kind == "page" else None
+            after = replace(after, select=select, sight=_sight(reading, items))
+        return Finding(source, before, after, items)
+
+    def _failed(self, known: Source, error: Exception) -> Source:
+        cause, wait = str(error), isinstance(error, Unreadable) and error.retry_after
+        if not isinstance(error, Refused):
+            log.debug("A source could not be read", exc_info=error)
+            reason = f"{type(error).__name__}: {error}"[:300]
+            cause = _("It could not be read ({reason}).").format(reason=reason)
+        now = self._look.now
+        since = min(known.trouble.since, now) if known.trouble else now
+        return self._troubled(
+            known, cause, Trouble(cause, since, not_before=(wait and now + wait) or None)
+        )
+
+    def _troubled(self, known: Source, cause: str, trouble: Trouble) -> Source:
+        lasting = self._look.now - trouble.since >= LASTING
+        return replace(known, trouble=replace(trouble, error=cause, lasting=lasting))
+
+    async def _see(self, source: str, known: Source, look: Look) -> Seen:
+        if is_address(source):
+            return await self._see_address(source, known, look)
+        path = place_of(source, self._workdir)
+        if document := await _in(_waiting, _document_at, Path(path), known.kind, look):
+            return await _in(_parsing, _read, document, known, look)
+        raise Unreadable(_("It is not a feed or a calendar."))
+
+    async def _see_address(self, url: str, known: Source, look: Look) -> Seen:
+        headers = {}
+        if not _is_stale(known, look):
+            headers = {"If-None-Match": known.etag, "If-Modified-Since": known.modified}
+        sent = {name: value for name, value in headers.items() if value}
+        response, body = await self.web.request("GET", re.sub("^webcals?:", "https:", url), sent)
+        if sent and response.status_code == 304:
+            return known, None
+        self.web.require_success(response)
+        header = response.headers.get
+        reached = str(response.url.copy_with(userinfo=b""))
+        known = replace(known, etag=header("etag"), modified=header("last-modified"))
+        document = Document(body, reached, header("content-type", ""))
+        return await _in(_parsing, _read, document, known, look)
+
+
+async def _in(threads: ThreadPoolExecutor, work: Callable[[*Values], T], *values: *Values) -> T:
+    return await asyncio.get_running_loop().run_in_executor(threads, work, *values)
+
+
+def _account(table: str, name: str, accounts: Mapping[str, T]) -> T:
+    if name not in accounts:
+        sentence = _("The config has no [{table}.{name}]. A person adds it there.")
+        raise Unreadable(sentence.format(table=table, name=name))
+    return accounts[name]
+
+
+def _document_at(path: Path, kind: Kind | None, look: Look) -> Document | None:
+    """None for what is watched as files: a folder, a pattern, or a file of any other kind."""
+    if kind == "folder" or not (kind or path.is_file()):
+        return None
+    try:
+        if path.exists() and not path.is_file():
+            raise Unreadable(_("It is no longer a file."))
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+            if not (kind or look.select or kind_of(Document(head)) != "page"):
+                return None
+            body = head + file.read(MAX_BYTES)
+    except OSError as error:
+        raise Unreadable(f"{error.strerror}.") from None
+    if len(body) > MAX_BYTES:
+        raise too_large()
+    return Document(body)
+
+
+def _read(document: Document, known: Source, look: Look) -> Seen:
+    digest = blake2b(document.body, digest_size=12).hexdigest()
+    if digest == known.digest and not _is_stale(known, look):
+        return known, None
+    kind = known.kind or kind_of(document)
+    return replace(known, kind=kind, digest=digest), read_document(kind, document, look)
+
+
+def _is_stale(known: Source, look: Look) -> bool:
+    return bool(known.stale_at and look.horizon > known.stale_at)
+
+
+def _bounded(item: Item, source: str) -> Item:
+    def cut(text: str, limit: int = MAX_ITEM_CHARS) -> str:
+        if len(text) <= limit:
+            return text
+        return text[:limit] + _(" [… cut after {count:,} characters]").format(count=limit)
+
+    return replace(
+        item,
+        source=shown(source),
+        title=cut(item.title, MAX_TITLE_CHARS),
+        text=cut(item.text),
+        before=item.before and cut(item.before),
+        after=item.after and cut(item.after),
+    )
+
+
+def _sight(reading: Reading, items: list[Item]) -> Sight:
+    sample = ""
+    if items:
+        item = items[0] if items[0].kind == "calendar" else items[-1]
+        sample = " ".join((item.text if item.kind == "page" else item.title).split())
+    if len(sample) > SAMPLE_CHARS:
+        sample = f"{sample[:SAMPLE_CHARS]}…"
+    count = len(items) if reading.total is None else reading.total
+    return Sight(reading.title[:SAMPLE_CHARS], count, sample, reading.feeds[:3])
