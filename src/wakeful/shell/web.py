@@ -3,10 +3,10 @@
 import asyncio
 
 import httpx2
-import webencodings
 
 from wakeful.errors import Refused
-from wakeful.shell.page import page_text
+from wakeful.shell.charsets import text_of
+from wakeful.shell.page import Page
 from wakeful.shell.requests import FAILURES, Permit, new_client, send
 
 MAX_BYTES = 2_000_000
@@ -45,10 +45,10 @@ async def _get(url: str, permit: Permit) -> tuple[httpx2.Response, bytes]:
 
 
 def _as_text(response: httpx2.Response, body: bytes) -> str:
-    # As browsers read a charset: a page that says gb2312, for one, may hold any of GBK.
-    encoding = webencodings.lookup(response.charset_encoding or "") or webencodings.UTF8
-    text: str = webencodings.decode(body, encoding)[0]
     kind = response.headers.get("content-type", "no stated type")
-    if "\0" in text:
+    if (text := text_of(body, kind)) is None:
         raise Refused(f"{response.url} is not text ({kind}). Download it with a command.")
-    return page_text(text, str(response.url)) if "html" in kind.lower() else text
+    if "html" not in kind.lower():
+        return text
+    page = Page(text, str(response.url), links=True)
+    return f"{page.title}\n{page.main_text() or page.text()}".strip()
