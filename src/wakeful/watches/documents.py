@@ -17,9 +17,13 @@ def kind_of(document: Document) -> Kind:
         return "calendar"
     if head.startswith(b"{"):
         return "feed" if re.search(rb'"https?:[\\/]+jsonfeed\.org', document.body) else "page"
-    root = re.match(_FIRST_ELEMENT, head)
-    is_feed = root and root[1].rpartition(b":")[2].lower() in (b"rss", b"feed", b"rdf")
-    return "feed" if is_feed else "page"
+    return "feed" if feed_root(head) else "page"
+
+
+def feed_root(xml: bytes) -> re.Match[bytes] | None:
+    """The first element, if it is a feed's. Group 1 is its name."""
+    root = re.match(_FIRST_ELEMENT, xml)
+    return root if root and re.fullmatch(rb"(?i)(\w.*:)?(rss|feed|rdf)", root[1]) else None
 
 
 def read_document(kind: Kind, document: Document, look: Look) -> Reading:

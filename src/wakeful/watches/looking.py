@@ -123,7 +123,9 @@ class _Looker:
         path = place_of(source, self._workdir)
         if document := await _in(_waiting, _document_at, Path(path), known.kind, look):
             return await _in(_parsing, _read, document, known, look)
-        raise Unreadable(_("It is not a feed or a calendar."))
+        from wakeful.watches import folder
+
+        return replace(known, kind="folder"), await folder.read(source, self._workdir, look)
 
     async def _see_address(self, url: str, known: Source, look: Look) -> Seen:
         headers = {}
