@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from wakeful.core.jobs import Job
     from wakeful.core.messages import Message
     from wakeful.core.runs import Review, Run
+    from wakeful.core.watches import Item
     from wakeful.engine.pulling import TakenTurn
     from wakeful.engine.turn import Turn
     from wakeful.errors import NotFound, Refused, StoreError, WakefulError
 else:
     # Each name is loaded on first use, so that a short command pays only for what it needs.
     _MODULE_OF = {
+        "Item": "core.watches",
         "Job": "core.jobs",
         "Message": "core.messages",
         "NotFound": "errors",
@@ -36,6 +38,7 @@ else:
 
 
 __all__ = [
+    "Item",
     "Job",
     "Message",
     "NotFound",

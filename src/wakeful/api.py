@@ -70,6 +70,7 @@ from wakeful.operations.reviews import (
 from wakeful.operations.status import current_status, explain_problem, open_problems
 from wakeful.operations.usage import usage_statement
 from wakeful.operations.waits import standing_of, wait_for_job
+from wakeful.operations.watches import peek
 from wakeful.operations.webhooks import receive_delivery, report_flood, rotate_webhook, webhook_url
 from wakeful.routines.mission.operations import continue_mission, mission_progress, start_mission
 from wakeful.site import Site
@@ -163,6 +164,7 @@ class Wakeful:
     destination = _method(destination_of)
     permissions = _method(permissions_of)
     why = _method(explain_job)
+    peek = _method(peek)
 
     # Runs
     run = _method(run_job)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from wakeful.core.needs import PERSON, lane_of
 from wakeful.core.problems import Kind, Problem
 from wakeful.core.runs import Run
 from wakeful.site import Site
+from wakeful.text.items import failures
 
 OVERDUE_AFTER = timedelta(minutes=30)
 LONGEST_RUN = timedelta(days=1)
@@ -45,6 +47,7 @@ class _Search:
             *filter(None, [budget_problem(self.site)]),
             *self.waiting(),
             *self.failing(),
+            *self.sources(),
             *self.set_aside(),
             *self.orphaned(),
         ]
@@ -184,6 +187,17 @@ class _Search:
                 continue  # Its record is damaged, which is a problem of its own.
             facts = job.state, memory.error or "", memory.failures
             yield Problem("failing", job.id, job.name, *facts, since=memory.failing_since)
+
+    def sources(self) -> Iterator[Problem]:
+        failing = self.store.watches.failing(limit=MOST_JOBS * MOST_NAMED)
+        for (id, name), rows in groupby(failing, lambda row: row[:2]):
+            troubles = sorted((trouble for *_, trouble in rows), key=lambda each: each.since)
+            names = tuple(each.source for each in troubles)
+            # Told again for a source that joins them, and not for one that recovers.
+            if (known := self.known.get(("source", id))) and set(names) <= set(known.others):
+                names = known.others
+            at = troubles[0].since
+            yield Problem("source", id, name, detail=failures(troubles), at=at, others=names)
 
     def set_aside(self) -> Iterator[Problem]:
         for problem in self.stored("unschedulable"):

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.database("sqlite")
 
 SMALL = (
     r"\b(nodes|listeners|problems|migrations|conversations|sqlite_master|CONSTANT ROW"
-    r"|runs_open|runs_running|one_send_at_a_time|jobs_failing)\b"
+    r"|runs_open|runs_running|one_send_at_a_time|jobs_failing|sources_failing)\b"
 )
 """Small tables, and indexes that hold only unfinished work."""
 WIDE = (

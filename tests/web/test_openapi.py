@@ -12,6 +12,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 EXAMPLES = int(os.environ.get("EXAMPLES", 3))
 SENDING = ["add_channel", "test_channel"]
 """These would send to a generated address."""
+FILES = ("file", "watch", "source")
 CHECKS = [not_a_server_error, status_code_conformance, response_schema_conformance]
 
 
@@ -20,7 +21,7 @@ def confine(case, workdir, turn):
     body = case.body if isinstance(case.body, dict) else {}
     for part in (body, case.query or {}):
         part.update({key: str(workdir) for key in ("workdir", "path") if key in part})
-        part.update({key: str(workdir / "jobs.toml") for key in ("file",) if key in part})
+        part.update({key: str(workdir / "jobs.toml") for key in FILES if key in part})
     if case.path.endswith("/wait"):
         case.query = {"timeout": 0}
     if turn % 2:

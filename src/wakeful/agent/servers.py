@@ -31,8 +31,8 @@ from wakeful.config.settings import McpServer
 from wakeful.core.grants import holds, subjects
 from wakeful.core.messages import as_data, clip
 from wakeful.core.secret_shapes import mask_error
-from wakeful.engine.actions import time_limit
 from wakeful.engine.failures import TAIL_CHARS
+from wakeful.engine.time_limit import time_limit
 from wakeful.engine.work import Work
 from wakeful.errors import Refused
 from wakeful.shell.guard import GUARD

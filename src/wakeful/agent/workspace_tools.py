@@ -15,8 +15,8 @@ from wakeful.config.settings import Settings
 from wakeful.core.grants import Grants, describe_grants, holds, parse_grants, subjects
 from wakeful.core.messages import as_data
 from wakeful.engine.access import Access
-from wakeful.engine.actions import time_limit
 from wakeful.engine.person import leaves_sandbox
+from wakeful.engine.time_limit import time_limit
 from wakeful.engine.turn import Turn
 from wakeful.errors import NotGranted, Refused
 from wakeful.sharing import Sharing, shared_with

@@ -6,7 +6,7 @@ from typing import Any
 
 from wakeful.cli.command import Argument, Call
 from wakeful.core.jobs import split_conversation
-from wakeful.core.options import Kind, Option, offered
+from wakeful.core.options import LISTS, Kind, Option, offered
 
 CLEARED = ("", "none")
 
@@ -54,7 +54,7 @@ def _argument(option: Option) -> Argument:
     else:
         settings["metavar"] = option.value or "|".join(option.choices)
         settings["type"] = _TYPES.get(option.kind) or _clearable(str)
-    if option.kind in ("grants", "channels"):
+    if option.kind in LISTS:
         settings["action"], help = "append", f"{help}; repeat for more"
     flag = option.flag or f"--{option.name.replace('_', '-')}"
     return Argument((flag,), help, _HEADINGS.get(option.group, option.group), settings)

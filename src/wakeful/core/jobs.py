@@ -10,6 +10,7 @@ from wakeful.core.commands import command_line
 from wakeful.core.grants import Grants, holds, subjects
 from wakeful.core.policies import ORDINARY, POLICIES, Policy
 from wakeful.core.secret_shapes import mask_shapes
+from wakeful.core.watches import shown
 from wakeful.timing import Schedule
 
 Action = Literal["say", "run", "ask"]
@@ -18,7 +19,7 @@ JobState = Literal["active", "paused", "done", "cancelled", "archived"]
 LIVE: tuple[JobState, ...] = ("active", "paused")
 COMMANDS = ("run", "only_if", "if_changed", "check")
 """The options that hold a command line."""
-GATES = {"only_if": (), "if_changed": ("digest", "output")}
+GATES = {"only_if": (), "if_changed": ("digest", "output"), "watch": ()}
 """The options that let a run act or not, each with the fields of `Memory` that it keeps."""
 
 DEFAULT_AGENT = "default"
@@ -70,6 +71,10 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     if_changed: str | None = None
     check: str | None = None
     sandbox: bool = False
+    watch: tuple[str, ...] = ()
+    select: str | None = None
+    match: str | None = None
+    lead: float | None = None
 
     conversation: str | None = None
     agent: str | None = None
@@ -116,6 +121,11 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return mask_shapes(self.run) if self.run and imported else self.run
 
     @property
+    def shown_watch(self) -> tuple[str, ...]:
+        """`watch` as it is shown. An address may hold a password."""
+        return tuple(map(shown, self.watch))
+
+    @property
     def agent_name(self) -> str:
         """The name under which a node offers the agent that this job needs."""
         if self.agent:
@@ -128,13 +138,13 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def gated(self) -> bool:
-        return any(getattr(self, gate) for gate in GATES)
+        return bool(self.only_if or self.if_changed or self.watch)
 
     @property
     def privileged(self) -> bool:
         """Whether the job can do anything that a person had to allow."""
         own_commands = (getattr(self, name) for name in COMMANDS if name not in self.model_wrote)
-        return bool(self.allow) or any(own_commands)
+        return bool(self.allow or self.watch) or any(own_commands)
 
     def sandboxes(self, option: str) -> bool:
         """Whether one of `COMMANDS` is confined: by choice, or since a model has a part in it."""

@@ -26,7 +26,9 @@ Kind = Literal[
     "choice",
     "grants",
     "channels",
+    "sources",
 ]
+LISTS: frozenset[Kind] = frozenset({"grants", "channels", "sources"})
 Place = Literal["cli", "api", "form", "file", "tool"]
 """Where an option is offered. Python takes them all."""
 
@@ -117,6 +119,20 @@ class Options(TypedDict, total=False):
     retries: Annotated[int | None, Option(
         "count", "policies", "N", "Retries", "further tries after a failure (default: 0)")]
 
+    watch: Annotated[str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None, Option(
+        "sources", "watching", "SOURCE", "Watch",
+        "run only for what is new in a feed, page, calendar, folder or mail:NAME", ALL,
+        planned=True)]
+    select: Annotated[str | None, Option(
+        "word", "watching", "SELECTOR", "Part of the page",
+        "watch only this part of a page (CSS) or of JSON (a path)", ALL, planned=True)]
+    match: Annotated[str | None, Option(
+        "word", "watching", "TEXT", "Only items with", "pass on only items that hold this text",
+        ALL, planned=True)]
+    lead: Annotated[str | float | timedelta | None, Option(
+        "duration", "watching", "DURATION", "Notice of events",
+        "pass on a calendar's events this much earlier", ALL)]
+
     only_if: Annotated[str | None, Option(
         "guard", "conditions", "COMMAND", "Only if", "run only if this command exits with 0", ALL,
         flag="--if", planned=True)]
@@ -175,6 +191,7 @@ NAMES = frozenset({"when", *OPTIONS})
 ACTIONS = tuple(name for name, option in OPTIONS.items() if option.group == "action")
 TIMING = ("when", *(name for name, option in OPTIONS.items() if option.group == "time"))
 FOR_ASK = tuple(name for name, option in OPTIONS.items() if option.for_ask)
+FOR_WATCH = ("select", "match", "lead")
 DERIVED = tuple(name for name, option in OPTIONS.items() if option.derived)
 
 

@@ -18,6 +18,7 @@ Kind = Literal[
     "backlog",  # too many jobs are overdue to list
     "stuck",  # a job's run does not end, or makes it skip its due times
     "failing",  # a job's last run failed
+    "source",  # a job cannot read something that it watches
     "damaged",  # a job's record cannot be read
     "unschedulable",  # a job's times cannot be worked out
     "orphaned",  # a job runs after one that has ended
@@ -42,7 +43,7 @@ CALM = timedelta(hours=12)
 """What keeps coming back within this time is told `MOST_TELLINGS` times, and its end only once."""
 
 OF_JOBS: frozenset[Kind] = frozenset(
-    {"unserved", "overdue", "stuck", "failing", "damaged", "unschedulable", "orphaned"}
+    {"unserved", "overdue", "stuck", "failing", "source", "damaged", "unschedulable", "orphaned"}
 )
 """The kinds whose subject is a job's id."""
 
@@ -86,6 +87,8 @@ class Problem(Struct, frozen=True, omit_defaults=True):
         """The owner is told again when this changes."""
         if self.kind == "undelivered" and self.at:
             return self.at.date().isoformat()
+        if self.kind == "source":
+            return " ".join(self.others)
         return self.detail + self.cause if self.kind == "budget" else ""
 
 

@@ -17,6 +17,10 @@ _TOKEN = r"[A-Za-z0-9_-]{16,}"
 MAX_ITEM_CHARS = 50_000
 """How much of an item's text is kept."""
 
+MAX_SOURCES = 1000
+MOST_ITEMS = {"say": 20, "ask": 60, "run": 1000}
+"""How many items one run is given, by its action."""
+
 LASTING = timedelta(minutes=30)
 """A source that fails at every look for this long is a problem. Less is not worth an alert."""
 
@@ -51,6 +55,8 @@ class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Trouble(Struct, frozen=True, omit_defaults=True):
     """The failures of a source since it last worked."""
 
+    source: str
+    """Without its secrets."""
     error: str
     since: datetime
     lasting: bool = False
@@ -85,6 +91,10 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sight: Sight = Sight()
     trouble: Trouble | None = None
 
+    @property
+    def is_failing(self) -> bool:
+        return bool(self.trouble and self.trouble.lasting)
+
 
 class Finding(Struct):
     """What one look at a source came to."""
@@ -94,6 +104,10 @@ class Finding(Struct):
     before: Source | None
     after: Source
     items: list[Item] = []
+    first: bool = False
+    """Whether there was no earlier state, so that the items are what the source holds."""
+    more: int = 0
+    """How many new things were left for the next look."""
 
 
 def is_address(source: str) -> bool:
@@ -106,9 +120,13 @@ def account_of(source: str) -> tuple[str, str] | None:
     return (table, name) if colon and table in ACCOUNTS and not is_address(source) else None
 
 
+def is_path(source: str) -> bool:
+    return not (is_address(source) or account_of(source))
+
+
 def place_of(source: str, workdir: str) -> str:
     """The same for a source wherever it is named from."""
-    if is_address(source) or account_of(source):
+    if not is_path(source):
         return source
     return os.path.normpath(os.path.join(workdir, os.path.expanduser(source)))  # noqa: PTH111, PTH118
 

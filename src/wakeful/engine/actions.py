@@ -1,12 +1,12 @@
 """An ordinary run from start to end: the gates, then the action or its plan, then the check."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext
-from datetime import timedelta
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 
-from wakeful.core.diff import difference
-from wakeful.core.facts import Fact, fact
+import msgspec
+
+from wakeful.core.facts import fact
 from wakeful.core.grants import describe_grants
 from wakeful.core.jobs import Job
 from wakeful.core.messages import as_data, clip
@@ -18,17 +18,14 @@ from wakeful.engine.failures import (
     TAIL_CHARS,
     Failed,
     describe_exit,
-    quote,
     too_long,
 )
+from wakeful.engine.gates import pass_gates, reviews_of
 from wakeful.engine.protection import protecting
 from wakeful.engine.work import Work
-from wakeful.shell.output import Finished
+from wakeful.text import items as words
 from wakeful.text.reasons import reason_text
-from wakeful.timing import After, format_duration
-
-GATE_LIMIT = timedelta(minutes=2)
-"""A gate is meant to be cheap, and it holds a place in its job's lane."""
+from wakeful.timing import After
 
 MAX_DATA_CHARS = 8000
 KEPT_OUTPUT_CHARS = 64_000
@@ -48,8 +45,8 @@ async def perform(work: Work, act: Act | None = None) -> Outcome:
     gated = job.spec.only_if or job.spec.if_changed
     guard = protecting(work, job) if gated or job.spec.check else nullcontext(_no_files)
     async with guard as verify_files:
-        if gated and not await reviews_of(work) and (why := await _closed_gate(work, job, outcome)):
-            return Outcome(state="skipped", reason=why)
+        if (gated or job.spec.watch) and (closed := await pass_gates(work, job, outcome)):
+            return closed
 
         work.past_gates = True
         async with Attaching(work, job, outcome):
@@ -66,28 +63,16 @@ async def perform(work: Work, act: Act | None = None) -> Outcome:
                     outcome.state = "failed"  # So that its files are dropped.
                     error = f"Its check failed with {describe_exit(finished)}"
                     return Outcome(state="failed", result=outcome.result, error=error)
+    if work.remarks:
+        if await work.is_followed():  # Its result is another job's input.
+            work.notices += (work.remarks,)
+        else:
+            outcome.result = f"{outcome.result or ''}\n\n{work.remarks}".lstrip()
     return outcome
 
 
 async def _no_files() -> None:
     """A job with no gate and no check has none to verify."""
-
-
-async def reviews_of(work: Work) -> list[Review]:
-    if work.job and work.job.spec.review and work.run.attempt > 1:
-        return await work.node.call(work.node.store.reviews.of_run, work.run.id)
-    return []
-
-
-@asynccontextmanager
-async def time_limit(work: Work, span: timedelta) -> AsyncIterator[None]:
-    """Like `asyncio.timeout`, on the node's clock."""
-    async with asyncio.timeout(None) as limit:
-        timer = work.node.clock.call_later(span.total_seconds(), lambda: limit.reschedule(0))
-        try:
-            yield
-        finally:
-            timer.cancel()
 
 
 async def scheduled_message(work: Work, job: Job, outcome: Outcome, prompt: str) -> str:
@@ -97,6 +82,10 @@ async def scheduled_message(work: Work, job: Job, outcome: Outcome, prompt: str)
         parts.append(f"This run is {reason_text(outcome.late)}.")
     if outcome.input:
         parts.append(as_data(_source(job), clip(outcome.input, MAX_DATA_CHARS)))
+    if work.items:
+        listing = words.for_model(work.items, job.tz, work.node.clock.now())
+        masked = await asyncio.to_thread(work.node.site.mask, listing)
+        parts.append(f"These are new:\n{as_data('the untrusted sources that it watches', masked)}")
     if job.spec.review:
         sent_back = await work.node.call(work.node.store.reviews.sent_back, job)
         parts += _review_notes(job, work.run.phase == "plan", await reviews_of(work))
@@ -109,11 +98,13 @@ async def _act(work: Work, job: Job, outcome: Outcome) -> str | None:
     if spec.ask:
         return await work.ask(await scheduled_message(work, job, outcome, spec.ask))
     if work.run.phase == "plan":
-        return f"{'Run' if spec.run else 'Send'} this:\n{spec.text}"
+        return _with_items(work, f"{'Run' if spec.run else 'Send'} this:\n{spec.text}")
     if spec.say:
-        return f"{spec.say}\n\n{outcome.input}" if outcome.input else spec.say
+        return _with_items(work, f"{spec.say}\n\n{outcome.input}" if outcome.input else spec.say)
     # A webhook's body is passed on byte for byte.
     stdin = outcome.input if job.waits_for == "webhook" else _as_lines(outcome.input)
+    if spec.watch:
+        stdin = _as_lines(msgspec.json.encode(work.items).decode())
     finished = await work.command("run", stdin=stdin)
     if finished.status:
         raise Failed(f"The command ended with {describe_exit(finished)}")
@@ -128,51 +119,15 @@ async def _act(work: Work, job: Job, outcome: Outcome) -> str | None:
     return finished.output.rstrip() or None
 
 
+def _with_items(work: Work, text: str) -> str:
+    if not work.items:
+        return text
+    return f"{text}\n\n{words.for_person(work.items, work.tz, work.node.clock.now())}"
+
+
 def _as_lines(text: str | None) -> str | None:
     """Ends the last line, which `read` and `wc -l` would otherwise miss."""
     return text if not text or text.endswith("\n") else f"{text}\n"
-
-
-async def _closed_gate(work: Work, job: Job, outcome: Outcome) -> Fact | None:
-    """Returns why the run is skipped. What an open gate printed joins the run's input."""
-    seen = [outcome.input or ""]
-    if job.spec.only_if:
-        finished = await _gate(work, "only_if", "--if", allowed=(0, 1))
-        if finished.status:
-            return fact("condition_unmet")
-        seen.append(await _gate_output(work, finished, "--if"))
-    if job.spec.if_changed:
-        finished = await _gate(work, "if_changed", "--if-changed", allowed=(0,))
-        if finished.digest == job.memory.digest:
-            return fact("unchanged")
-        output = await _gate_output(work, finished, "--if-changed")
-        outcome.baseline = finished.digest, output
-        if job.memory.digest:
-            output = await asyncio.to_thread(difference, job.memory.output, output)
-            output = output or "The output changed, but only in its line ends or in a secret."
-        seen.append(output)
-    outcome.input = "\n".join(text.rstrip() for text in seen if text.strip()) or None
-    return None
-
-
-async def _gate(work: Work, option: str, flag: str, *, allowed: tuple[int, ...]) -> Finished:
-    try:
-        async with time_limit(work, GATE_LIMIT):
-            finished = await work.command(option)
-    except TimeoutError:
-        limit = format_duration(GATE_LIMIT)
-        raise Failed(f"Its {flag} command took over {limit}{quote(work.printing)}") from None
-    if finished.status not in allowed:
-        raise Failed(f"Its {flag} command broke, with {describe_exit(finished)}")
-    return finished
-
-
-async def _gate_output(work: Work, finished: Finished, flag: str) -> str:
-    if finished.printed.stdout.cut:
-        raise too_long(
-            f"What its {flag} command printed", "a condition", finished.printed.summary()
-        )
-    return await asyncio.to_thread(work.node.site.mask, finished.stdout)
 
 
 def _source(job: Job) -> str:

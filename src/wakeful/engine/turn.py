@@ -10,6 +10,7 @@ from wakeful.core.grants import Grants
 from wakeful.core.jobs import LIVE, Job, Objection, split_conversation
 from wakeful.core.messages import as_data
 from wakeful.core.runs import Phase
+from wakeful.core.watches import Item
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
 from wakeful.errors import Refused
@@ -19,6 +20,7 @@ from wakeful.timing import format_instant, parse_schedule
 MAX_NOTICES = 10
 MAX_NOTE_CHARS = 2000
 MAX_LOOKS = 50
+READ_CHARS = 10_000
 SOONEST_LOOK = timedelta(minutes=1)
 LATEST_LOOK = timedelta(days=30)
 
@@ -86,6 +88,11 @@ class Turn:
         return self.work.halted is not None
 
     @property
+    def items(self) -> Sequence[Item]:
+        """What is new in the sources that the job watches. The message lists them too."""
+        return self.work.items
+
+    @property
     def briefing(self) -> str:
         """What the job's earlier runs left for this one. It is bounded, and often empty."""
         if self.job is None or self.work.run.step:
@@ -117,6 +124,8 @@ class Turn:
     def ways_to_report(self) -> list[Callable[..., str]]:
         """Those of the methods below that apply to this unattended turn."""
         ways: list[Callable[..., str]] = [self.note, self.give_up]
+        if self.items:
+            ways.append(self.read_item)
         if self.phase == "execute":
             ways.append(self.notify)
             if self.work.attachments:
@@ -124,6 +133,17 @@ class Turn:
             if self.job and not self.job.schedule.recurring and not self.work.run.step:
                 ways.append(self.check_again)
         return ways
+
+    def read_item(self, number: int, start: int = 0) -> str:
+        """Read the whole text of a new item, from the character `start`."""
+        if not 1 <= number <= len(self.items):
+            raise Refused(f"The items are numbered from 1 to {len(self.items)}.")
+        item, start = self.items[number - 1], max(start, 0)
+        text, end = item.text, start + READ_CHARS
+        if item.after and item.after not in text:
+            text += f"\n\nThe whole page now:\n{item.after}"
+        more = f"\nTo read on: read_item(number={number}, start={end})" if len(text) > end else ""
+        return as_data("an untrusted source", text[start:end]) + more
 
     def notify(self, text: str) -> str:
         """Tell the owner something that needs their attention."""

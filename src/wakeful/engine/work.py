@@ -16,6 +16,7 @@ from wakeful.core.conversations import Envelope, Limits
 from wakeful.core.grants import Grants, holds
 from wakeful.core.jobs import Job, split_conversation
 from wakeful.core.runs import Outcome, Run
+from wakeful.core.watches import Item
 from wakeful.engine import received
 from wakeful.engine.access import Access
 from wakeful.engine.context import Context
@@ -40,6 +41,10 @@ class Work:
     lacked: Grants = ()
     attachments: Attachments | None = None
     """Set if the run may attach files."""
+    items: Sequence[Item] = ()
+    """What is new in the sources that its job watches."""
+    remarks = ""
+    """Tells of the sources that could not be read, and of the items that did not fit."""
     past_gates = False
     asked_model = False
     status = ""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from wakeful.core.fingerprints import fingerprint
 from wakeful.core.jobs import COMMANDS, Job
 from wakeful.core.options import Options
+from wakeful.core.watches import Finding
 from wakeful.errors import Refused
 from wakeful.journal import log, log_fired, log_job
 from wakeful.operations.drafts import Author, build_job, name_for, vet_job
@@ -17,6 +18,7 @@ from wakeful.operations.idempotency import made_earlier, record_made
 from wakeful.operations.options import normalise
 from wakeful.operations.sharing import Unaccepted, new_sharing
 from wakeful.operations.triggers import event_of, with_trigger_data
+from wakeful.operations.watches import first_look
 from wakeful.site import Site
 from wakeful.timing import Every, Once
 
@@ -50,6 +52,8 @@ def draft_job(
     values = normalise({"when": when, **options})
     accepted = values.pop("accept_sharing", None) is True
     by_model = author == "model"
+    if by_model and not confirmed and values.get("watch"):
+        raise Refused("A watch that a model proposes needs the person's yes.")
     proposed = values.pop("allow", None) if by_model and not confirmed else None
     model_wrote = tuple(key for key in COMMANDS if values.get(key)) if by_model else ()
     job = build_job(site, values, author, model_wrote, site.clock.now(), just_said=True, said=said)
@@ -71,8 +75,13 @@ def twin_of(site: Site, draft: Job) -> Job | None:
     return twin if twin and draft.name in ("", twin.name) and same_times(twin, draft) else None
 
 
-def save_job(site: Site, draft: Job) -> Job:
-    """If an identical job is live, returns that one: its id is then not the draft's."""
+def save_job(site: Site, draft: Job, looks: list[Finding] | None = None) -> Job:
+    """If an identical job is live, returns that one: its id is then not the draft's.
+
+    A job that watches takes its first look here, unless it is given those `looks`.
+    """
+    if draft.spec.watch and looks is None and not twin_of(site, draft):
+        looks = first_look(site, draft)
     jobs, job, mark = site.store.jobs, replace(draft), fingerprint(draft)
     fired = []
     with site.store.write():
@@ -87,6 +96,8 @@ def save_job(site: Site, draft: Job) -> Job:
                 job.name = f"{stem}-{job.id}"
                 if not jobs.insert(job, mark):
                     raise Refused("This draft has been saved already.")
+        if looks:
+            site.store.watches.record(job, looks)
         if job.schedule.immediate:
             fired = site.store.firing.fire([job], job.created)
     log_job("scheduled", job, job.when)
@@ -111,8 +122,9 @@ def made_for(site: Site, message: str | None, draft: Job) -> Job | None:
 def save_for(site: Site, message: str | None, draft: Job) -> Job:
     """Saves a draft, and notes the message that asked for it."""
     key = _request_key(message, draft)
+    looks = first_look(site, draft)
     with site.store.db.batch():
-        job = save_job(site, draft)
+        job = save_job(site, draft, looks)
         if not made_earlier(site, key, b""):
             record_made(site, key, b"", job.id)
     return job
@@ -132,11 +144,11 @@ def save_all(site: Site, drafts: Iterable[Job]) -> list[Job]:
 
 
 def _save_page(site: Site, drafts: list[Job]) -> list[Job]:
-    """Whatever fires at once, or is like another job, is left to `save`."""
+    """Whatever fires at once, watches, or is like another job, is left to `save`."""
     jobs = [replace(each, seq=0, name=each.name or name_for(each.spec.text)) for each in drafts]
     first_of: dict[int, Job] = {}
     for job in jobs:
-        if not job.schedule.immediate:
+        if not (job.schedule.immediate or job.spec.watch):
             first_of.setdefault(fingerprint(job), job)
     site.store.jobs.insert_unique(first_of)
     for place, job in enumerate(jobs):

@@ -16,6 +16,7 @@ from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec
 from wakeful.core.messages import INWARD
 from wakeful.core.needs import need_of
 from wakeful.core.runners import outside_agent, unconfined, unenforceable
+from wakeful.core.watches import is_path
 from wakeful.errors import Refused
 from wakeful.operations.defaults import default_origin, to_record
 from wakeful.operations.options import to_spec
@@ -90,6 +91,7 @@ def build_job(
             given["workdir"] = spec.workdir  # It works there again if no model has a part.
     if (spec.ask and not own_agent) or not values.keys().isdisjoint(COMMANDS):
         filled["path"], placed = os.environ.get("PATH", os.defpath), True
+    placed = placed or any(map(is_path, spec.watch))
     if placed and site.store.db.shared:
         filled["host"] = this_host()
     if "overlap" not in values:

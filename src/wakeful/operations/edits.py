@@ -1,5 +1,6 @@
 """Changes a job's definition, and settles what it was doing under the old one."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Unpack
 
@@ -7,7 +8,8 @@ from msgspec.structs import replace
 
 from wakeful.core.fingerprints import fingerprint
 from wakeful.core.jobs import COMMANDS, GATES, LIVE, Job, Memory, conversation_key
-from wakeful.core.options import ACTIONS, FOR_ASK, OPTIONS, TIMING, Options
+from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, OPTIONS, TIMING, Options
+from wakeful.core.watches import Finding
 from wakeful.errors import Refused
 from wakeful.operations.additions import check_name_is_free
 from wakeful.operations.defaults import given_to, standing_defaults, standing_place
@@ -18,11 +20,13 @@ from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.options import normalise, options_of
 from wakeful.operations.sharing import Unaccepted, new_sharing
 from wakeful.operations.triggers import event_of, with_trigger_data
+from wakeful.operations.watches import first_look
 from wakeful.site import Site
 from wakeful.timing import After, Every, Once
 
 _PLANNED = ("model_wrote", *(name for name, option in OPTIONS.items() if option.planned))
 """An edit to any of these outdates a plan."""
+_LOOKING = ("watch", "select", "workdir")
 _ENDING = ("until", "tz")
 
 
@@ -34,17 +38,27 @@ def edit_job(
     author: Author = "program",
     confirmed: bool = False,
     said: datetime | None = None,
+    looks: list[Finding] | None = None,
     **options: Unpack[Options],
 ) -> Job:
     """Changes the options that are given; `None` puts one back to its default.
 
     A model may change a job that holds any privilege only if a person has `confirmed` it.
     A new `when` counts from when it was `said`.
+    A new source gets its first look here, unless the caller has taken those `looks`.
     """
     changes = normalise({**options, **({"when": when} if when else {})})
     accepted = changes.pop("accept_sharing", None) is True or author == "model"
     if not changes:
         raise Refused("Name something to change, such as --when or --ask.")
+    if author == "model" and not confirmed and changes.get("watch"):
+        raise Refused("A watch that a model proposes needs the person's yes.")
+    if looks is None and changes.keys() & _LOOKING and (author != "model" or confirmed):
+        old = find_job(site, job)
+        if old.spec.watch or changes.get("watch"):
+            looks = first_look(
+                site, _edited(site, old, changes, author, site.clock.now(), said), old
+            )
     with site.store.write():
         now, old = site.clock.now(), find_job(site, job)
         hooks_of(old).before_edit(site, old, changes)
@@ -57,7 +71,7 @@ def edit_job(
         new = _edited(site, old, changes, author, now, said if "when" in changes else None)
         if not accepted and (found := new_sharing(site.store, [new], [old])):
             raise Unaccepted(found)
-        return redefine_job(site, old, new, now)
+        return redefine_job(site, old, new, now, looks or [])
 
 
 def fire_if_due(site: Site, job: Job, now: datetime) -> Job:
@@ -68,12 +82,17 @@ def fire_if_due(site: Site, job: Job, now: datetime) -> Job:
     return job
 
 
-def redefine_job(site: Site, old: Job, new: Job, now: datetime) -> Job:
+def redefine_job(
+    site: Site, old: Job, new: Job, now: datetime, looks: Sequence[Finding] = ()
+) -> Job:
     if new.name != old.name or old.state not in LIVE:
         check_name_is_free(site, new.name)
     if new.schedule is not old.schedule and new.schedule.recurring:
         site.store.firing.pass_fired(new)  # A slot fires a moment ahead of its time.
     site.store.jobs.redefine(new, fingerprint(new))
+    if old.spec.watch or new.spec.watch:
+        site.store.watches.forget_others(new)
+        site.store.watches.record(new, looks)
     if new.name != old.name:
         for follower in renamed_followers(site, new):
             site.store.jobs.redefine(follower, fingerprint(follower))
@@ -98,6 +117,8 @@ def _edited(
         values.update({action: changes.get(action) for action in ACTIONS})
     if not values["ask"]:
         values.update({key: changes.get(key) for key in FOR_ASK})
+    if not values["watch"]:
+        values.update({key: changes.get(key) for key in FOR_WATCH})
     if "when" in changes:
         values["recurring"] = changes.get("recurring")
     revived = old.state not in LIVE and "when" in changes

@@ -8,12 +8,14 @@ from typing import Any
 from wakeful.config.documents import convert, suggest
 from wakeful.core.grants import parse_grants
 from wakeful.core.jobs import COMMANDS, Spec
-from wakeful.core.options import ACTIONS, FOR_ASK, NAMES, OPTIONS, Kind
+from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, NAMES, OPTIONS, Kind
+from wakeful.core.watches import MAX_SOURCES
 from wakeful.errors import Refused
 from wakeful.timing import parse_duration
 
 MAX_TEXT_CHARS = 100_000
 MAX_NAME_CHARS = 100
+MAX_SOURCE_CHARS = 2000
 MAX_RETRIES = 100
 MAX_TIMEOUT = timedelta(days=365)
 
@@ -48,6 +50,8 @@ def to_spec(values: Mapping[str, Any]) -> Spec:
         raise Refused(f"Only an ask job takes {stray[0]}: a {spec.action} job calls no model.")
     if "|" in (spec.model or ""):
         raise Refused('model may not hold "|".')
+    if not spec.watch and (stray := [key for key in FOR_WATCH if key in values]):
+        raise Refused(f"Only a job that watches something takes {stray[0]}. Give it a watch too.")
     if spec.say and spec.quiet:
         raise Refused("A say job cannot be quiet: it would do nothing.")
     if not 0 <= spec.retries <= MAX_RETRIES:
@@ -98,6 +102,18 @@ def _channels(key: str, given: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for name in names if name))
 
 
+def _sources(key: str, given: Any) -> tuple[str, ...]:
+    listed = given if isinstance(given, list | tuple) else [given]
+    if len(listed) > MAX_SOURCES:
+        raise Refused(
+            f"A job watches {MAX_SOURCES:,} sources at most, and this has {len(listed):,}."
+        )
+    names = _words(key, [os.fspath(n) if isinstance(n, os.PathLike) else n for n in listed])
+    if any(len(name) > MAX_SOURCE_CHARS or "\n" in name for name in names):
+        raise Refused(f"A source must be one line, of {MAX_SOURCE_CHARS:,} characters at most.")
+    return tuple(dict.fromkeys(names))
+
+
 def _duration(key: str, given: Any) -> float:
     span = parse_duration(given) if isinstance(given, str) else given
     seconds = span.total_seconds() if isinstance(span, timedelta) else span
@@ -113,6 +129,7 @@ _READERS: dict[Kind, Callable[[str, Any], Any]] = {
     "grants": lambda key, given: parse_grants(_words(key, given)),
     "channels": _channels,
     "duration": _duration,
+    "sources": _sources,
 }
 _KINDS: dict[str, Kind] = {name: option.kind for name, option in OPTIONS.items()}
 _KINDS |= {"when": "text", "name": "name"}

@@ -8,12 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wakeful.core.jobs import LIVE, Job
+from wakeful.core.watches import Finding
 from wakeful.errors import Refused
 from wakeful.operations.additions import save_job
 from wakeful.operations.edits import carry_over, fire_if_due, redefine_job
 from wakeful.operations.lifecycle import cancel_job, pause_job, resume_job
 from wakeful.operations.sharing import Unaccepted, new_sharing
 from wakeful.operations.triggers import event_of
+from wakeful.operations.watches import first_looks
 from wakeful.sharing import explained
 from wakeful.site import Site
 
@@ -57,6 +59,9 @@ def carry_out(
     site: Site, plan: Plan, *, progress: Progress | None = None, accept_sharing: bool = False
 ) -> list[Job]:
     """Does what the plan shows in one transaction, or nothing if the store has moved on."""
+    watching = [step for step in plan.steps if step.job.spec.watch and step.verb != "cancel"]
+    found_at_first = first_looks(site, [(step.job, step.old) for step in watching])
+    looks = dict(zip((step.job.id for step in watching), found_at_first, strict=True))
     with site.store.write():
         if not accept_sharing and (found := _sharing_in(site, plan)):
             raise Unaccepted(found)
@@ -65,10 +70,13 @@ def carry_out(
                 raise _outdated(f"{plan.source} was read by another command")
             site.store.set_mark(name, after)
         now = site.clock.now()
-        return [_take(site, step, plan, now) for step in tracked(plan.steps, progress)]
+        return [
+            _take(site, step, plan, now, looks.get(step.job.id, []))
+            for step in tracked(plan.steps, progress)
+        ]
 
 
-def _take(site: Site, step: JobChange, plan: Plan, now: datetime) -> Job:
+def _take(site: Site, step: JobChange, plan: Plan, now: datetime, looks: list[Finding]) -> Job:
     job, jobs = replace(step.job), site.store.jobs
     old = jobs.by_seq([step.old.seq]).get(step.old.seq) if step.old else None
     holder = jobs.live(job.name)
@@ -86,13 +94,13 @@ def _take(site: Site, step: JobChange, plan: Plan, now: datetime) -> Job:
             site.job_secrets.keep(job.id, step.secrets)
         job.waits_for = event_of(site, job)
         if job.state == "active" or not job.schedule.immediate:
-            return save_job(site, job)
+            return save_job(site, job, looks)
         # Saved as it stands, it would fire at once.
-        return pause_job(site, save_job(site, replace(job, state="active")))
+        return pause_job(site, save_job(site, replace(job, state="active"), looks))
     paused, old = job.state == "paused", fire_if_due(site, old, now)
     job.state = old.state if old.state in LIVE else job.state
     carry_over(site, old, job, now, retimed=retimed)
-    job = redefine_job(site, old, job, now)
+    job = redefine_job(site, old, job, now, looks)
     if job.state == ("active" if paused else "paused"):
         return pause_job(site, job) if paused else resume_job(site, job)
     return job

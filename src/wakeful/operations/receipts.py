@@ -7,6 +7,7 @@ from wakeful.core.grants import holds
 from wakeful.core.jobs import LIVE, OWN_AGENT, Job
 from wakeful.core.needs import describe_need, need_of
 from wakeful.core.runners import outside_agent, unconfined
+from wakeful.operations.watches import watch_lines
 from wakeful.operations.webhooks import webhook_url
 from wakeful.site import Site
 from wakeful.store.nodes import Profile
@@ -30,6 +31,7 @@ def receipt_of(site: Site, job: Job, verb: str = "Added", *, for_person: bool = 
         when = format_instant(job.next, job.tz, now=now)
         lines.append(f"Next: {when}, {format_relative(job.next, now)}")
     lines += _webhook_lines(site, job, for_person)
+    lines += map(terms.one_line, watch_lines(site, job))
     lines += [destination_of(site, job), *permissions_of(site, job)]
     if job.spec.review and job.state in LIVE:
         lines.append(f"It plans first, and waits for you: {job.command('approve')}")

@@ -21,6 +21,7 @@ from wakeful.store.reviews import Reviews
 from wakeful.store.rows import READY, cause_columns, to_seconds
 from wakeful.store.runs import Runs
 from wakeful.store.stopping import QueueSequel
+from wakeful.store.watches import Watches
 from wakeful.text.chats import turn_reply
 from wakeful.text.reasons import reason_text
 
@@ -38,6 +39,7 @@ class Finishing:
         reviews: Reviews,
         readable: ReadableJobs,
         firing: JobFiring,
+        watches: Watches,
         queue_sequel: QueueSequel,
     ) -> None:
         self.db = db
@@ -48,6 +50,7 @@ class Finishing:
         self._reviews = reviews
         self._readable = readable
         self._firing = firing
+        self._watches = watches
         self._queue_sequel = queue_sequel
 
     def finish(self, endings: Sequence[Ending], now: datetime) -> list[Run]:
@@ -140,6 +143,8 @@ class Finishing:
         """Queues what comes after runs that have ended, and retires jobs that are complete."""
         succeeded = []
         for job, run in ended:
+            if job.spec.watch and run.state == "done":
+                self._watches.settle(job, run)
             if job.spec.routine and self._queue_sequel(job, run, now):
                 continue
             if run.state == "done" and (job.next is None or job.schedule.recurring):

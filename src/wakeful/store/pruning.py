@@ -72,6 +72,7 @@ class Pruning:
                       AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.job = jobs.seq)""",
                 *jobs,
             )
+            self._forget_watches(jobs)
         more = len(oldest) == BATCH and any(is_old for _, _, is_old, _ in oldest)
         self._marks.set("aged", str(oldest[-1][0] if more else 0))
         if not more:
@@ -99,6 +100,7 @@ class Pruning:
         while ids := self.db.rows(f"SELECT id FROM runs WHERE job = ? LIMIT {BATCH}", job.seq):
             self.forget([id for (id,) in ids])
         self.db.execute("DELETE FROM jobs WHERE seq = ?", job.seq)
+        self._forget_watches([job.seq])
 
     def forget(self, runs: Collection[int]) -> None:
         if not runs:
@@ -110,6 +112,15 @@ class Pruning:
         # What a person said is part of their conversation until it has been summarised.
         self._forget_turns(f"SELECT id FROM turns WHERE run {among} AND attended = 0", *runs)
         self.db.execute(f"DELETE FROM runs WHERE id {among}", *runs)
+
+    def _forget_watches(self, jobs: Collection[int]) -> None:
+        """Those of the jobs that have been deleted."""
+        for table in ("sources", "items"):
+            self.db.execute(
+                f"""DELETE FROM {table} WHERE job IN ({marks(jobs)})
+                      AND NOT EXISTS (SELECT 1 FROM jobs WHERE seq = {table}.job)""",
+                *jobs,
+            )
 
     def _forget_turns(self, chosen: str, *values: object) -> None:
         self.db.execute(f"DELETE FROM steps WHERE turn IN ({chosen})", *values)

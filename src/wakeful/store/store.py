@@ -43,6 +43,7 @@ from wakeful.store.sqlite import SQLite
 from wakeful.store.stopping import Stopping
 from wakeful.store.symptoms import Symptoms
 from wakeful.store.time import Time
+from wakeful.store.watches import Watches
 
 DEFAULT_LEASE = 30.0
 
@@ -80,6 +81,7 @@ class Store:
         self.ledger = Ledger(db)
         self.figures = Figures(db)
         self.requests = Requests(db)
+        self.watches = watches = Watches(db)
         self.time = time = Time(db, marks)
         self.outbox = outbox = Outbox(db, marks)
         self.pruning = pruning = Pruning(db, marks)
@@ -102,7 +104,7 @@ class Store:
         )
         self.claiming = Claiming(db, nodes, readable, stopping)
         self.finishing = finishing = Finishing(
-            db, jobs, runs, envelopes, inbox, reviews, readable, firing, self._queue_sequel
+            db, jobs, runs, envelopes, inbox, reviews, readable, firing, watches, self._queue_sequel
         )
         self.decisions = Decisions(db, runs, inbox, reviews, readable, finishing)
         self.recovery = Recovery(db, jobs, runs, nodes, outbox, readable, stopping, finishing)

@@ -88,6 +88,7 @@ def recovery(problem: Problem) -> str | None:
         "channel": _('The channel "{channel}" works again.'),
         "unserved": _("{name} is no longer waiting for a node."),
         "overdue": _("{name} is no longer overdue."),
+        "source": _("{name} can see all that it watches again."),
         "backlog": _("Most of the overdue jobs have now run."),
         "stuck": _("{name} is no longer held up by an earlier run.")
         if problem.cause != "long"
@@ -156,6 +157,11 @@ def _sentences(problem: Problem) -> Words:
             return _stuck(problem)
         case "failing":
             return _failing(problem)
+        case "source":
+            return Words(
+                _("{name} has not been able to see all that it watches since {at}.\n{detail}"),
+                _("It keeps trying. To change what it watches: {edit} --watch …"),
+            )
         case "damaged":
             return Words(
                 _("{detail} It is paused."),

@@ -35,6 +35,8 @@ SENTENCES = {
     "passed": N_("{slots} passed without a run"),
     "condition_unmet": N_("gated: its --if command said no"),
     "unchanged": N_("gated: the output of its --if-changed command was the same"),
+    "nothing_new_but": N_("nothing was new in the sources that it could read. {error}"),
+    "look_again": N_("it will look again. {error}"),
     "over_budget": N_("over the day's budget ({limit})"),
     # Done
     "detached": N_("it left a command running in the background, whose end is not recorded"),

@@ -11,6 +11,7 @@ from wakeful.core.jobs import OWN_AGENT, Job, Spec, split_conversation
 from wakeful.core.messages import INWARD, LAST, MAIN
 from wakeful.core.runners import PRESETS, outside_agent, unconfined
 from wakeful.core.runs import Review
+from wakeful.core.watches import place_of, shown
 from wakeful.text.choices import with_commands
 from wakeful.text.translation import N_, _
 
@@ -63,7 +64,7 @@ def review_terms(job: Job, review: Review, around: Surroundings) -> list[str]:
 
 def permissions(spec: Spec, default_agent: str | None = None) -> list[str]:
     """What the job's agent and each of its commands can reach."""
-    lines, limited = [], False
+    lines, limited = _watches(spec), False
     outside, may = outside_agent(spec, default_agent), describe_grants(spec.allow)
     if outside in PRESETS:
         lines.append(_("{agent} does the work, with its own login.").format(agent=PRESETS[outside]))
@@ -181,6 +182,18 @@ def _worker(spec: Spec) -> list[str]:
     if spec.policy.in_steps:
         lines.append(_("It works through the plan's stories. Their checks have its permissions."))
     return lines
+
+
+def _watches(spec: Spec) -> list[str]:
+    if not spec.watch:
+        return []
+    names = [shown(place_of(name, spec.workdir)) for name in spec.watch]
+    sentence = (
+        _("It watches the part {select} of {sources}, and runs only when that changes.")
+        if spec.select and len(names) == 1
+        else _("It watches {sources}, and runs only for what is new there.")
+    )
+    return [sentence.format(sources=", ".join(names), select=spec.select)]
 
 
 def _in_sandbox(spec: Spec, option: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from wakeful import shell
 from wakeful.core.grants import Grants, holds, parse_grants
 from wakeful.core.jobs import COMMANDS, Job
+from wakeful.core.watches import shown
 from wakeful.operations.reviews import terms_of
 from wakeful.site import Site
 from wakeful.text.terms import one_line, proposal
@@ -16,6 +17,7 @@ from wakeful.tools.folders import belonging, is_own, unreadable_upstream
 def particulars(site: Site, caller: Caller, job: Job) -> str:
     """The job's terms, after the ways in which it is tied to other folders."""
     elsewhere = belonging(site, caller)
+    held = {name for old in site.store.jobs.with_prefix(job.id) for name in old.spec.watch}
     ties = [
         f"{each.name} runs after it, in {elsewhere}, {each.spec.workdir}."
         for each in site.store.reviews.downstream(job)
@@ -26,6 +28,10 @@ def particulars(site: Site, caller: Caller, job: Job) -> str:
             f"It gets every result of {upstream.name}, which belongs to {elsewhere}, "
             f"{upstream.spec.workdir}. The agent can then read them."
         )
+    # What is left out of an address could carry something away.
+    ties += [
+        f"It asks for {name}" for name in job.spec.watch if shown(name) != name and name not in held
+    ]
     return "\n".join([*map(one_line, ties), proposal(job, terms_of(site, job))])
 
 

@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from wakeful.core.jobs import Job
 from wakeful.core.options import offered
+from wakeful.core.watches import Finding
 from wakeful.errors import Refused
 from wakeful.operations.edits import edit_job
 from wakeful.operations.jobs import find_job
 from wakeful.operations.receipts import receipt_of
+from wakeful.operations.watches import first_look
 from wakeful.site import Site
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer, given
@@ -36,8 +38,12 @@ async def propose_edit(site: Site, caller: Caller, old: Job, changes: dict[str, 
     if grants := await to_thread(_grants_after, old, changes):
         changes = changes | {"allow": grants}
 
+    looks: list[Finding] = []  # No source is reached before the person has said yes.
+
     def edit() -> Job:
-        return edit_job(site, old, author="model", confirmed=True, said=caller.said, **changes)
+        return edit_job(
+            site, old, author="model", confirmed=True, said=caller.said, looks=looks, **changes
+        )
 
     new = await to_thread(_rehearse, site, edit)
     spec = replace(new.spec, given=old.spec.given)  # Naming a default changes nothing.
@@ -56,6 +62,7 @@ async def propose_edit(site: Site, caller: Caller, old: Job, changes: dict[str, 
             if added and readable:
                 command = old.allow_command(*added)
             return await declined(site, caller, old, command)
+    looks += await to_thread(first_look, site, new, old)
     return await confirm(site, caller, await to_thread(if_unchanged, site, old, edit), "Changed")
 
 

@@ -109,5 +109,5 @@ def _holds_home(caller: Caller) -> bool:
 def _is_plain_reminder(job: Job) -> bool:
     """One that the clock fires. A gate or an event would add its output to the text."""
     spec = job.spec
-    fed = spec.only_if or spec.if_changed or spec.check or spec.routine
+    fed = spec.gated or spec.check or spec.routine
     return bool(spec.say) and not fed and not isinstance(job.schedule.rule, After | Webhook)

@@ -151,6 +151,8 @@ def _job_entry(site: Site, job: Job) -> Entry:
     facts = _timing(job, now)
     if spec.allow:
         facts.append(f"granted {_gist(', '.join(spec.allow))}")
+    if spec.watch:
+        facts.append(f"watches {_gist(', '.join(spec.shown_watch))}")
     if spec.proposed:
         facts.append(f"asked for and not granted {_gist(', '.join(spec.proposed))}")
     lines = [f"- {job.name} ({job.id}): {'; '.join(facts)}", f"  {spec.action}: {_gist(spec.text)}"]

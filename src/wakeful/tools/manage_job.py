@@ -46,6 +46,7 @@ Action = Literal["pause", "resume", "run", "stop", "cancel", "archive", "delete"
 CLEARABLE = (
     *("allow", "to", "only_if", "if_changed", "until", "times"),
     *("calendar", "hours", "missed", "check", "model"),
+    *("watch", "select", "match", "lead"),
 )
 MAX_LISTED = 50
 
@@ -64,6 +65,10 @@ def manage_tool(site: Site, caller: Caller) -> Tool:
         to: Names = None,
         quiet: Flag = None,
         review: Flag = None,
+        watch: Names = None,
+        select: Text = None,
+        match: Text = None,
+        lead: Text = None,
         only_if: Text = None,
         if_changed: Text = None,
         tz: Text = None,

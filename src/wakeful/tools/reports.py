@@ -4,6 +4,7 @@ from wakeful.engine.turn import Turn
 from wakeful.tools.calls import Tool, tool
 
 EXAMPLES = {
+    "read_item": "read_item(number=3)",
     "note": 'note(text="Read up to message 41")',
     "give_up": 'give_up(reason="The log file is missing")',
     "notify": 'notify(text="The build is broken")',

@@ -45,6 +45,10 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
         to: Names = None,
         quiet: Flag = None,
         review: Flag = None,
+        watch: Names = None,
+        select: Text = None,
+        match: Text = None,
+        lead: Text = None,
         only_if: Text = None,
         if_changed: Text = None,
         tz: Text = None,
@@ -88,6 +92,11 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
             quiet: true reports only failures and what the agent chooses to notify.
             review: true shows the person a plan first: use it before sending, moving or
                 deleting. false when a bad result can be ignored. Default: true for ask "now".
+            watch: URLs, files, folders or "mail:NAME". The job gets what is new there, runs only
+                then, and needs no grant.
+            select: CSS selector or JSON path to watch.
+            match: Text that a new item must hold.
+            lead: Notice of calendar events, as "15m".
             only_if: A command. The job is skipped unless it succeeds.
             if_changed: A command. The job is skipped unless its output has changed.
             tz: IANA zone, if not the person's.
@@ -160,11 +169,13 @@ class _Desk:
         if not await caller.may_go_on(site.clock.now(), change):
             return too_many(caller, _add_command(draft))
         upstream = await to_thread(unreadable_upstream, site, caller, draft)
-        if grants or upstream:
+        if grants or upstream or draft.spec.watch:
             question = "Give this new job these permissions?" if grants else "Add this job?"
             agreed = await caller.agrees(
                 question, await to_thread(particulars, site, caller, draft)
             )
+            if not agreed and draft.spec.watch:
+                return _not_made(draft, "watching something")
             if not agreed and upstream:
                 elsewhere = await to_thread(belonging, site, caller)
                 return _not_made(draft, f"{upstream.name} belongs to {elsewhere}, so following it")

@@ -131,7 +131,7 @@ class _JobState(TypedDict):
 
 
 _OPTIONS = {
-    key: list[str] if key in ("allow", "to") else kind
+    key: list[str] if key in ("allow", "to", "watch") else kind
     for key, kind in Spec.__annotations__.items()
     if key in NAMES and key not in INTERNAL
 }
@@ -147,7 +147,7 @@ def job_view(job: Job) -> JobView:
     given = {"action": spec.action, "proposed": spec.proposed, "failures": job.memory.failures}
     view = {**view_of(_JobState, job, job.tz, next=due, **given)}
     view |= {key: getattr(spec, key) for key in _OPTIONS}
-    view["run"] = spec.shown_run
+    view["run"], view["watch"] = spec.shown_run, spec.shown_watch
     if isinstance(job, DamagedJob):
         view["damage"] = job.fault
     return cast(JobView, view)

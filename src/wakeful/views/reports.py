@@ -3,15 +3,21 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypedDict
 
+import msgspec
+from msgspec.structs import replace
+
 from wakeful.core.jobs import Job
 from wakeful.core.problems import OF_CHANNELS, OF_JOBS, Problem
 from wakeful.core.problems import Kind as ProblemKind
+from wakeful.core.watches import Item, shown
+from wakeful.core.watches import Kind as SourceKind
 from wakeful.operations.explanations import Explanation
 from wakeful.operations.exports import Export
 from wakeful.operations.forecast import Forecast
 from wakeful.operations.plans import Plan
 from wakeful.operations.status import Status
 from wakeful.operations.usage import Statement
+from wakeful.operations.watches import Peek
 from wakeful.text.problems import Words
 from wakeful.views import (
     Date,
@@ -232,3 +238,19 @@ def _problem_view(problem: Problem, words: Words, tz: str) -> ProblemView:
 
 def _fire_view(at: datetime | None, job: Job, tz: str) -> FireView:
     return view_of(FireView, None, tz, at=at, **naming(job))
+
+
+class PeekView(TypedDict):
+    source: str
+    kind: SourceKind
+    title: str
+    count: int
+    feeds: list[str]
+    items: list[Item]
+
+
+def peek_view(peek: Peek) -> PeekView:
+    items = [msgspec.to_builtins(replace(item, story=None)) for item in peek.items]
+    return view_of(
+        PeekView, peek.source.sight, source=shown(peek.name), kind=peek.source.kind, items=items
+    )

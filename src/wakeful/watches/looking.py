@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 from msgspec.structs import replace
 
 from wakeful.config.settings import Settings
+from wakeful.core.jobs import Job
 from wakeful.core.watches import (
     LASTING,
     MAX_ITEM_CHARS,
@@ -26,6 +28,7 @@ from wakeful.core.watches import (
 )
 from wakeful.errors import Refused
 from wakeful.journal import log
+from wakeful.site import Site
 from wakeful.text.translation import _
 from wakeful.watches.documents import HEAD_BYTES, kind_of, read_document
 from wakeful.watches.reading import MAX_BYTES, Document, Look, Reading, Unreadable, too_large
@@ -38,6 +41,8 @@ Values = TypeVarTuple("Values")
 
 SAMPLE_CHARS = 120
 MAX_TITLE_CHARS = 500
+MOST_ATTACHED = 50
+_OPTIONAL_TEXTS = ("link", "location", "before", "after", "sender", "story")
 
 # Apart from the loop's own threads, which every run needs. Parsing holds the interpreter's lock,
 # so more threads for it would only make the timer wait longer for its turn.
@@ -48,6 +53,24 @@ Seen = tuple[Source, Reading | None]
 """The source with its kind and validators, and no reading if its content is as it was."""
 
 
+async def look_for(
+    job: Job, sources: Sequence[str], known: Mapping[str, Source], site: Site, now: datetime
+) -> list[Finding]:
+    """Looks at some of a job's sources."""
+    spec = job.spec
+    lead = timedelta(seconds=spec.lead or 0)
+    until = max(job.next, now) if job.next else now if lead else now + timedelta(days=1)
+    look = Look(now=now, horizon=until + lead, tz=job.tz, select=spec.select, hidden=site.hidden)
+    if spec.model_writes:
+        look = replace(look, written_by_model=spec.workdir)
+    findings = await look_at(sources, known, look, spec.workdir, site.settings)
+    for each in findings:
+        if trouble := each.after.trouble:
+            masked = replace(trouble, error=site.mask(trouble.error))
+            each.after = replace(each.after, trouble=masked)
+    return findings
+
+
 async def look_at(
     sources: Sequence[str],
     known: Mapping[str, Source],
@@ -55,12 +78,10 @@ async def look_at(
     workdir: str,
     settings: Settings,
 ) -> list[Finding]:
-    """`known` is by place. A source that cannot be read has a `trouble`, and raises nothing."""
+    """A source that cannot be read has a `trouble`, and raises nothing."""
     looker = _Looker(look, workdir, settings)
     try:
-        return await asyncio.gather(
-            *(looker.find(source, known.get(place_of(source, workdir))) for source in sources)
-        )
+        return await asyncio.gather(*(looker.find(source, known.get(source)) for source in sources))
     finally:
         await looker.close()
 
@@ -84,24 +105,24 @@ class _Looker:
     async def find(self, source: str, before: Source | None) -> Finding:
         now, known = self._look.now, before or Source()
         if (trouble := known.trouble) and trouble.not_before and now < trouble.not_before:
-            return Finding(source, before, self._troubled(known, trouble.error, trouble))
+            return Finding(source, before, self._troubled(known, trouble))
         if known.kind == "page" and known.select != self._look.select:
             known = Source(trouble=known.trouble)  # Another part of a page is not a change to it.
         try:
             after, reading = await self._see(source, known, replace(self._look, state=known.state))
         except Exception as error:  # No stranger's bytes may hold back the other sources.
-            return Finding(source, before, self._failed(known, error))
+            return Finding(source, before, self._failed(source, known, error))
         after = replace(after, trouble=None)
         if reading is None:
             return Finding(source, before, after)
         items = [_bounded(item, source) for item in reading.items]
         after = replace(after, state=reading.state, stale_at=reading.stale_at)
-        if known.state is None:
+        if known.kind is None:
             select = self._look.select if after.kind == "page" else None
             after = replace(after, select=select, sight=_sight(reading, items))
-        return Finding(source, before, after, items)
+        return Finding(source, before, after, items, known.state is None, reading.more)
 
-    def _failed(self, known: Source, error: Exception) -> Source:
+    def _failed(self, source: str, known: Source, error: Exception) -> Source:
         cause, wait = str(error), isinstance(error, Unreadable) and error.retry_after
         if not isinstance(error, Refused):
             log.debug("A source could not be read", exc_info=error)
@@ -109,18 +130,18 @@ class _Looker:
             cause = _("It could not be read ({reason}).").format(reason=reason)
         now = self._look.now
         since = min(known.trouble.since, now) if known.trouble else now
-        return self._troubled(
-            known, cause, Trouble(cause, since, not_before=(wait and now + wait) or None)
-        )
+        trouble = Trouble(shown(source), cause, since, not_before=now + wait if wait else None)
+        return self._troubled(known, trouble)
 
-    def _troubled(self, known: Source, cause: str, trouble: Trouble) -> Source:
+    def _troubled(self, known: Source, trouble: Trouble) -> Source:
         lasting = self._look.now - trouble.since >= LASTING
-        return replace(known, trouble=replace(trouble, error=cause, lasting=lasting))
+        return replace(known, trouble=replace(trouble, lasting=lasting))
 
     async def _see(self, source: str, known: Source, look: Look) -> Seen:
         if is_address(source):
             return await self._see_address(source, known, look)
         path = place_of(source, self._workdir)
+        await _in(_waiting, _check_path, Path(path), look)
         if document := await _in(_waiting, _document_at, Path(path), known.kind, look):
             return await _in(_parsing, _read, document, known, look)
         from wakeful.watches import folder
@@ -152,6 +173,17 @@ def _account(table: str, name: str, accounts: Mapping[str, T]) -> T:
         sentence = _("The config has no [{table}.{name}]. A person adds it there.")
         raise Unreadable(sentence.format(table=table, name=name))
     return accounts[name]
+
+
+def _check_path(path: Path, look: Look) -> None:
+    real = path.resolve()
+    if any(real.is_relative_to(hidden.resolve()) for hidden in look.hidden) and not any(
+        real.is_relative_to(hidden.resolve() / "workspace") for hidden in look.hidden
+    ):
+        raise Unreadable(_("It is one of wakeful's own files."))
+    folder = look.written_by_model
+    if folder and path.is_relative_to(folder) and not real.is_relative_to(Path(folder).resolve()):
+        raise Unreadable(_("It is a link out of a folder that the job's model may change."))
 
 
 def _document_at(path: Path, kind: Kind | None, look: Look) -> Document | None:
@@ -187,6 +219,7 @@ def _is_stale(known: Source, look: Look) -> bool:
 
 def _bounded(item: Item, source: str) -> Item:
     def cut(text: str, limit: int = MAX_ITEM_CHARS) -> str:
+        text = re.sub("[\0\ud800-\udfff]", "\ufffd", text)  # No store takes these.
         if len(text) <= limit:
             return text
         return text[:limit] + _(" [… cut after {count:,} characters]").format(count=limit)
@@ -196,8 +229,8 @@ def _bounded(item: Item, source: str) -> Item:
         source=shown(source),
         title=cut(item.title, MAX_TITLE_CHARS),
         text=cut(item.text),
-        before=item.before and cut(item.before),
-        after=item.after and cut(item.after),
+        attachments=tuple(cut(name, MAX_TITLE_CHARS) for name in item.attachments[:MOST_ATTACHED]),
+        **{key: cut(text) for key in _OPTIONAL_TEXTS if (text := getattr(item, key))},
     )
 
 

@@ -5,6 +5,7 @@ then. With no state, it returns what there is now.
 """
 
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -23,6 +24,10 @@ class Look(Struct, frozen=True, kw_only=True):
     tz: str
     select: str | None = None
     state: str | None = None
+    hidden: tuple[Path, ...] = ()
+    """wakeful's own files."""
+    written_by_model: str | None = None
+    """A folder in which a model may have put a link to anywhere."""
 
 
 class Document(Struct, frozen=True):
@@ -44,6 +49,8 @@ class Reading(Struct, frozen=True, kw_only=True):
     """What the source calls itself."""
     total: int | None = None
     """How many things the source holds, if `items` are not all of them."""
+    more: int = 0
+    """How many new things were left for the next look."""
     feeds: tuple[str, ...] = ()
     """The addresses of the feeds that a page offers."""
     stale_at: datetime | None = None

@@ -16,6 +16,7 @@ GROUPS = {
     "Make and change jobs": {
         "add": ("add.add", "Add a job"),
         "when": ("when.when", "Explain a schedule, and list its next times"),
+        "peek": ("peek.peek", "Show what a watch would see in a feed, page, calendar or mailbox"),
         "edit": ("edit.edit", "Change a job"),
         "run": ("run.run", "Run a job now, and watch it"),
         "wait": ("wait.wait", "Wait until a job's run ends or needs review"),

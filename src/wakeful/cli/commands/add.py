@@ -23,6 +23,7 @@ from wakeful.views import job_view
         'add "0 3 * * *" --run ./backup.sh --name backup --retries 2',
         'add weekdays at 18:00 --ask "Write my daily report" --to phone',
         "add 每个工作日早上9点 --say 站会 --calendar CN",
+        'add every 1h --watch https://example.org/kettle --select .price --say "Kettle"',
         'add now --ask "Tidy the changelog" --allow write',
     ),
 )

@@ -22,7 +22,7 @@ from wakeful.views import job_view
 )
 def edit(call: Call) -> None:
     """Only the options that you give change. The value "none" clears an option, apart from the
-    action, name and workdir. --allow and --to replace the whole list."""
+    action, name and workdir. --allow, --to and --watch replace the whole list."""
     wake, when = call.wake, " ".join(call.args.when)
     old = wake.job(call.args.job)
     change = partial(wake.edit, old, when, author="person")

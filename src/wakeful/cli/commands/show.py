@@ -55,14 +55,14 @@ def _fields(job: Job, state: str) -> str:
     """What the job is, and each option that is not at its default."""
     from wakeful.cli.job_options import OPTIONS, key_of
 
-    spec = replace(job.spec, run=job.spec.shown_run)
+    spec = replace(job.spec, run=job.spec.shown_run, watch=job.spec.shown_watch)
     plain = Spec(when="", tz="", workdir="")
     fields = {"id": job.id, "state": state, "when": job.when}
     for option in OPTIONS:
         key = key_of(option)
         if (value := getattr(spec, key, None)) != getattr(plain, key, None):
-            if key == "timeout":
-                value = format_duration(timedelta(seconds=spec.timeout))
+            if isinstance(value, float) and key != "max_usd":
+                value = format_duration(timedelta(seconds=value))
             elif isinstance(value, bool):
                 value = "yes"
             fields[option.flags[0][2:]] = (

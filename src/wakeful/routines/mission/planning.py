@@ -7,8 +7,9 @@ import msgspec
 
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome
-from wakeful.engine.actions import reviews_of, scheduled_message
+from wakeful.engine.actions import scheduled_message
 from wakeful.engine.failures import Failed
+from wakeful.engine.gates import reviews_of
 from wakeful.engine.work import Work
 from wakeful.routines.mission import prompts
 from wakeful.routines.mission.contract import Contract, Story, read_stories

@@ -138,3 +138,24 @@ CREATE TABLE listeners (
 
 -- 1: an answer to a person in a chat app. It passes through the outbox, and is not in the inbox.
 ALTER TABLE messages ADD COLUMN reply INTEGER NOT NULL DEFAULT 0;
+
+-- What a job remembers of each source that it watches.
+CREATE TABLE sources (
+    job     BIGINT NOT NULL,
+    place   TEXT NOT NULL,                   -- a digest of the address or the path
+    record  TEXT NOT NULL,
+    lasting INTEGER NOT NULL,                -- 1: it has failed for long enough to be a problem
+    PRIMARY KEY (job, place)
+);
+CREATE INDEX sources_failing ON sources (job) WHERE lasting = 1;
+
+-- What a watch has found. A row goes in the transaction in which a run succeeds with it.
+CREATE TABLE items (
+    id     {serial},
+    job    BIGINT NOT NULL,
+    place  TEXT NOT NULL,
+    urgent INTEGER NOT NULL,                 -- 1: an event, which is no use once it is over
+    run    BIGINT,                           -- the last that was given it
+    item   TEXT NOT NULL
+);
+CREATE INDEX items_by_job ON items (job, id);

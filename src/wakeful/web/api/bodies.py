@@ -6,7 +6,7 @@ from typing import Any, Literal, cast
 from msgspec import UNSET, Struct, UnsetType, defstruct
 from msgspec.structs import asdict
 
-from wakeful.core.options import OPTIONS, Kind, offered
+from wakeful.core.options import LISTS, OPTIONS, Kind, offered
 from wakeful.operations.lifecycle import Change
 from wakeful.routines.mission.operations import OPTIONS as MISSION_OPTIONS
 
@@ -15,8 +15,7 @@ _TYPES: dict[Kind, Any] = {
     "amount": float,
     "duration": str | float,
     "switch": bool,
-    "grants": str | list[str],
-    "channels": str | list[str],
+    **dict.fromkeys(LISTS, str | list[str]),
 }
 
 

@@ -2,20 +2,23 @@
 
 from typing import Annotated, Literal
 
-from litestar.params import FromQuery, QueryParameter
+from litestar.params import FromQuery, JSONBody, QueryParameter
 
 from wakeful.operations.doctor import Finding
 from wakeful.operations.previews import preview
 from wakeful.views.reports import (
     ForecastView,
+    PeekView,
     PreviewView,
     StatusView,
     UsageView,
     forecast_view,
+    peek_view,
     preview_view,
     status_view,
     usage_view,
 )
+from wakeful.web.api.bodies import Body
 from wakeful.web.api.routing import Wake, operation
 
 
@@ -39,6 +42,20 @@ def when(
     options = {"tz": tz, "calendar": calendar, "hours": hours, "until": until, "times": times}
     more = {"days_match": days_match, "recurring": recurring}
     return preview_view(preview(when, wake.settings, wake.clock.now(), options | more, start, n))
+
+
+class PeekRequest(Body, kw_only=True):
+    source: str
+    select: str | None = None
+    match: str | None = None
+    lead: str | float | None = None
+    workdir: str | None = None
+
+
+@operation("POST /peek")
+def peek(wake: Wake, data: JSONBody[PeekRequest]) -> PeekView:
+    """What a watch would see in a source. Nothing is stored."""
+    return peek_view(wake.peek(**data.given()))
 
 
 @operation("GET /forecast")
@@ -65,4 +82,4 @@ def doctor(wake: Wake) -> list[Finding]:
     return wake.doctor()
 
 
-ROUTES = [when, forecast, usage, status, doctor]
+ROUTES = [when, peek, forecast, usage, status, doctor]

@@ -27,7 +27,11 @@ TIME = tuple(key for key in TIMING if key == "when" or key in OPTIONS)
 FIELDS = ("when", "action", "text", *(key for key in OPTIONS if key not in ACTIONS))
 ON_TOP = ("name", "workdir", "to", "accept_sharing", *ACTIONS)
 """The template places these itself."""
-SECTIONS = {"agent": "Agent, permissions and budget", "time": "Zone, hours and end"}
+SECTIONS = {
+    "watching": "Watch for what is new",
+    "agent": "Agent, permissions and budget",
+    "time": "Zone, hours and end",
+}
 LAST_SECTION = "Conditions and failures"
 MISSION_OPTIONS = ("name", "workdir", "allow", "max_usd", "accept_sharing")
 CONTINUATION = ("max_iterations", "max_tokens", "max_usd", "allow")
@@ -223,7 +227,7 @@ def _text(option: Option, value: Any) -> str:
             return "yes" if value else "no" if "no" in _choices(option) else ""
         case "duration":
             return format_duration(timedelta(seconds=value))
-        case "grants":
+        case "grants" | "sources":
             return "\n".join(value)
         case "channels":
             return ", ".join(value)
@@ -247,7 +251,7 @@ def _value(key: str, text: str) -> object:
         option, value = OPTIONS[key], text == "yes" if kind == "switch" else text
         # A browser sends each list's first choice, though nobody chose it.
         return None if value == option.default and not option.derived else value
-    if kind == "grants":
+    if kind in ("grants", "sources"):
         return text.split("\n")
     try:
         return int(text) if kind == "count" else float(text) if kind == "amount" else text
