@@ -52,6 +52,14 @@ def test_grant_of_a_host_gives_the_shell_no_network(fire, site):
     assert site.requests == []
 
 
+def test_model_reads_on_from_where_the_text_was_cut(fire, model, site):
+    site.answer(body="a " * 8000 + "the end")
+    calls = call("fetch", url=site.url), call("fetch", url=site.url, start=16_000)
+    fire(*calls, "ok", allow="net:127.0.0.1")
+    assert "start=16000" in model.requests[1].last
+    assert "\nthe end\n" in model.requests[2].last
+
+
 def test_person_is_asked_once_for_the_host_alone(chat, model, site):
     chat.choices = ["once"]
     chat.say("Read it", call("fetch", url=site.url), "Done.")

@@ -3,24 +3,38 @@ import gzip
 import socket
 import threading
 from contextlib import suppress
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.channel_servers import Webhook, certify
+from wakeful.agent import web_text
 from wakeful.errors import Refused
 from wakeful.shell import requests, web
-from wakeful.shell.web import fetch
 
 PAGE = """<title>镕新闻</title><style>p {}</style><script>if (a < b) {}</script>
-<p>One &amp;
+<nav>Home</nav><p>One &amp;
   <b>two</b> <a href="/next">more</a><pre>a\n  b</pre><table><tr><td>x<td>y</table>"""
 
+APP = "<link rel=alternate type=application/rss+xml href=feed><script src=app.js></script>"
+
+FEED = "<rss><channel><title>News</title>{}</channel></rss>".format(
+    "".join(
+        f"<item><title>Story {day}</title><link>https://news.test/{day}</link><pubDate>{day} Jan "
+        f"2027 08:00 GMT</pubDate><description>&lt;b>Long&lt;/b> {'words ' * 99}end"
+        "</description></item>"
+        for day in (1, 2, 3)
+    )
+)
+
 ANSWERS = {
+    "/feed": (200, {"Content-Type": "text/html"}, FEED.encode()),
     "/page": (200, {"Content-Type": "text/html; charset=gb2312"}, PAGE.encode("gbk")),
+    "/app": (200, {"Content-Type": "text/html"}, APP.encode()),
     "/json": (200, {"Content-Type": "application/json"}, b'{"a": "<b>"}'),
     "/image": (200, {"Content-Type": "image/png"}, b"\x89PNG\0"),
-    "/bomb": (200, {"Content-Encoding": "gzip"}, gzip.compress(b"a" * 10**7)),
+    "/bomb": (200, {"Content-Encoding": "gzip"}, gzip.compress(b"a" * 10**6)),
     "/moved": (302, {"Location": "/json"}, b""),
     "/loop": (302, {"Location": "/loop"}, b""),
     "/to-ftp": (302, {"Location": "ftp://127.0.0.1/"}, b""),
@@ -70,11 +84,14 @@ def answers(monkeypatch):
     return answers
 
 
-def get(url, max_chars=1000):
+def get(url, start=0, room=1000):
     async def permit(host, port, private):
         pass
 
-    return asyncio.run(fetch(url, permit, max_chars=max_chars))
+    now = datetime(2027, 1, 4, 12, tzinfo=UTC)
+    return asyncio.run(
+        web_text.fetch(url, permit, now=now, tz="Asia/Shanghai", start=start, room=room)
+    )
 
 
 def test_page_becomes_readable_text(site):
@@ -85,9 +102,34 @@ def test_other_text_comes_as_it_is_through_a_redirect(site):
     assert get(f"{site}/moved") == '{"a": "<b>"}'
 
 
-def test_characters_and_unpacked_bytes_are_bounded(site):
-    assert get(f"{site}/bomb", 3) == "aaa\n[… cut after 3 characters]"
-    assert get(f"{site}/bomb", 10**8) == "a" * web.MAX_BYTES + "\n[… cut after 2,000,000 bytes]"
+def test_page_with_no_text_says_so_and_names_its_feed(site):
+    feed, remark = get(f"{site}/app").splitlines()
+    assert feed == f"Feed: {site}/feed"
+    assert "JavaScript" in remark
+
+
+def test_every_entry_of_a_feed_is_seen_first_and_its_whole_text_later(site):
+    first = get(f"{site}/feed")
+    assert first.startswith(
+        "News\nEntries, newest first: 3\n- Story 3\n  2027-01-03T16:00:00+08:00\n"
+        "  https://news.test/3\n  Long words"
+    )
+    assert "https://news.test/1" in first
+    rest = (get(f"{site}/feed", start).partition("\n[…")[0] for start in (1000, 2000))
+    assert "".join(rest).count("words end") == 3
+
+
+def test_cut_text_says_where_to_read_on(site):
+    assert get(f"{site}/json", 0, 7) == '{"a": "\n[… cut at 7 of 12 characters. Read on: start=7]'
+    assert get(f"{site}/json", 7, 7) == '<b>"}'
+    for start, words in ((12, "only 12 characters"), (-1, "from 0 up")):
+        with pytest.raises(Refused, match=words):
+            get(f"{site}/json", start)
+
+
+def test_unpacked_bytes_are_bounded(site, monkeypatch):
+    monkeypatch.setattr(web_text, "MAX_BYTES", 2000)
+    assert get(f"{site}/bomb", room=10**8) == "a" * 2000 + "\n[… cut after 2,000 bytes]"
 
 
 @pytest.mark.parametrize(

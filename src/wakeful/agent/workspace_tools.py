@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from wakeful import shell
+from wakeful.agent import web_text
 from wakeful.config.settings import Settings
 from wakeful.core.grants import Grants, describe_grants, holds, parse_grants, subjects
 from wakeful.core.messages import as_data
@@ -20,7 +21,7 @@ from wakeful.engine.time_limit import time_limit
 from wakeful.engine.turn import Turn
 from wakeful.errors import NotGranted, Refused
 from wakeful.sharing import Sharing, shared_with
-from wakeful.shell import files, web
+from wakeful.shell import files
 from wakeful.shell.links import real
 from wakeful.shell.output import Excerpt, Finished
 from wakeful.site import Site
@@ -104,8 +105,8 @@ class WorkspaceTools:
         await self._change(files.edit_file, path, old, new)
         return f"Changed {path}."
 
-    async def fetch(self, url: str) -> str:
-        """Get a web page as text."""
+    async def fetch(self, url: str, start: Count = None) -> str:
+        """Get a URL as text."""
         allowed = set(self.grants)
 
         async def permit(host: str, port: int, private: bool) -> None:
@@ -115,7 +116,11 @@ class WorkspaceTools:
                 allowed.update(await self.obtain(grant, url))
 
         try:
-            return as_data("the web", await web.fetch(url, permit, max_chars=self._room))
+            now, tz = self._work.node.clock.now(), self._work.tz
+            text = await web_text.fetch(
+                url, permit, now=now, tz=tz, start=start or 0, room=self._room
+            )
+            return as_data("the web", text)
         except Refused as error:  # It may quote the page.
             raise Refused(as_data("the web", str(error))) from None
 
