@@ -147,7 +147,8 @@ def _xml_text(element: Any, name: str) -> Text:
 
 def _xml_date(entry: Any, name: str) -> datetime | None:
     with suppress(TypeError, ValueError):
-        return datetime(*dict(entry).get(f"{name}_parsed", ())[:6]).replace(tzinfo=UTC)
+        year, month, day, hour, minute, second = dict(entry).get(f"{name}_parsed", [])[:6]
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
     return None
 
 
