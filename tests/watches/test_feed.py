@@ -174,14 +174,21 @@ def test_sloppy_xml_is_read(written, title):
         (rss(A, B)[:-40], "stops before its end"),
         (rss(A, B, C), "limit of 2 entries"),
         (json.dumps({"items": [{}] * 3}), "limit of 2 entries"),
-        (rss("<a/>" * 20), "limit of 20 XML elements"),
+        (rss("<a/>" * 20), "limit of 20 XML tags"),
     ],
 )
 def test_what_is_no_whole_feed_is_unreadable(body, cause, monkeypatch):
     monkeypatch.setattr(feed_formats, "MAX_ENTRIES", 2)
-    monkeypatch.setattr(feed_formats, "MAX_ELEMENTS", 20)
+    monkeypatch.setattr(feed_formats, "MAX_TAGS", 20)
     with pytest.raises(Unreadable, match=cause):
         read(body)
+
+
+def test_odd_entries_are_kept():
+    episode = '<item><enclosure url="/1.mp3"/></item>'
+    deep, podcast = read(rss(episode, "<item/>", entry("deep", text="<div>" * 20_000))).items
+    assert (podcast.title, podcast.link) == (f"{SITE}/1.mp3", f"{SITE}/1.mp3")
+    assert deep.text.startswith("The text could not be read. Its elements are nested")
 
 
 def test_content_opens_no_file_and_expands_no_entity(tmp_path):

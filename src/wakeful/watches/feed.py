@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, json
 
 from wakeful.core.watches import Item
+from wakeful.errors import Refused
 from wakeful.shell.page import page_text
+from wakeful.text.translation import _
 from wakeful.watches.feed_formats import Entry, Text, parse
 from wakeful.watches.links import canonical, web_link
 from wakeful.watches.marks import mark
@@ -65,11 +67,15 @@ def read(document: Document, look: Look) -> Reading:
 
 def _oldest_first(entries: list[Entry]) -> list[Entry]:
     """Without dates to go by, a feed is taken to put its newest entry first."""
-    entries = [e for e in reversed(entries) if e.title.value or e.body.value or e.link or e.guid]
+    entries = [
+        entry
+        for entry in reversed(entries)
+        if entry.title.value or entry.body.value or entry.link or entry.enclosure or entry.guid
+    ]
     dated = [(date, entry) for entry in entries if (date := entry.published or entry.updated)]
     if len(dated) < len(entries):
         return entries
-    return [entry for _, entry in sorted(dated, key=lambda pair: pair[0])]
+    return [entry for _date, entry in sorted(dated, key=lambda pair: pair[0])]
 
 
 def _identity(entry: Entry, base: str) -> _Identity:
@@ -146,5 +152,8 @@ def _line(text: Text) -> str:
 
 
 def _plain(text: Text, base: str) -> str:
-    plain = page_text(text.value, base) if text.is_html else text.value
+    try:
+        plain = page_text(text.value, base) if text.is_html else text.value
+    except Refused as refusal:  # One entry may not hold back the rest.
+        plain = _("The text could not be read. {reason}").format(reason=refusal)
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", plain).strip()

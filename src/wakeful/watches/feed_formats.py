@@ -16,7 +16,7 @@ from wakeful.watches.documents import feed_root
 from wakeful.watches.reading import Document, Unreadable
 
 MAX_ENTRIES = 10_000
-MAX_ELEMENTS = 250_000
+MAX_TAGS = 500_000
 """The time that parsing takes goes with this, more than with the size."""
 
 _CDATA = r"<!\[CDATA\[(?s:.*?)(?:\]\]>|\Z)"
@@ -111,11 +111,13 @@ def _valid_references(run: re.Match[str]) -> str:
 def _require_whole(data: bytes, root: bytes) -> None:
     """Half an entry would pass for a new one, and a first look at half a feed leaves a backlog."""
     markup = re.sub(_CDATA.encode(), b"", data)
-    if not (re.search(rb"(?i)</%b\s*>" % re.escape(root), data) or re.match(rb"[^>]*/>", data)):
+    if not (
+        re.search(rb"(?i)</%b\s*(?:>|\Z)" % re.escape(root), data) or re.match(rb"[^>]*/>", data)
+    ):
         raise Unreadable(_("The feed stops before its end."))
-    if markup.count(b"<") - markup.count(b"</") > MAX_ELEMENTS:
-        sentence = _("The feed has more than the limit of {count:,} XML elements.")
-        raise Unreadable(sentence.format(count=MAX_ELEMENTS))
+    if markup.count(b"<") > MAX_TAGS:
+        sentence = _("The feed has more than the limit of {count:,} XML tags.")
+        raise Unreadable(sentence.format(count=MAX_TAGS))
     _require_few(len(re.findall(rb"<(?:item|entry)[\s>/]", markup)))
 
 
