@@ -172,7 +172,7 @@ def test_sloppy_xml_is_read(written, title):
         ('{"error": "Slow down"}', "other than a feed"),
         (json.dumps(JSON)[:-9], "not valid JSON"),
         (rss(A, B)[:-40], "stops before its end"),
-        (rss(A, B, C), "limit of 2 entries"),
+        (rss("<item/>" * 3), "limit of 2 entries"),
         (json.dumps({"items": [{}] * 3}), "limit of 2 entries"),
         (rss("<a/>" * 20), "limit of 20 XML tags"),
     ],

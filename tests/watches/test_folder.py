@@ -9,7 +9,6 @@ import msgspec
 import pytest
 
 from wakeful.config.settings import Settings
-from wakeful.core.watches import place_of
 from wakeful.watches import folder, listing
 from wakeful.watches.looking import look_at
 from wakeful.watches.reading import Look
@@ -25,7 +24,7 @@ class Watch:
         self.now += timedelta(seconds=seconds)
         look = Look(now=self.now, horizon=self.now, tz="Asia/Shanghai")
         [found] = asyncio.run(look_at([self.source], self.known, look, self.workdir, Settings()))
-        self.known = {place_of(self.source, self.workdir): found.after}
+        self.known = {self.source: found.after}
         self.after, self.error = found.after, found.after.trouble and found.after.trouble.error
         return found.items
 
