@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -58,15 +58,65 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
         return _argv(self.command)
 
 
+Command = str | tuple[str, ...]
+"""A line for the shell, or a program and its arguments."""
+
+
 class Login(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    user: str
+    WAYS: ClassVar[tuple[str, ...]] = ("password", "password_command")
+
+    user: Annotated[str, Meta(min_length=1)]
     password: str | None = None
-    password_command: tuple[str, ...] = ()
+    password_command: Command = ()
     """Prints the password on its first line."""
+
+    def __post_init__(self) -> None:
+        if sum(bool(getattr(self, way)) for way in self.WAYS) != 1:
+            raise ValueError(f"Give exactly one of {', '.join(self.WAYS[:-1])} and {self.WAYS[-1]}")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.user}>"
 
 
 class Mailbox(Login, frozen=True, kw_only=True):
+    WAYS: ClassVar[tuple[str, ...]] = (*Login.WAYS, "token_command")
+
     host: str
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    security: Literal["tls", "starttls", "none"] | None = None
+    ca_file: str | None = None
+    folder: Annotated[str, Meta(min_length=1)] = "INBOX"
+    token_command: Command = ()
+    """Prints an OAuth 2 access token on its first line."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        host, _, security = self.route
+        if security == "none" and not _is_loopback(host):
+            raise ValueError('Only a server on this machine may have security = "none"')
+
+    @property
+    def route(self) -> tuple[str, int, str]:
+        """The host, the port and the security, each as given or as follows from the others."""
+        address = f"[{self.host}]" if re.fullmatch(r"(\w*:){2,}\w+", self.host) else self.host
+        found = re.fullmatch(r"(?:\[([\w:.]+)\]|([\w.-]+))(?::([1-9]\d{0,4}))?", address)
+        if not found or int(found[3] or 0) > 65535:
+            raise ValueError('The host must be like "imap.example.org" or "imap.example.org:993"')
+        host, port = found[1] or found[2], int(found[3] or self.port or 0)
+        if self.port not in (None, port):
+            raise ValueError("The host names one port, and port names another")
+        port = port or (993 if self.security in (None, "tls") else 143)
+        if port != 993 and _is_loopback(host) and not self.ca_file:
+            return host, port, self.security or "none"
+        return host, port, self.security or ("starttls" if port == 143 else "tls")
+
+
+def _is_loopback(host: str) -> bool:
+    from ipaddress import ip_address
+
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.lower() == "localhost"
 
 
 class CalendarServer(Login, frozen=True, kw_only=True):
@@ -240,6 +290,10 @@ def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> S
     for key in _LISTS:
         if isinstance(text := values.get(key), str):
             values[key] = [word.strip() for word in text.split(",") if word.strip()]
+    for key, kind in (("mail", Mailbox), ("caldav", CalendarServer)):
+        if isinstance(accounts := values.get(key), dict):
+            for name, account in accounts.items():  # One by one, so that an error names it.
+                convert(account, kind, f"{place}: [{key}.{name}]")
     settings = convert(
         {key: value for key, value in values.items() if value != ""}, Settings, place
     )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from msgspec.structs import replace
 
-from wakeful.config.settings import Settings
+from wakeful.config.settings import Mailbox, Settings
 from wakeful.core.jobs import Job
 from wakeful.core.watches import (
     LASTING,
@@ -22,6 +22,7 @@ from wakeful.core.watches import (
     Sight,
     Source,
     Trouble,
+    account_of,
     is_address,
     place_of,
     shown,
@@ -138,6 +139,10 @@ class _Looker:
         return replace(known, trouble=replace(trouble, lasting=lasting))
 
     async def _see(self, source: str, known: Source, look: Look) -> Seen:
+        match account_of(source):
+            case "mail", name:
+                box = _account("mail", name, self._settings.mail)
+                return replace(known, kind="mail"), await _in(_waiting, _read_mail, box, look)
         if is_address(source):
             return await self._see_address(source, known, look)
         path = place_of(source, self._workdir)
@@ -184,6 +189,12 @@ def _check_path(path: Path, look: Look) -> None:
     folder = look.written_by_model
     if folder and path.is_relative_to(folder) and not real.is_relative_to(Path(folder).resolve()):
         raise Unreadable(_("It is a link out of a folder that the job's model may change."))
+
+
+def _read_mail(box: Mailbox, look: Look) -> Reading:
+    from wakeful.watches import mail
+
+    return mail.read(box, look)
 
 
 def _document_at(path: Path, kind: Kind | None, look: Look) -> Document | None:
