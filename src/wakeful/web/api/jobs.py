@@ -11,6 +11,7 @@ from wakeful.core.jobs import Job, JobState
 from wakeful.errors import Refused
 from wakeful.operations.habits import Habit
 from wakeful.operations.lifecycle import APPLIES_TO, Change
+from wakeful.operations.watches import first_look
 from wakeful.views import (
     AddedJobView,
     JobDetailView,
@@ -62,8 +63,9 @@ def add(wake: Wake, data: JSONBody[NewJob], key: Key = None) -> Response[AddedJo
     retry, new = Retry(wake, key, data), False
     if not (id := retry.earlier()):
         draft = wake.draft(author="person", **data.given())
+        looks = first_look(wake.site, draft)
         with conflicts():
-            id, _ = retry.once(lambda: wake.save(draft).id)
+            id, _ = retry.once(lambda: wake.save(draft, looks).id)
         new = id == draft.id
     view = _saved(wake, wake.job(id), "Added" if new else "Kept")
     return created(AddedJobView(**view, existed=not new), new)
