@@ -284,3 +284,16 @@ def test_briefing_has_the_days_events_and_not_those_before_its_first_run(wake, c
         "Agenda\n\n• Thu 11 Mar 14:00-14:30: Review",
         "Agenda\n\n• Review has moved from Thu 11 Mar 14:00 to Thu 11 Mar 15:00-15:30",
     ]
+
+
+def test_script_that_moved_a_file_and_failed_is_not_given_it_again(wake, clock, workdir):
+    (workdir / "drop").mkdir()
+    script = "cat > got; rm drop/a.pdf && false || test -e works"
+    wake.add("every 1m", watch="drop/*.pdf", run=script, name="file")
+    for name in ("a.pdf", "b.pdf"):
+        (workdir / "drop" / name).write_text(name)
+    clock.advance(minutes=2)
+    (workdir / "works").touch()
+    clock.advance(minutes=2)
+    assert [item["title"] for item in json.loads((workdir / "got").read_text())] == ["b.pdf"]
+    assert ["no longer there: a.pdf" in text for text in texts(wake)] == [True]

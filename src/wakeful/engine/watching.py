@@ -1,11 +1,13 @@
 """The gate of a job that watches: looks at its sources, and gives the run what is new."""
 
+import asyncio
 from datetime import timedelta
+from pathlib import Path
 
 from wakeful.core.facts import Fact, fact
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome
-from wakeful.core.watches import MOST_ITEMS, Finding, Trouble
+from wakeful.core.watches import MOST_ITEMS, Finding, Item, Trouble
 from wakeful.engine.failures import MAX_PASSED_CHARS, Failed
 from wakeful.engine.work import Work
 from wakeful.store.watches import Batch
@@ -24,7 +26,8 @@ async def closed_watch(work: Work, job: Job, *, reviewed: bool) -> Outcome | Non
     """Returns how the run ends if nothing is new. Otherwise `work` has the items."""
     node, watches = work.node, work.node.store.watches
     if reviewed:  # It goes on with the items that the person was shown.
-        _give(work, job, await node.call(watches.held, job, work.run), [], [])
+        work.items, left = await node.call(watches.held, job, work.run)
+        work.remarks = words.remarks(job, left)
         return None
     known, waiting = await node.call(lambda: (watches.sources(job), watches.waiting(job)))
     crowded = [name for name, count in waiting.items() if count >= MOST_WAITING]
@@ -34,10 +37,17 @@ async def closed_watch(work: Work, job: Job, *, reviewed: bool) -> Outcome | Non
     if waiting or any(each.items or each.after != each.before for each in findings):
         batch = await node.write(_record_and_take, work, job, findings)
     troubles = [each.after.trouble for each in findings if each.after.trouble]
-    if batch.items:
+    gone: list[Item] = []
+    if job.spec.run and batch.items:
+        gone = await asyncio.to_thread(lambda: list(filter(_has_gone, batch.items)))
+    if len(batch.items) > len(gone):
         left = batch.left + sum(each.more for each in findings)
-        _give(work, job, batch._replace(left=left), troubles, crowded)
+        work.items = [item for item in batch.items if item not in gone]
+        work.remarks = words.remarks(job, left, troubles, crowded, gone)
         return None
+    if gone:
+        await node.write(watches.settle, job, work.run)
+        return Outcome(state="skipped", reason=fact("files_gone", names=words.names(gone)))
     if not troubles:
         return Outcome(state="skipped", reason=Fact("nothing_new"))
     return await _unchecked(work, job, troubles)
@@ -54,9 +64,11 @@ def _record_and_take(work: Work, job: Job, findings: list[Finding]) -> Batch:
     return store.watches.take(stored, work.run, MOST_ITEMS[job.spec.action], most_chars)
 
 
-def _give(work: Work, job: Job, batch: Batch, troubles: list[Trouble], crowded: list[str]) -> None:
-    work.items = batch.items
-    work.remarks = words.remarks(job, batch.left, troubles, crowded)
+def _has_gone(item: Item) -> bool:
+    """A command that moved some files before it failed would fail for ever on their old paths."""
+    if item.path is None or item.link:  # With a link, the path is not its exact name.
+        return False
+    return not Path(item.path).exists() and Path(item.path).parent.exists()
 
 
 async def _unchecked(work: Work, job: Job, troubles: list[Trouble]) -> Outcome:

@@ -14,6 +14,7 @@ from wakeful.operations.additions import draft_job, save_job
 from wakeful.operations.drafts import Author
 from wakeful.operations.edits import edit_job
 from wakeful.operations.lifecycle import cancel_job, resume_job
+from wakeful.operations.watches import first_look
 from wakeful.site import Site
 from wakeful.timing import Idle, parse_duration
 
@@ -69,14 +70,15 @@ def turn_on(
         raise Refused(f'The {habit} needs a schedule such as "{DEFAULTS[habit]["when"]}".')
     if habit == "heartbeat":
         _write_template(Path(workdir, CHECKLIST))
+    looks = first_look(site, draft) or None
     with site.store.write():
         if job := habit_of(site, habit, workdir):
-            job = edit_job(site, job, author=author, **given) if given else job
+            job = edit_job(site, job, author=author, looks=looks, **given) if given else job
             return resume_job(site, job)
         names = (habit, f"{habit}-{Path(workdir).name}"[:80], f"{habit}-{draft.id}")
         draft.spec = replace(draft.spec, routine=habit, origin=conversation_key(MAIN, workdir))
         draft.name = draft.name or next(n for n in names if not site.store.jobs.live(n))
-        return save_job(site, draft)
+        return save_job(site, draft, looks)
 
 
 def turn_off(site: Site, habit: Habit, *, workdir: str | None = None) -> Job:

@@ -67,7 +67,13 @@ def heading(item: Item, tz: str, now: datetime) -> str:
     return sentence.format(title=title, before=before, time=_span(item, tz, now))
 
 
-def remarks(job: Job, left: int, troubles: Sequence[Trouble], crowded: Sequence[str]) -> str:
+def remarks(
+    job: Job,
+    left: int,
+    troubles: Sequence[Trouble] = (),
+    crowded: Sequence[str] = (),
+    gone: Sequence[Item] = (),
+) -> str:
     """Says what a run with items has not been given."""
     lines = [failures(troubles)] if troubles else []
     if left and (job.next or job.waits_for):
@@ -84,8 +90,14 @@ def remarks(job: Job, left: int, troubles: Sequence[Trouble], crowded: Sequence[
             left,
         )
         lines.append(sentence.format(count=left, command=job.command("run")))
+    if gone:
+        lines.append(_("These files are no longer there: {names}").format(names=names(gone)))
     sentence = _("{source} was not checked, because so many of its items are waiting.")
     return "\n".join(lines + [sentence.format(source=shown(name)) for name in crowded[:MOST_NAMED]])
+
+
+def names(items: Sequence[Item]) -> str:
+    return ", ".join(item.title for item in items[:MOST_NAMED]) + "…" * (len(items) > MOST_NAMED)
 
 
 def failures(troubles: Sequence[Trouble]) -> str:

@@ -36,6 +36,7 @@ SENTENCES = {
     "condition_unmet": N_("gated: its --if command said no"),
     "unchanged": N_("gated: the output of its --if-changed command was the same"),
     "nothing_new_but": N_("nothing was new in the sources that it could read. {error}"),
+    "files_gone": N_("the new files are no longer there: {names}"),
     "look_again": N_("it will look again. {error}"),
     "over_budget": N_("over the day's budget ({limit})"),
     # Done
