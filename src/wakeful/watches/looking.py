@@ -2,16 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from hashlib import blake2b
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
-from wakeful.config.settings import Mailbox, Settings
+from wakeful.config.settings import CalendarServer, Mailbox, Settings
 from wakeful.core.jobs import Job
 from wakeful.core.watches import (
     LASTING,
@@ -33,22 +34,17 @@ from wakeful.site import Site
 from wakeful.text.translation import _
 from wakeful.watches.documents import HEAD_BYTES, kind_of, read_document
 from wakeful.watches.reading import MAX_BYTES, Document, Look, Reading, Unreadable, too_large
+from wakeful.watches.threads import parse, wait_for
 
 if TYPE_CHECKING:
     from wakeful.watches.web import Web
 
 T = TypeVar("T")
-Values = TypeVarTuple("Values")
 
 SAMPLE_CHARS = 120
 MAX_TITLE_CHARS = 500
 MOST_ATTACHED = 50
 _OPTIONAL_TEXTS = ("link", "location", "before", "after", "sender", "story")
-
-# Apart from the loop's own threads, which every run needs. Parsing holds the interpreter's lock,
-# so more threads for it would only make the timer wait longer for its turn.
-_parsing = ThreadPoolExecutor(1, "wakeful-parse")
-_waiting = ThreadPoolExecutor(16, "wakeful-watch")
 
 Seen = tuple[Source, Reading | None]
 """The source with its kind and validators, and no reading if its content is as it was."""
@@ -142,35 +138,57 @@ class _Looker:
         match account_of(source):
             case "mail", name:
                 box = _account("mail", name, self._settings.mail)
-                return replace(known, kind="mail"), await _in(_waiting, _read_mail, box, look)
+                return replace(known, kind="mail"), await wait_for(_read_mail, box, look)
+            case "caldav", name:
+                server = _account("caldav", name, self._settings.caldav)
+                return await self._see_caldav(server, known, look)
         if is_address(source):
             return await self._see_address(source, known, look)
         path = place_of(source, self._workdir)
-        await _in(_waiting, _check_path, Path(path), look)
-        if document := await _in(_waiting, _document_at, Path(path), known.kind, look):
-            return await _in(_parsing, _read, document, known, look)
+        await wait_for(_check_path, Path(path), look)
+        if document := await wait_for(_document_at, Path(path), known.kind, look):
+            return await parse(_read, document, known, look)
         from wakeful.watches import folder
 
         return replace(known, kind="folder"), await folder.read(source, self._workdir, look)
 
+    async def _see_caldav(self, server: CalendarServer, known: Source, look: Look) -> Seen:
+        caldav = await parse(import_module, "wakeful.watches.caldav")
+        return replace(known, kind="calendar"), await caldav.read(self.web, server, look)
+
     async def _see_address(self, url: str, known: Source, look: Look) -> Seen:
+        url = re.sub("^webcals?:", "https:", url)
+        if known.kind == "calendar" and not known.digest:  # Only a document has a digest.
+            return await self._see_caldav(_server_at(url), known, look)
         headers = {}
         if not _is_stale(known, look):
             headers = {"If-None-Match": known.etag, "If-Modified-Since": known.modified}
         sent = {name: value for name, value in headers.items() if value}
-        response, body = await self.web.request("GET", re.sub("^webcals?:", "https:", url), sent)
+        response, body = await self.web.request("GET", url, sent)
         if sent and response.status_code == 304:
             return known, None
+        if not known.kind and await self._is_caldav(url, response.status_code, body):
+            return await self._see_caldav(_server_at(url), known, look)
         self.web.require_success(response)
         header = response.headers.get
         reached = str(response.url.copy_with(userinfo=b""))
         known = replace(known, etag=header("etag"), modified=header("last-modified"))
         document = Document(body, reached, header("content-type", ""))
-        return await _in(_parsing, _read, document, known, look)
+        return await parse(_read, document, known, look)
+
+    async def _is_caldav(self, url: str, status: int, body: bytes) -> bool:
+        """A CalDAV server answers a plain request with a refusal, or with a page about itself."""
+        is_page = status == 200 and kind_of(Document(body)) == "page"
+        if not (urlsplit(url).password and (is_page or status in (400, 403, 404, 405, 501))):
+            return False
+        caldav = await parse(import_module, "wakeful.watches.caldav")
+        return bool(await caldav.has_calendars(self.web, _server_at(url)))
 
 
-async def _in(threads: ThreadPoolExecutor, work: Callable[[*Values], T], *values: *Values) -> T:
-    return await asyncio.get_running_loop().run_in_executor(threads, work, *values)
+def _server_at(url: str) -> CalendarServer:
+    parts = urlsplit(url)
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    return CalendarServer(url=url, user=user, password=password)
 
 
 def _account(table: str, name: str, accounts: Mapping[str, T]) -> T:
