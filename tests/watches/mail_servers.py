@@ -59,6 +59,7 @@ service anvil {{
 }}
 service imap {{
   service_count = 0
+  process_limit = 20
 }}
 service imap-login {{
   chroot =
