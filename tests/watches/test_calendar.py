@@ -135,6 +135,25 @@ def test_two_calendars_may_give_one_name_to_different_zones():
         assert brief(read(meeting, zone("Customized Time Zone", offset))) == [f"new a 04T{hour}"]
 
 
+def test_long_series_in_a_zone_of_outlook_follows_its_summer_time():
+    name = "(UTC+01:00) Amsterdam, Berlin"
+    parts = "".join(
+        f"BEGIN:{part}\nDTSTART:16010101T020000\nTZOFFSETFROM:{old}\nTZOFFSETTO:{new}\n"
+        f"RRULE:FREQ=YEARLY;BYDAY=-1SU;BYMONTH={month}\nEND:{part}\n"
+        for part, old, new, month in (
+            ("STANDARD", "+0200", "+0100", 10),
+            ("DAYLIGHT", "+0100", "+0200", 3),
+        )
+    )
+    reading = read(
+        f"BEGIN:VTIMEZONE\nTZID:{name}\n{parts}END:VTIMEZONE",
+        event("a", f';TZID="{name}":20260101T090000', f"{DAILY};UNTIL=20300101T000000Z"),
+        now=datetime(2027, 3, 27, tzinfo=UTC),
+        ahead=48,
+    )
+    assert brief(reading) == ["new a 27T08", "new a 28T07"]
+
+
 def test_event_with_no_length_is_not_missed_by_a_look_at_its_very_time():
     assert brief(read(event("Pill", ":20270104T070000Z"), hour=0.001)) == ["new Pill 04T07"]
 
@@ -322,6 +341,17 @@ def test_calendar_is_read_however_it_was_saved(document):
 def test_title_that_is_not_utf_8_is_reported():
     _meeting, notice = reader.read(Document(CHINESE.encode("gbk")), look()).items
     assert "Save the calendar as UTF-8." in notice.text
+
+
+def test_file_that_is_empty_at_the_first_look_is_a_calendar_once_it_is_saved(tmp_path):
+    def find(known):
+        return asyncio.run(look_at(["work.ics"], known, look(), str(tmp_path), Settings()))[0]
+
+    (tmp_path / "work.ics").touch()
+    empty = find({}).after
+    assert empty.trouble.error == "It is empty."
+    (tmp_path / "work.ics").write_text(calendar(ONCE))
+    assert brief(find({"work.ics": empty})) == ["new a 04T09"]
 
 
 def test_unchanged_calendar_is_read_again_only_when_an_event_falls_due(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from wakeful.text.translation import _
 from wakeful.watches.reading import Document, Unreadable
 
 _BOUNDARY = re.compile(r"\n(BEGIN|END):(VCALENDAR|VEVENT|VTIMEZONE) *(?=\n)", re.I)
-_ALARM = re.compile(r"\nBEGIN:VALARM.*?\nEND:VALARM", re.I | re.S)
+_ALARM = re.compile(r"\nBEGIN:VALARM.*?(?:\nEND:VALARM|\Z)", re.I | re.S)
 _PROPERTY = re.compile(
     r"\n((UID|SUMMARY|DESCRIPTION|LOCATION|STATUS|SEQUENCE|DTSTART|DTEND|DURATION"
     r'|RRULE|RDATE|EXDATE|RECURRENCE-ID)(?=[;:])(?:;(?:[^":\n]++|"[^"\n]*+")*+)?:?(.*))',

@@ -224,6 +224,8 @@ def _document_at(path: Path, kind: Kind | None, look: Look) -> Document | None:
             raise Unreadable(_("It is no longer a file."))
         with path.open("rb") as file:
             head = file.read(HEAD_BYTES)
+            if not kind and path.suffix.lower() == ".ics" and kind_of(Document(head)) != "calendar":
+                raise Unreadable(_("It is not a calendar.") if head else _("It is empty."))
             if not (kind or look.select or kind_of(Document(head)) != "page"):
                 return None
             body = head + file.read(MAX_BYTES)

@@ -148,7 +148,8 @@ class _Expansion:
             name = re.search(r"\nTZID[^:\n]*:(.*)", zone, re.I)
             if name and name[1] not in WINDOWS_TO_OLSON and not _zone(name[1]):
                 with suppress(Exception):  # An event that needs the zone is reported.
-                    icalendar.Timezone.from_ical(zone)
+                    # Outlook begins its rules in 1601, and each lookup steps through every year.
+                    icalendar.Timezone.from_ical(zone.replace("DTSTART:1601", "DTSTART:1970"))
         self._zone = _zone(calendar.value("X-WR-TIMEZONE"))
 
     def of(self, entries: list[Entry]) -> list[Occurrence]:
@@ -196,9 +197,8 @@ class _Expansion:
         for name in _TIMES:
             if name in dict(event.errors) or (entry.values.get(name) and name not in event):
                 raise Unreadable(_("Its {property} is not valid.").format(property=name))
-        if "DTSTART" not in event:
+        if not isinstance(start := "DTSTART" in event and event["DTSTART"].dt, date):
             raise Unreadable(_("It has no start."))
-        start = event["DTSTART"].dt
         if isinstance(start, datetime):
             if not start.tzinfo and (zone := event["DTSTART"].params.get("TZID")):
                 cause = _("Its time zone, {zone}, is unknown, so its time is taken as local.")
