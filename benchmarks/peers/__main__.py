@@ -26,6 +26,7 @@ SIZES = {
     "burst": "jobs due at one instant",
     "postgres_burst": "the same, on PostgreSQL",
     "samples": "latencies in each repeat",
+    "pages": "pages that are watched",
     "idle_seconds": "how long an idle `serve` is watched",
 }
 

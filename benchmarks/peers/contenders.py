@@ -65,4 +65,5 @@ PEERS = (
     Contender("nanobot", "nanobot", ("nanobot-ai==0.5.0",), most_jobs=100),
     Contender("hermes", "Hermes", ("hermes-agent==0.19.0",), most_jobs=100),
     Contender("procrastinate", "procrastinate", ("procrastinate==3.10.0", PSYCOPG), polls=True),
+    Contender("urlwatch", "urlwatch", ("urlwatch==2.29",)),
 )

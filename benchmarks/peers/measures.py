@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.peers.contenders import NoFigure
+from benchmarks.peers.sites import Caching, Sites
 from benchmarks.peers.trial import Entrant, Remote, Trial
 from tests.scripted_model import ScriptedModel
 
@@ -23,6 +24,8 @@ WARM_UP = 3
 LISTED = 20
 KILLED = 500
 KILL_AFTER = 0.8
+CHANGED = 5
+REMINDER_GAP = 0.025
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Sizes:
     burst: int = 10_000
     postgres_burst: int = 2000
     samples: int = 100
+    pages: int = 500
     idle_seconds: int = 20
 
 
@@ -144,6 +148,40 @@ def idle(entrant: Entrant, sizes: Sizes) -> Samples:
         status = Path(f"/proc/{server.pid}/status").read_text()
         resident = int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) * 1024
         return {"mb": [resident / 1e6], "cpu": [100 * used / sizes.idle_seconds]}
+
+
+def pages(entrant: Entrant, sizes: Sizes, caching: Caching) -> Samples:
+    """Reminders get a look of their own, so that they add nothing to the one that is timed."""
+    with Sites(sizes.pages, caching) as sites, entrant.trial() as trial:
+        watcher = trial.start(serving=True)
+        watcher("watch", sites.urls)
+        _look(trial, watcher, sites, 179)  # The first has imports to do.
+        start, end, used = _look(trial, watcher, sites, 149)
+        samples = {"rate": [sizes.pages / (end - start)], "cpu": [1000 * used]}
+        if watcher("can", "add"):
+            count, first = int((end - start) / REMINDER_GAP) + 1, time.time()
+            dues = [first + (end - start) / 2 + 0.2 + key * REMINDER_GAP for key in range(count)]
+            for key, due in enumerate(dues):
+                watcher("add", key, due)
+            time.sleep(max(0, dues[0] - time.time() - REMINDER_GAP))
+            start, end, _ = _look(trial, watcher, sites, 129)
+            _await_marks(trial, count)
+            during = ((key, due) for key, due in enumerate(dues) if start < due < end)
+            samples["ms"] = [1000 * (trial.marks.times[key] - due) for key, due in during]
+        return samples
+
+
+def _look(trial: Trial, watcher: Remote, sites: Sites, price: int) -> tuple[float, float, float]:
+    count, sites.answered = len(sites.urls), 0
+    changed = {count * n // CHANGED for n in range(CHANGED)}
+    for number in changed:
+        sites.prices[number] = price
+    start, end, used, report = watcher("time_look")
+    trial.check(sites.answered == count, f"it made {sites.answered} requests for {count} pages")
+    named = {int(number) for number in re.findall(r"/product/(\d+)", report)}
+    is_right = named == changed and report.count(f"${price}") == len(changed)
+    trial.check(is_right, f"it reported {report[:200]!r}")
+    return start, end, used
 
 
 def polling(entrant: Entrant, _: Sizes) -> Samples:

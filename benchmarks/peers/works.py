@@ -8,6 +8,7 @@ from statistics import median
 
 from benchmarks.peers import measures
 from benchmarks.peers.measures import KILL_AFTER, KILLED, LISTED, Samples, Sizes
+from benchmarks.peers.sites import Caching
 from benchmarks.peers.trial import Entrant
 
 
@@ -55,6 +56,17 @@ class Work:
 
 QUEUES = ("apscheduler", "huey", "dbos")
 on_postgres = partial(Work, peers=("procrastinate",), postgres=True)
+
+
+def _pages(caching: Caching, case: str) -> Work:
+    rows = (
+        rate(f"Pages {case}: checked per second", "rate", times(2), times(4)),
+        Row(f"Pages {case}: processor time of one look, ms", "cpu"),
+        Row(f"Pages {case}: lateness of a reminder meanwhile, p50, ms", "ms"),
+        Row(f"Pages {case}: lateness of a reminder meanwhile, p99, ms", "ms", statistic=p99),
+    )
+    return Work(partial(measures.pages, caching=caching), rows, ("urlwatch",))
+
 
 WORKS = {
     "adds": Work(
@@ -139,6 +151,9 @@ WORKS = {
         ),
         once=True,
     ),
+    "pages-etag": _pages("etag", "with ETags"),
+    "pages-same": _pages("same", "without ETags"),
+    "pages-token": _pages("token", "with a new token each time"),
     "postgres-adds": on_postgres(
         measures.adds,
         (

@@ -46,6 +46,7 @@ class Base:
     - `recorded()` counts the runs on record as done. A peer that keeps no record has none.
     - `listing()` is the command that lists the jobs.
     - `ask(text)` schedules a prompt, runs it against the model, and returns the answer.
+    - `watch(urls)` takes a first look at pages, and `look()` another, whose report it returns.
     - `poll_seconds()` is how often a peer looks for work, if that is too seldom to time.
     """
 
@@ -78,6 +79,12 @@ class Base:
             for key in keys:
                 self.add(key, due)
         return time.perf_counter() - start
+
+    def time_look(self) -> tuple[float, float, float, str]:
+        """When a look began and ended, its processor time, and its report."""
+        start, used = time.time(), time.process_time()
+        report = self.look()
+        return start, time.time(), time.process_time() - used, report
 
     def add_after(self, key: int, delay: float) -> float:
         """Returns when the job is due: a whole millisecond, as some peers keep nothing finer."""

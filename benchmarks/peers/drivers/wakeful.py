@@ -58,6 +58,13 @@ class Driver(Base):
             run = self.wake.wait(self.wake.add("in 1 second", ask=text)).run
         return run.result or run.error
 
+    def watch(self, urls: list[str]) -> None:
+        self._watch = self.wake.add("every 1d", watch=urls, say="Prices")
+
+    def look(self) -> str:
+        run = self.wake.wait(self.wake.run(self._watch)).run
+        return run.result or run.error or ""
+
     def add_and_wait(self, key: int) -> tuple[str, float]:
         return self.wake.wait(self.wake.add("now", ask=prompt(key))).state, time.time()
 
