@@ -12,7 +12,7 @@ DELAY = 0.05
 PAGES_OF_A_SITE = 20
 
 Caching = Literal["etag", "same", "token"]
-"""An unchanged page answers 304, or has the same bytes, or has a new token in its markup."""
+"""An unchanged page answers 304, or has the same bytes, or has a new CSRF token and nonce."""
 
 _WORDS = "steel glass quiet fast litre lid filter handle base warm boil pour clean light cord tea"
 
@@ -63,7 +63,7 @@ class Sites:
             if f'if-none-match: "{price}"' in request.lower():
                 return f"HTTP/1.1 304 Not Modified\r\n{head}\r\n".encode()
         token = uuid4().hex if self._caching == "token" else ""
-        body = self._pages[number].replace("TOKEN", token, 1).replace("PRICE", f"${price}", 1)
+        body = self._pages[number].replace("TOKEN", token).replace("PRICE", f"${price}", 1)
         return f"HTTP/1.1 200 OK\r\n{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
@@ -86,8 +86,9 @@ def _page(number: int) -> str:
         for _ in range(40)
     )
     return f"""<!doctype html><html><head><meta charset="utf-8"><meta name="csrf" content="TOKEN">
-<title>Kettle {number}</title><style>{styles}</style><script>{script}</script></head><body>
+<title>Kettle {number}</title><style>{styles}</style><script nonce="TOKEN">{script}</script></head><body>
 <header><nav>{links(80)}</nav></header><main><h1>Kettle {number}</h1>
 <p class="price">PRICE</p>
+<form><input type="hidden" name="csrf" value="TOKEN"><button>Buy</button></form>
 <table>{rows}</table>{reviews}</main><aside>{links(15)}</aside><footer>{links(40)}</footer>
 </body></html>"""

@@ -28,7 +28,16 @@ FEED = "<rss><channel><title>News</title>{}</channel></rss>".format(
     )
 )
 
+CALENDAR = "BEGIN:VCALENDAR\n{}END:VCALENDAR\n".format(
+    "".join(
+        f"BEGIN:VEVENT\nUID:{day}\nSUMMARY:Talk {day}\nDTSTART:202701{day}T010000Z\n"
+        "DURATION:PT1H\nLOCATION:Hall\nEND:VEVENT\n"
+        for day in ("03", "20", "04")
+    )
+)
+
 ANSWERS = {
+    "/calendar": (200, {}, CALENDAR.encode()),
     "/feed": (200, {"Content-Type": "text/html"}, FEED.encode()),
     "/page": (200, {"Content-Type": "text/html; charset=gb2312"}, PAGE.encode("gbk")),
     "/app": (200, {"Content-Type": "text/html"}, APP.encode()),
@@ -117,6 +126,14 @@ def test_every_entry_of_a_feed_is_seen_first_and_its_whole_text_later(site):
     assert "https://news.test/1" in first
     rest = (get(f"{site}/feed", start).partition("\n[…")[0] for start in (1000, 2000))
     assert "".join(rest).count("words end") == 3
+
+
+def test_calendar_is_its_events_from_the_start_of_today(site):
+    assert get(f"{site}/calendar") == (
+        "Events in the 90 days from today: 2\n"
+        "- Talk 04\n  2027-01-04T09:00:00+08:00 to 2027-01-04T10:00:00+08:00\n  Hall\n"
+        "- Talk 20\n  2027-01-20T09:00:00+08:00 to 2027-01-20T10:00:00+08:00\n  Hall"
+    )
 
 
 def test_cut_text_says_where_to_read_on(site):

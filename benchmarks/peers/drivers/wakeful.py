@@ -62,7 +62,8 @@ class Driver(Base):
         self._watch = self.wake.add("every 1d", watch=urls, say="Prices")
 
     def look(self) -> str:
-        run = self.wake.wait(self.wake.run(self._watch)).run
+        self.wake.run(self._watch)
+        run = self.wake.wait(self._watch).run
         return run.result or run.error or ""
 
     def add_and_wait(self, key: int) -> tuple[str, float]:

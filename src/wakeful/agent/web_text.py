@@ -10,7 +10,7 @@ from wakeful.errors import Refused
 from wakeful.shell import web
 from wakeful.shell.charsets import text_of
 from wakeful.shell.page import Page
-from wakeful.shell.requests import Permit
+from wakeful.shell.requests import Permit, without_login
 from wakeful.watches.documents import kind_of, read_document
 from wakeful.watches.reading import MAX_BYTES, Document, Look, Unreadable
 
@@ -23,7 +23,7 @@ async def fetch(url: str, permit: Permit, *, now: datetime, tz: str, start: int,
     if start < 0:
         raise Refused("start is a number of characters, from 0 up.")
     response, body = await web.download(url, permit, MAX_BYTES)
-    reached = str(response.url.copy_with(userinfo=b""))
+    reached = without_login(response.url)
     document = Document(body[:MAX_BYTES], reached, response.headers.get("content-type", ""))
     today = datetime.combine(now.astimezone(zone := ZoneInfo(tz)), time(), zone)
     look = Look(now=today, horizon=today + timedelta(days=DAYS_AHEAD), tz=tz)

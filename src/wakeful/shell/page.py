@@ -1,8 +1,9 @@
 """An HTML page as the text that a reader would see, and where its links lead."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import accumulate
 from urllib.parse import urljoin
 
@@ -16,16 +17,18 @@ MAX_DEPTH = 5000
 """The parser's time grows with the square of the depth. Browsers stop at 512."""
 
 _NESTING = re.compile(r"(?i)<(/?)(?:div|[uod]l|section|article|blockquote|center|table)[\s>]")
-_UNSEEN = re.compile(r"head|title|script|style|template|iframe|noframes|desc|defs|metadata|-.*")
-_LINES = re.compile(
-    r"p|[bht]r|div|h[1-6]|li|[uod]l|d[dt]|pre|section|article|blockquote|table|caption|main|nav"
-    r"|header|footer|aside|form|fieldset|legend|figure|figcaption|details|summary|address|center"
-    r"|option|dialog"
-)
-_APART = ("button", "label", "select", "textarea", "del", "ins", "s", "text")
+_UNSEEN = {"head", "title", "script", "style", "template", "iframe", "noframes", "desc", "defs"}
+_CELLS = {"td", "th"}
+_OUTSIDE_CELLS = {"table", "pre", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"}
+"""A cell stays on its row's line, apart from these, which show that it only lays out the page."""
+_BLOCKS = _OUTSIDE_CELLS | {
+    *("p", "br", "hr", "tr", "div", "li", "dl", "dd", "dt", "section", "article", "blockquote"),
+    *("caption", "main", "nav", "header", "footer", "aside", "form", "fieldset", "legend"),
+    *("figure", "figcaption", "details", "summary", "address", "center", "option", "dialog"),
+}
+_APART = {"button", "label", "select", "textarea", "del", "ins", "s", "text"}
 """Drawn apart from their neighbours, with or without a space between them."""
-_CELL_BOUNDS = re.compile(r"t[dh]|table|pre|h[1-6]|[uod]l")
-"""A cell stays on its row's line, apart from what shows that its table only lays out the page."""
+_PARTING = _CELLS | _BLOCKS | _APART
 _NO_VALUE = ("hidden", "password", "checkbox", "radio", "image", "file")
 _FEED_TYPE = re.compile(r"(?i)\s*application/(?:(?:rss|atom|rdf)\+xml|feed\+json)")
 
@@ -39,14 +42,17 @@ class Page:
     """A parsed page. With `links`, its text has the address after each link."""
 
     def __init__(self, html: str, url: str, *, links: bool = False) -> None:
-        steps = (-1 if closes else 1 for closes in _NESTING.findall(html))
-        if html.count("<") > MAX_DEPTH and max(accumulate(steps), default=0) > MAX_DEPTH:
+        if html.count("<") > MAX_DEPTH and _depth(html) > MAX_DEPTH:
             sentence = _("Its elements are nested more than {depth:,} deep.")
             raise Refused(sentence.format(depth=MAX_DEPTH))
         self._tree, self._url, self._links = LexborHTMLParser(html), url, links
         if base := self._tree.css_first("base[href]"):
             self._url = self._address(base) or url
-        self._hidden = hidden_parts(self._tree)
+        self.has_scripts = self._tree.css_first("script") is not None
+
+    @cached_property
+    def _hidden(self) -> set[int]:
+        return hidden_parts(self._tree)
 
     @property
     def title(self) -> str:
@@ -60,9 +66,14 @@ class Page:
         found = (self._address(link) for link in links if _FEED_TYPE.match(link.attrs.sget("type")))
         return tuple(dict.fromkeys(filter(None, found)))
 
-    @property
-    def has_scripts(self) -> bool:
-        return self._tree.css_first("script") is not None
+    def strip(self) -> str:
+        """Removes the parts where tokens are usually kept, and returns the body's markup.
+
+        While that is the same, so is the text, which takes several times as long to find.
+        """
+        for node in self._tree.css("script, style, input[type=hidden]"):
+            node.decompose(recursive=False)
+        return (self._tree.body and self._tree.body.html) or ""
 
     def text(self) -> str:
         return self._text(self._tree.root, self._hidden)
@@ -95,23 +106,37 @@ class Page:
         return ""
 
     def _text(self, root: LexborNode | None, left_out: Container[int]) -> str:
+        if root is None:
+            return ""
         text = _Text()
-        waiting: list[LexborNode | tuple[str, str]] = [root] if root else []
-        while waiting:
-            node = waiting.pop()
-            if isinstance(node, tuple):
-                text.close(*node)
-            elif node.mem_id in left_out and node is not root:
-                continue
-            elif (tag := node.tag or "-") == "-text":
-                text.add(node.text_content or "")
-            elif not _UNSEEN.fullmatch(tag):
-                text.open(tag)
-                if tag == "input" and node.attrs.sget("type").lower() not in _NO_VALUE:
-                    text.add(f" {node.attrs.sget('value')} ")
-                waiting.append((tag, self._address(node) if tag == "a" and self._links else ""))
-                waiting += reversed([*node.iter(include_text=True)])
+        add, links = text.pieces.append, self._links
+        # A stack, since pages nest deeper than Python's calls may.
+        unfinished: list[tuple[Iterator[LexborNode], str, str]] = [(iter([root]), "", "")]
+        while unfinished:
+            for node in unfinished[-1][0]:
+                if node.mem_id in left_out and node is not root:
+                    continue
+                if (tag := node.tag or "") == "-text":
+                    add(node.text_content or "")
+                elif tag == "input" and node.attrs.sget("type").lower() not in _NO_VALUE:
+                    add(f" {node.attrs.sget('value')} ")
+                elif tag not in _UNSEEN:
+                    if tag in _PARTING:
+                        text.open(tag)
+                    address = self._address(node) if links and tag == "a" else ""
+                    unfinished.append((node.iter(include_text=True), tag, address))
+                    break
+            else:
+                _children, tag, address = unfinished.pop()
+                if address:
+                    add(f" ({address})")
+                if tag in _PARTING:
+                    text.close(tag)
         return str(text)
+
+
+def _depth(html: str) -> int:
+    return max(accumulate(-1 if tag[1] else 1 for tag in _NESTING.finditer(html)), default=0)
 
 
 def _is_within(node: LexborNode, others: Container[int]) -> bool:
@@ -125,43 +150,39 @@ class _Text:
     """Gathers lines: one for each block, and one for each row of a table."""
 
     def __init__(self) -> None:
+        self.pieces: list[str] = []
+        """Of the line that has not ended yet."""
         self._lines: list[str] = []
-        self._line: list[str] = []
         self._verbatim = 0
         self._in_cell = [False]
 
-    def add(self, text: str) -> None:
-        self._line.append(text)
-
     def open(self, tag: str) -> None:
-        if tag in ("td", "th"):
-            self._line.append(" | ")
-        if _CELL_BOUNDS.fullmatch(tag):
-            self._in_cell.append(tag in ("td", "th"))
-        self._separate(tag)
+        if tag in _CELLS:
+            self._in_cell.append(True)
+            self.pieces.append(" | ")
+            return
+        if tag in _OUTSIDE_CELLS:
+            self._in_cell.append(False)
+        self._part(tag)
         self._verbatim += tag == "pre"
 
-    def close(self, tag: str, address: str) -> None:
-        if address:
-            self.add(f" ({address})")
-        self._separate(tag)
-        if _CELL_BOUNDS.fullmatch(tag):
+    def close(self, tag: str) -> None:
+        self._part(tag)
+        if tag in _CELLS or tag in _OUTSIDE_CELLS:
             self._in_cell.pop()
-        self._verbatim -= tag == "pre"
+            self._verbatim -= tag == "pre"
 
-    def _separate(self, tag: str) -> None:
-        if tag in _APART:
-            self._line.append(" ")
-        elif self._line and _LINES.fullmatch(tag):
-            if self._in_cell[-1]:
-                self._line.append(" ")
-            else:
-                self._end_line()
-
-    def _end_line(self) -> None:
-        line, self._line = "".join(self._line), []
-        self._lines += line.splitlines() if self._verbatim else [" ".join(line.split())]
+    def _part(self, tag: str) -> None:
+        if self._in_cell[-1] or tag in _APART:
+            self.pieces.append(" ")
+        elif self.pieces:
+            line = "".join(self.pieces)
+            self.pieces.clear()
+            if self._verbatim:
+                self._lines += filter(None, map(str.rstrip, line.splitlines()))
+            elif (line := " ".join(line.split())).strip("| "):
+                self._lines.append(line)
 
     def __str__(self) -> str:
-        self._end_line()
-        return "\n".join(line.rstrip() for line in self._lines if line.replace("|", "").strip())
+        self._part("p")
+        return "\n".join(self._lines)

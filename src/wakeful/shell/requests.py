@@ -3,11 +3,12 @@
 import asyncio
 import ipaddress
 import os
+import socket
 import ssl
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
-from socket import SOCK_STREAM
+from functools import cache, partial
 from typing import Any
 
 import httpx2
@@ -23,6 +24,9 @@ _METADATA_SERVICES = {ipaddress.ip_address(text) for text in ("100.100.100.200",
 
 _PROXY_STAND_INS = ipaddress.ip_network("198.18.0.0/15")
 """Proxies such as Clash and Surge answer every name lookup with one of these."""
+
+_lookups = ThreadPoolExecutor(32, "wakeful-lookup")
+"""Slow lookups of many names would take all of the loop's own threads, which every run needs."""
 
 FAILURES = (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError)
 """What building or sending a request may raise, besides a refusal."""
@@ -91,7 +95,7 @@ async def send(
     client: httpx2.AsyncClient, request: httpx2.Request, permit: Permit, max_bytes: int
 ) -> tuple[httpx2.Response, bytes]:
     """The last response and its body. A body over the limit is cut somewhere past it."""
-    first = request.url.copy_with(userinfo=b"")
+    first = request.url
     for _ in range(MAX_REDIRECTS + 1):
         request.extensions["addresses"] = await _checked_addresses(request.url, permit)
         response = await client.send(request, stream=True)
@@ -101,7 +105,11 @@ async def send(
         finally:
             await response.aclose()
         request = response.next_request
-    raise Refused(f"{first} redirects more than {MAX_REDIRECTS} times.")
+    raise Refused(f"{without_login(first)} redirects more than {MAX_REDIRECTS} times.")
+
+
+def without_login(url: httpx2.URL) -> str:
+    return str(url.copy_with(userinfo=b"") if url.userinfo else url)  # A copy is parsed again.
 
 
 async def _checked_addresses(url: httpx2.URL, permit: Permit) -> list[str]:
@@ -109,8 +117,9 @@ async def _checked_addresses(url: httpx2.URL, permit: Permit) -> list[str]:
         raise Refused(f"{str(url)!r} is not a web address. Write one like https://example.org/.")
     host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
     await permit(host, port, False)  # First, because even a lookup carries a name out.
+    lookup = partial(socket.getaddrinfo, url.raw_host, None, type=socket.SOCK_STREAM)
     try:
-        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=SOCK_STREAM)
+        found = await asyncio.get_running_loop().run_in_executor(_lookups, lookup)
     except OSError:
         return []  # A proxy may still know the name.
     addresses = [str(address[0]) for *_, address in found]

@@ -171,9 +171,8 @@ class _Looker:
             return await self._see_caldav(_server_at(url), known, look)
         self.web.require_success(response)
         header = response.headers.get
-        reached = str(response.url.copy_with(userinfo=b""))
         known = replace(known, etag=header("etag"), modified=header("last-modified"))
-        document = Document(body, reached, header("content-type", ""))
+        document = Document(body, self.web.reached(response), header("content-type", ""))
         return await parse(_read, document, known, look)
 
     async def _is_caldav(self, url: str, status: int, body: bytes) -> bool:
@@ -241,7 +240,10 @@ def _read(document: Document, known: Source, look: Look) -> Seen:
     if digest == known.digest and not _is_stale(known, look):
         return known, None
     kind = known.kind or kind_of(document)
-    return replace(known, kind=kind, digest=digest), read_document(kind, document, look)
+    reading = read_document(kind, document, look)
+    if kind == "page" and reading.state == known.state:
+        return known, None  # Or a token that is new each time would have it stored each time.
+    return replace(known, kind=kind, digest=digest), reading
 
 
 def _is_stale(known: Source, look: Look) -> bool:

@@ -32,6 +32,7 @@ class _Content(Struct):
     text: str
     title: str = ""
     feeds: tuple[str, ...] = ()
+    markup: str = ""
 
 
 class _State(Struct, omit_defaults=True):
@@ -42,12 +43,14 @@ class _State(Struct, omit_defaults=True):
     """Its start."""
     marks: bytes = b""
     """If that is not all of it, a short digest of each line, which shows where a change is."""
+    markup: str = ""
+    """A digest of markup that gave this text."""
 
 
 def read(document: Document, look: Look) -> Reading:
     last = msgspec.json.decode(look.state, type=_State) if look.state else None
     try:
-        content = _content(document, look.select, last.form if last else None)
+        content = _content(document, look.select, last)
     except Refused as error:
         raise Unreadable(str(error)) from None
     except RecursionError:
@@ -59,7 +62,8 @@ def read(document: Document, look: Look) -> Reading:
     if not (state and last and last.digest == digest):
         is_long = len(text) > KEPT_CHARS
         marks = b"".join(map(_mark, islice(lines_of(text), MARKED_LINES))) if is_long else b""
-        state = msgspec.json.encode(_State(content.form, digest, text[:KEPT_CHARS], marks)).decode()
+        kept = _State(content.form, digest, text[:KEPT_CHARS], marks, content.markup)
+        state = msgspec.json.encode(kept).decode()
         item = Item(
             kind="page",
             status="changed" if last else "new",
@@ -73,17 +77,17 @@ def read(document: Document, look: Look) -> Reading:
     return Reading(items=items, state=state, title=title, feeds=content.feeds[:MAX_FEEDS])
 
 
-def _content(document: Document, select: str | None, last: Form | None) -> _Content:
+def _content(document: Document, select: str | None, last: _State | None) -> _Content:
     text = text_of(document.body, document.content_type)
     if text is not None and not text.strip():
         raise Unreadable(_("It is empty."))
     form, value = _form(text, document.content_type.partition(";")[0].lower(), select)
-    if last and form != last and (last, form) != ("text", "json"):
+    if last and form != last.form and (last.form, form) != ("text", "json"):
         names = {"html": "HTML", "json": "JSON", "text": _("plain text"), "binary": _("a file")}
         sentence = _("It was {before} and is now {now}, which may be an error page.")
-        raise Unreadable(sentence.format(before=names[last], now=names[form]))
+        raise Unreadable(sentence.format(before=names[last.form], now=names[form]))
     if form == "html":
-        return _of_html(Page(value, document.url or ""), select)
+        return _of_html(Page(value, document.url or ""), select, last)
     if form == "json":
         return _of_json(value, select)
     if select:
@@ -113,10 +117,13 @@ def _form(text: str | None, media_type: str, select: str | None) -> tuple[Form, 
     return "html" if "html" in media_type else "text", text
 
 
-def _of_html(page: Page, select: str | None) -> _Content:
+def _of_html(page: Page, select: str | None, last: _State | None) -> _Content:
+    markup = "" if select else _hash(page.strip())
+    if markup and last and markup == last.markup and not last.marks:
+        return _Content("html", last.text, page.title, page.feeds, markup)
     parts = page.select(select) if select else [page.main_text()]
     if text := "\n".join(filter(None, parts)):
-        return _Content("html", text, page.title, page.feeds)
+        return _Content("html", text, page.title, page.feeds, markup)
     if not select or not page.main_text():
         causes = [_("It has no text.") if not page.text() else _("It has only menus and the like.")]
     elif parts:
@@ -144,7 +151,11 @@ def _of_json(value: Any, select: str | None) -> _Content:
 def _digest(text: str) -> str:
     """White space counts only between digits, where it parts two numbers."""
     parted = re.sub(r"(\d)\s+(?=\d)", "\\1\0", text)
-    return blake2b("".join(parted.split()).encode(), digest_size=12).hexdigest()
+    return _hash("".join(parted.split()))
+
+
+def _hash(text: str) -> str:
+    return blake2b(text.encode(), digest_size=12).hexdigest()
 
 
 def _mark(line: str) -> bytes:

@@ -1,6 +1,7 @@
 """Asks web servers for sources, as a good client does."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import httpx2
 
 from wakeful.errors import Refused
-from wakeful.shell.requests import FAILURES, new_client, send
+from wakeful.shell.requests import FAILURES, new_client, send, without_login
 from wakeful.text.translation import _
 from wakeful.watches.reading import MAX_BYTES, Unreadable, too_large
 
@@ -18,9 +19,11 @@ MAX_SECONDS = 30
 FOR_A_HOST = 6
 """Requests at once, as a browser makes. All the jobs of a process share it."""
 IN_ALL = 64
+PASSES_BETWEEN_STARTS = 4
+"""Of the event loop. They take microseconds unless it is busy."""
 LONGEST_WAIT = timedelta(days=1)
 
-_Turns = WeakValueDictionary[bytes, asyncio.Semaphore]
+_Turns = WeakValueDictionary[str, asyncio.Semaphore]
 _turns: WeakKeyDictionary[asyncio.AbstractEventLoop, _Turns] = WeakKeyDictionary()
 
 
@@ -43,8 +46,8 @@ class Web:
         async with self._opening:
             client = self._client = self._client or await new_client()
         try:
-            request = client.build_request(method, url, headers=headers, content=body)
-            async with _turn(request.url.netloc), asyncio.timeout(MAX_SECONDS):
+            async with _turn(_host_of(url)), asyncio.timeout(MAX_SECONDS):
+                request = client.build_request(method, url, headers=headers, content=body)
                 response, content = await send(client, request, _Permit(), MAX_BYTES)
         except TimeoutError:
             sentence = _("It did not answer in full within {seconds} seconds.")
@@ -57,6 +60,10 @@ class Web:
         if len(content) > MAX_BYTES:
             raise too_large()
         return response, content
+
+    def reached(self, response: httpx2.Response) -> str:
+        """The address after any redirects."""
+        return without_login(response.url)
 
     def require_success(self, response: httpx2.Response) -> None:
         if not response.is_success:
@@ -88,9 +95,18 @@ class _Permit:
             raise Refused(_("It redirects to {host}, a private address.").format(host=host))
 
 
+def _host_of(url: str) -> str:
+    """With its port. The whole address is parsed later, when its turn has come."""
+    return re.split("[/?#]", url.partition("://")[2])[0].rpartition("@")[2].lower()
+
+
 @asynccontextmanager
-async def _turn(host: bytes) -> AsyncIterator[None]:
+async def _turn(host: str) -> AsyncIterator[None]:
     turns = _turns.setdefault(asyncio.get_running_loop(), _Turns())
     of_host = turns.setdefault(host, asyncio.Semaphore(FOR_A_HOST))
-    async with of_host, turns.setdefault(b"", asyncio.Semaphore(IN_ALL)):
+    async with of_host, turns.setdefault("/all", asyncio.Semaphore(IN_ALL)):
+        # Requests that start together take each step together, and a due job waits for them all.
+        async with turns.setdefault("/start", asyncio.Semaphore()):
+            for _pass in range(PASSES_BETWEEN_STARTS):
+                await asyncio.sleep(0)
         yield
