@@ -86,7 +86,8 @@ def _page(number: int) -> str:
         for _ in range(40)
     )
     return f"""<!doctype html><html><head><meta charset="utf-8"><meta name="csrf" content="TOKEN">
-<title>Kettle {number}</title><style>{styles}</style><script nonce="TOKEN">{script}</script></head><body>
+<title>Kettle {number}</title><style>{styles}</style>
+<script nonce="TOKEN">{script}</script></head><body>
 <header><nav>{links(80)}</nav></header><main><h1>Kettle {number}</h1>
 <p class="price">PRICE</p>
 <form><input type="hidden" name="csrf" value="TOKEN"><button>Buy</button></form>

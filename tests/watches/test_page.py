@@ -1,10 +1,14 @@
+import asyncio
 import codecs
 import json
 from datetime import UTC, datetime
 
 import pytest
 
+from tests.channel_servers import Webhook
+from wakeful.config.settings import Settings
 from wakeful.watches import page
+from wakeful.watches.looking import look_at
 from wakeful.watches.reading import Document, Look, Unreadable
 
 NOW = datetime(2027, 1, 4, tzinfo=UTC)
@@ -241,3 +245,15 @@ def test_long_list_of_changes_says_how_many_are_left_out():
         "Item 199: 5 → Item 199: 4",
         "50 more lines have changed.",
     ]
+
+
+def test_look_at_a_page_with_a_new_token_leaves_nothing_to_store():
+    html = "<p>Kettle <a href=/?session={}>$199</a>"
+    look = Look(now=NOW, horizon=NOW, tz="UTC")
+    with Webhook() as site:
+        site.answer(body=html.format(1), times=1)
+        site.answer(body=html.format(2))
+        (first,) = asyncio.run(look_at([site.url], {}, look, ".", Settings()))
+        (second,) = asyncio.run(look_at([site.url], {site.url: first.after}, look, ".", Settings()))
+    assert first.items[0].text == "Kettle $199"
+    assert (len(site.requests), second.items, second.after) == (2, [], first.after)

@@ -16,7 +16,9 @@ from wakeful.text.translation import _
 MAX_DEPTH = 5000
 """The parser's time grows with the square of the depth. Browsers stop at 512."""
 
-_NESTING = re.compile(r"(?i)<(/?)(?:div|[uod]l|section|article|blockquote|center|table)[\s>]")
+_NESTING = re.compile(
+    r"(?i)<(/?)(?:div|[uod]l|section|article|aside|nav|header|footer|main|blockquote|center|table)\b"
+)
 _UNSEEN = {"head", "title", "script", "style", "template", "iframe", "noframes", "desc", "defs"}
 _CELLS = {"td", "th"}
 _OUTSIDE_CELLS = {"table", "pre", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"}

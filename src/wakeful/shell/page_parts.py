@@ -9,6 +9,8 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_NOTICE_CHARS = 2000
+MAX_PARTS = 100
+"""Of each kind. Each is searched, and they may hold one another. Any more stay in the text."""
 
 _HIDDEN = (
     ":is([hidden]:not([hidden=until-found i]), [class=hidden], dialog:not([open]))"
@@ -42,29 +44,50 @@ def hidden_parts(tree: LexborHTMLParser) -> set[int]:
         node for node in tree.css("[style]") if _HIDING_STYLE.search(node.attrs.sget("style"))
     )
     # A page may hide all of itself until a script has run, and a tab is one click away.
+    holders = _holders_of_main(tree)
     hidden = (
         node
         for node in (*tree.css(_HIDDEN), *styled)
-        if node.attrs.sget("role") != "tabpanel" and not node.css_first(_MAIN)
+        if node.attrs.sget("role") != "tabpanel" and node.mem_id not in holders
     )
-    pleas = (node for node in tree.css("noscript") if _asks_for_scripts(node.text()))
+    pleas = (
+        node for node in tree.css("noscript:not(noscript *)") if _asks_for_scripts(node.text())
+    )
     return {node.mem_id for node in (*hidden, *pleas)}
 
 
 def surrounding_parts(tree: LexborHTMLParser) -> set[int]:
+    kinds = (_MENUS, _HEADERS, _FOOTERS, _ASIDES, _NOTICES)
+    menus, headers, footers, asides, notices = (_ends(tree.css(kind)) for kind in kinds)
     parts = [
-        *tree.css(_MENUS),
-        *_of_the_site(tree.css(_HEADERS)),
-        *_of_the_site(tree.css(_FOOTERS)),
-        *(node for node in tree.css(_ASIDES) if not _is_inside(node, _ITEM_TAGS)),
-        *filter(_is_cookie_notice, tree.css(_NOTICES)),
+        *menus,
+        *_of_the_site(headers),
+        *_of_the_site(footers),
+        *(node for node in asides if not _is_inside(node, _ITEM_TAGS)),
+        *filter(_is_cookie_notice, notices),
     ]
+    holders = _holders_of_main(tree)
     return {
         node.mem_id
         for part in parts
-        if not part.css_first(_MAIN) and not _shows_a_price(part)
+        if part.mem_id not in holders and not _shows_a_price(part)
         for node in _around_heading(part)
     }
+
+
+def _ends(nodes: list[LexborNode]) -> list[LexborNode]:
+    """What surrounds the text comes first or last."""
+    return nodes[: MAX_PARTS // 2] + nodes[MAX_PARTS // 2 :][-MAX_PARTS // 2 :]
+
+
+def _holders_of_main(tree: LexborHTMLParser) -> set[int]:
+    holders: set[int] = set()
+    node: LexborNode | None
+    for node in tree.css(_MAIN):
+        while node and node.mem_id not in holders:
+            holders.add(node.mem_id)
+            node = node.parent
+    return holders
 
 
 def _asks_for_scripts(text: str) -> bool:
