@@ -1,10 +1,14 @@
+import gc
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import textwrap
 import time
 from contextlib import ExitStack
 from datetime import datetime
+from itertools import count
 
 import pytest
 
@@ -14,6 +18,7 @@ from tests.scripted_model import ScriptedModel
 from wakeful import Wakeful
 from wakeful.engine.background import Background
 from wakeful.shell import sandbox_fault
+from wakeful.store.store import Store
 from wakeful.testing import VirtualClock
 
 START = datetime.fromisoformat("2027-03-10T08:00:00+08:00")
@@ -23,16 +28,37 @@ START = datetime.fromisoformat("2027-03-10T08:00:00+08:00")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
+# Imports leave half a million objects, and the collector would search them again and again.
+gc.set_threshold(50_000)
+
+# `nohup` and `&` ignore these, and a child would inherit that. It does not inherit a handler.
+for name in ("SIGHUP", "SIGINT"):
+    if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.default_int_handler if name == "SIGINT" else lambda *_: None)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """Yields paths for new homes. `mktemp` would list all the earlier ones each time."""
+    parent = tmp_path_factory.mktemp("home", numbered=False)
+    return (parent / str(number) for number in count())
+
 
 @pytest.fixture(autouse=True)
-def surroundings(request, tmp_path_factory, monkeypatch):
+def surroundings(homes, monkeypatch):
     """No test sees the developer's own home, keys, proxies or desktop."""
     for name in list(os.environ):
         keyed = name.endswith(("_API_KEY", "_BASE_URL", "_AUTH_TOKEN")) or "proxy" in name.lower()
         desktop = name in ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
         if name.startswith("WAKEFUL_") or keyed or desktop:
             monkeypatch.delenv(name)
-    monkeypatch.setenv("WAKEFUL_HOME", str(tmp_path_factory.mktemp("home")))
+    folder = next(homes)
+    folder.mkdir(mode=0o700)
+    monkeypatch.setenv("WAKEFUL_HOME", str(folder))
     monkeypatch.setenv("TZ", "Asia/Shanghai")
 
 
@@ -80,13 +106,30 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def empty_sqlite(tmp_path_factory):
+    path = tmp_path_factory.mktemp("empty") / "wakeful.db"
+    Store(str(path)).db.close()
+    return path
+
+
 @pytest.fixture
-def store_location(request, database, home, monkeypatch):
-    """Where the test's one store is. It is the default, so that any handle or command finds it."""
+def store_location(request, database, home, empty_sqlite, monkeypatch):
+    """Where the test's one store is. It is the default, so that any handle or command finds it.
+
+    An empty store is there already, because the migrations would be most of a short test.
+    """
+    absent = request.node.get_closest_marker("no_store")
     if database == "sqlite":
-        return str(home.path / "wakeful.db")
+        path = home.path / "wakeful.db"
+        if not absent and not path.exists():
+            shutil.copy(empty_sqlite, path)
+        return str(path)
     server = request.getfixturevalue("postgres")
-    server.clear()
+    if absent:
+        server.clear()
+    else:
+        server.empty()
     monkeypatch.setenv("WAKEFUL_STORE", server.url)
     return server.url
 

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shutil
 import textwrap
 from itertools import count
 
@@ -25,13 +26,13 @@ LONG = os.environ.get("SIMULATION") == "long"
 
 
 @pytest.fixture
-def simulate(request, database, store_location, workdir):
+def simulate(request, database, store_location, empty_sqlite, workdir):
     numbers = count()
 
     def fresh(machine):
         if database == "sqlite":
-            return machine(f"{store_location}{next(numbers)}")
-        request.getfixturevalue("postgres").clear()
+            return machine(shutil.copy(empty_sqlite, f"{store_location}{next(numbers)}"))
+        request.getfixturevalue("postgres").empty()
         return machine(store_location)
 
     def run(

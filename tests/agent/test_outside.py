@@ -52,8 +52,22 @@ def seen(user):
     return lambda: path.exists() and json.loads(path.read_text())
 
 
+@pytest.fixture
+def listeners(monkeypatch):
+    """The sockets that this process has listened on, by port."""
+    made, create = {}, socket.create_server
+
+    def record(*address, **options):
+        listener = create(*address, **options)
+        made[listener.getsockname()[1]] = listener
+        return listener
+
+    monkeypatch.setattr(socket, "create_server", record)
+    return made
+
+
 @each_preset
-def test_answer_notices_and_usage_come_back(agent, fire, wake, script, seen):
+def test_answer_notices_and_usage_come_back(agent, fire, wake, script, seen, listeners):
     script(("notify", {"text": "磁盘满了"}), ("note", {"text": "told them"}))
     run = fire(agent=agent, quiet=True, name="disk")
     assert (run.state, run.result, run.tokens) == ("done", "All done.", 1234)
@@ -62,8 +76,8 @@ def test_answer_notices_and_usage_come_back(agent, fire, wake, script, seen):
     assert wake.job("disk").memory.notes == "told them"
     assert "[Scheduled] Look around" in seen()["prompt"]
     assert seen()["with_wrong_secret"] == 403
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", urlsplit(seen()["url"]).port))
+    # The socket is asked, because another program may have its port by now.
+    assert listeners[urlsplit(seen()["url"]).port].fileno() == -1
 
 
 @each_preset

@@ -19,6 +19,8 @@ from wakeful.testing import VirtualClock
 from wakeful.views.reports import usage_view
 from wakeful.web.hooks import hook_route
 
+pytestmark = pytest.mark.no_store
+
 
 @pytest.fixture
 def clock():

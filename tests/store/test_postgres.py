@@ -26,6 +26,7 @@ SLOW_NODE = """
 """
 
 
+@pytest.mark.no_store
 def test_nodes_that_start_at_once_migrate_once(start_program, open_wakeful):
     source = "input(); Wakeful(STORE).add('tomorrow', say=f'from {os.getpid()}')"
     children = [start_program(source) for _ in range(4)]
@@ -58,6 +59,7 @@ def test_node_cut_off_from_the_server_stops_its_work_by_itself(
     open_wakeful(agent=print, clock=None).add("now", ask="work")
     node = start_program(SLOW_NODE)
     assert node.stdout.readline() == "started 1\n"
+    postgres.execute("CHECKPOINT")  # Or the restart would replay what earlier tests wrote.
     postgres.stop("immediate")
     try:
         assert node.stdout.readline() == "stopped\n"
@@ -143,6 +145,7 @@ def test_server_that_cannot_be_reached_is_a_clear_error_without_the_password(sto
     assert "hunter2" not in str(error.value)
 
 
+@pytest.mark.no_store
 def test_whole_store_is_copied_and_carries_on(open_wakeful, store_location, clock, tmp_path):
     with open_wakeful(store=tmp_path / "old.db", agent=lambda turn: "计划") as old:
         old.add("every 1h", run="echo tick", name="tick")

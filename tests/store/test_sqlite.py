@@ -10,7 +10,7 @@ import pytest
 
 from wakeful import StoreError, Wakeful
 
-pytestmark = pytest.mark.database("sqlite")
+pytestmark = [pytest.mark.database("sqlite"), pytest.mark.no_store]
 
 
 @pytest.fixture
