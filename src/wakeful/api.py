@@ -49,6 +49,7 @@ from wakeful.operations.listings import (
     list_jobs,
     list_runs,
 )
+from wakeful.operations.occurrences import move_job, skip_job
 from wakeful.operations.plans import carry_out
 from wakeful.operations.receipts import (
     destination_of,
@@ -59,6 +60,7 @@ from wakeful.operations.receipts import (
     permissions_of,
     receipt_of,
 )
+from wakeful.operations.reminders import confirm_job, snooze_job
 from wakeful.operations.reviews import (
     approve,
     find_review,
@@ -153,6 +155,10 @@ class Wakeful:
     cancel = _method(cancel_job)
     archive = _method(archive_job)
     delete = _method(delete_job)
+    skip = _method(skip_job)
+    move = _method(move_job)
+    snooze = _method(snooze_job)
+    done = _method(confirm_job)
     targets = _method(targets_of)
     change = _method(change_jobs)
 

@@ -20,14 +20,18 @@ from wakeful.operations import lifecycle, reviews
 from wakeful.operations.explanations import explain_job
 from wakeful.operations.jobs import find_job
 from wakeful.operations.listings import each_job, get_run, list_jobs
-from wakeful.operations.receipts import title
+from wakeful.operations.occurrences import move_job, skip_job
+from wakeful.operations.receipts import confirmation, prospects_of, title
+from wakeful.operations.reminders import confirm_job, snooze_job
 from wakeful.operations.sharing import may_run_rewritten_code
 from wakeful.operations.status import current_status
+from wakeful.site import Site
 from wakeful.text.terms import under_review
 from wakeful.timing import format_instant
 
 STARTED_AFRESH = "The conversation starts afresh. Its jobs carry on."
 LISTED = 20
+NAME_WORDS = 6
 
 Decision = Literal["approve", "reject", "rework"]
 
@@ -42,6 +46,13 @@ class Request(NamedTuple):
         if not self.words:
             raise Refused(f"Name the job: /{self.name} JOB. /jobs lists them.")
         return self.find(" ".join(self.words))
+
+    def job_and_time(self) -> tuple[Job, str]:
+        """A job's name may have several words, so the longest that names one is taken."""
+        for end in range(min(len(self.words), NAME_WORDS), 1, -1):
+            with suppress(Refused):
+                return self.find(" ".join(self.words[:end])), " ".join(self.words[end:])
+        return self._replace(words=self.words[:1]).job(), " ".join(self.words[1:])
 
     def find(self, name: str) -> Job:
         """A group is told nothing of a job that was not made there, not even that it exists."""
@@ -171,6 +182,26 @@ def _change(change: lifecycle.Change, request: Request) -> str:
     return f"{job.name} is {job.state}."
 
 
+def _reschedule(change: Callable[[Site, Job, str], Job], request: Request) -> str:
+    site, (job, time) = request.session.site, request.job_and_time()
+    return prospects_of(site, change(site, job, time.removeprefix("--until ")))
+
+
+def _skip(site: Site, job: Job, day: str) -> Job:
+    return skip_job(site, job, undo=True) if day.lstrip("-") == "undo" else skip_job(site, job, day)
+
+
+def _pause(request: Request) -> str:
+    if request.job_and_time()[1]:
+        return _reschedule(lifecycle.pause_job, request)
+    return _change("pause", request)
+
+
+def _done(request: Request) -> str:
+    site = request.session.site
+    return confirmation(site, confirm_job(site, request.job()))
+
+
 def _run(request: Request) -> str:
     job = request.job()
     run_now(request.session, job)
@@ -229,7 +260,13 @@ SHARED = {
     "status": Command("", "Show problems, what is running, and spending", _status),
     "why": Command("JOB", "Say why a job ran or did not", _why),
     "run": Command("JOB", "Run a job now", _run),
-    "pause": Command("JOB", "Stop a job firing", partial(_change, "pause")),
+    "snooze": Command(
+        "JOB [WHEN]", "Repeat its last message later", partial(_reschedule, snooze_job)
+    ),
+    "done": Command("JOB", "Confirm its last message", _done),
+    "skip": Command("JOB [DATE]", "Drop its next run, or a day's", partial(_reschedule, _skip)),
+    "move": Command("JOB WHEN", "Shift its next run alone", partial(_reschedule, move_job)),
+    "pause": Command("JOB [until WHEN]", "Stop a job firing", _pause),
     "resume": Command("JOB", "Let it fire again", partial(_change, "resume")),
     "cancel": Command("JOB", "End a job", partial(_change, "cancel")),
     "approve": Command("[JOB]", "Show a plan or a result to approve", partial(_review, "approve")),

@@ -23,6 +23,12 @@ def for_failure(job: Job, run: Run, *, advise: Verb | None = None) -> Choices:
     return tuple(Choice(verb, job.id, job.name, run.id, advised=verb == advise) for verb in verbs)
 
 
+def for_reminder(job: Job, run: int) -> Choices:
+    """Only a message that will nag spells out how to stop it."""
+    done = Choice("done", job.id, job.name, run, advised=bool(job.spec.nag))
+    return done, Choice("snooze", job.id, job.name, run, advised=False)
+
+
 def for_lack(job: Job, run: Run, lacked: Grants) -> Choices:
     grants = tuple(sorted({*job.spec.allow, *lacked}))
     return (Choice("allow", job.id, job.name, run.id, grants=grants),)

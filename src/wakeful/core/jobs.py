@@ -1,7 +1,7 @@
 """A job: a schedule, one action and its policies."""
 
 import os
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from wakeful.core.policies import ORDINARY, POLICIES, Policy
 from wakeful.core.secret_shapes import mask_shapes
 from wakeful.core.watches import shown
 from wakeful.timing import Schedule
+from wakeful.timing.durations import parse_range
 
 Action = Literal["say", "run", "ask"]
 JobState = Literal["active", "paused", "done", "cancelled", "archived"]
@@ -61,6 +62,10 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     days_match: Literal["any", "all"] = "any"
     recurring: bool | None = None
     durable: bool = True
+    local_tz: bool = False
+    """Whether `tz` follows the setting."""
+    jitter: float | None = None
+    pace: str | None = None
 
     missed: Literal["once", "all", "skip"] = "once"
     overlap: Literal["skip", "queue", "replace"] = "skip"
@@ -86,6 +91,7 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     to: tuple[str, ...] = ()
     quiet: bool = False
+    nag: float | None = None
     label: str | None = None
 
     routine: str | None = None
@@ -124,6 +130,10 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def shown_watch(self) -> tuple[str, ...]:
         """`watch` as it is shown. An address may hold a password."""
         return tuple(map(shown, self.watch))
+
+    @property
+    def pace_bounds(self) -> tuple[timedelta, timedelta] | None:
+        return parse_range(self.pace) if self.pace else None
 
     @property
     def agent_name(self) -> str:
@@ -191,6 +201,18 @@ class Objection(Struct, frozen=True, gc=False):
     reason: str | None
 
 
+class Repeat(Struct, frozen=True, gc=False):
+    """A run's message that is to be sent again."""
+
+    run: int
+    text: str
+    markdown: bool
+    due: datetime
+    nags: int
+    """How many more times it comes unasked. With none left, it goes on record as unconfirmed."""
+    snoozed: bool = False
+
+
 class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """The bounded state that one run of a job leaves for the next."""
 
@@ -226,6 +248,8 @@ class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """How often the job has used `check_again`."""
     uncharted: int | None = None
     """The year without official holiday dates that the owner has heard of."""
+    paused_until: datetime | None = None
+    repeats: tuple[Repeat, ...] = ()
 
 
 class Job(Struct, gc=False):
@@ -267,6 +291,25 @@ class Job(Struct, gc=False):
     def counts_passes(self) -> bool:
         """Whether `times` counts the runs that pass a gate, and not those that are queued."""
         return bool(self.schedule.times and self.spec.gated)
+
+    @property
+    def again(self) -> datetime | None:
+        """When a message of it is next sent again."""
+        coming = (each.due for each in self.memory.repeats if each.snoozed or each.nags)
+        return min(coming, default=None)
+
+    @property
+    def deferred_at(self) -> datetime | None:
+        """When time alone next changes it, apart from firing it."""
+        memory, overrides = self.memory, self.schedule.overrides
+        if not (memory.repeats or memory.paused_until or overrides):
+            return None
+        due = [each.unrecorded[0] for each in overrides if each.unrecorded and self.state in LIVE]
+        if self.state == "paused":
+            due += filter(None, [memory.paused_until])
+        elif self.state in ("active", "done"):
+            due += (each.due for each in memory.repeats)
+        return min(due, default=None)
 
     def command(self, verb: str, *arguments: str) -> str:
         """A command line about this job that can be pasted."""

@@ -8,7 +8,7 @@ from msgspec import Struct
 from wakeful.core.facts import Fact
 
 Kind = Literal["result", "notice", "alert", "review"]
-Verb = Literal["approve", "reject", "rework", "run", "pause", "resume", "allow"]
+Verb = Literal["approve", "reject", "rework", "run", "pause", "resume", "allow", "done", "snooze"]
 
 MAIN = "main"
 """As a channel: the main conversation, and nothing outside."""

@@ -86,7 +86,7 @@ class Options(TypedDict, total=False):
         "name", "identity", "LABEL", "Label", "run only on a node that has this label")]
 
     tz: Annotated[str | None, Option(
-        "word", "time", "ZONE", "Time zone", "such as Asia/Shanghai (default: yours)", ALL,
+        "word", "time", "ZONE", "Time zone", "such as Asia/Shanghai, or local to follow yours", ALL,
         derived=True)]
     calendar: Annotated[str | None, Option(
         "word", "time", "CODE", "Calendar", "skip this country's days off: CN, US, DE-BY", ALL)]
@@ -110,6 +110,12 @@ class Options(TypedDict, total=False):
         "choice", "policies", "", "If the last run goes on",
         "while a run is under way (default: skip)", derived=True,
         choices={"skip": "Skip this one", "queue": "Queue this one", "replace": "Replace it"})]
+    jitter: Annotated[str | float | timedelta | None, Option(
+        "duration", "policies", "DURATION", "Random delay", "start each run up to this much later",
+        ALL)]
+    pace: Annotated[str | None, Option(
+        "word", "policies", "RANGE", "Agent's own pace",
+        "let the agent choose each next time within these bounds: 5m-2h", ALL, for_ask=True)]
     timeout: Annotated[str | float | timedelta | None, Option(
         "duration", "policies", "DURATION", "Time limit", "for a run (default: 1h)")]
     sandbox: Annotated[bool | None, Option(
@@ -173,6 +179,9 @@ class Options(TypedDict, total=False):
     quiet: Annotated[bool | None, Option(
         "switch", "output", "", "What is sent", "send only notices and failures", ALL,
         {"no": "Every result", "yes": "Only notices and failures"}, planned=True)]
+    nag: Annotated[str | float | timedelta | None, Option(
+        "duration", "output", "DURATION", "Repeat until done",
+        "send the result again this often, until you confirm it", ALL)]
 
     accept_sharing: Annotated[bool | None, Option(
         "switch", help="accept that the job shares its folder", places=frozenset({"api", "form"}))]

@@ -89,6 +89,8 @@ class Outcome(Struct, kw_only=True, gc=False):
     notes: str | None = None
     lacked: Grants = ()
     again: datetime | None = None
+    paced: datetime | None = None
+    """The next time that the agent of a recurring job chose."""
     baseline: tuple[str, str] | None = None
     """The digest and output of `if_changed`, to keep if the run succeeds."""
     input: str | None = None

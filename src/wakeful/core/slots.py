@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from hashlib import blake2b
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -55,6 +56,8 @@ def fire_due(
     following = schedule.next_after(first) if schedule.recurring else None
     if (following is None or following > now) and now - first <= GRACE:
         firing = admit(job, open_runs, first, now)
+        if job.spec.jitter:
+            firing.slots = [_jittered(job, slot) for slot in firing.slots]
     else:
         firing = _catch_up(job, open_runs, first, now)
         firing.slots = [_put_off(job, slot, now, doubted_until) for slot in firing.slots]
@@ -108,7 +111,7 @@ def passed_over(job: Job, first: datetime, now: datetime, state: RunState, code:
 
 def lateness(job: Job, slot: datetime, now: datetime) -> Fact | None:
     """How late a run starts, if it is late enough to matter."""
-    if now - slot <= GRACE:
+    if now - slot <= GRACE + timedelta(seconds=job.spec.jitter or 0):
         return None
     minutes = (now - slot) // timedelta(minutes=1)
     return fact("late", minutes=minutes, due=instant(slot, job.tz, now))
@@ -158,6 +161,18 @@ def _put_off(job: Job, slot: Slot, now: datetime, doubted_until: datetime | None
     if doubted_until:
         return replace(slot, reason=fact("clock_leapt"), due=doubted_until)
     return slot
+
+
+def _jittered(job: Job, slot: Slot) -> Slot:
+    """The delay is the same on every node, and ends within the job's hours."""
+    share = int.from_bytes(blake2b(f"{job.id} {slot.at}".encode(), digest_size=4).digest()) / 2**32
+    delay = timedelta(seconds=share * (job.spec.jitter or 0))
+    hours = job.schedule.hours
+    while hours and delay.seconds and not hours.contains(slot.at + delay, job.tz):
+        delay /= 2
+    if slot.state != "queued":
+        return slot
+    return replace(slot, reason=fact("jitter"), due=slot.at + delay)
 
 
 def _count(count: int, capped: bool) -> Fact:

@@ -5,12 +5,13 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wakeful.core.choices import for_failure, for_lack
+from wakeful.core.choices import for_failure, for_lack, for_reminder
 from wakeful.core.facts import Fact, fact
 from wakeful.core.failures import REMEMBERED_CHARS, backoff, fail, succeed
 from wakeful.core.jobs import OWN_AGENT, Job
 from wakeful.core.messages import NO_EXTRAS, Draft, Extras, clip
 from wakeful.core.needs import lane_of
+from wakeful.core.repeats import start_nagging
 from wakeful.core.runners import unconfined
 from wakeful.core.runs import KEPT_RESULT_CHARS, Outcome, Run, RunState
 
@@ -58,7 +59,9 @@ def conclude(job: Job | None, run: Run, outcome: Outcome, now: datetime) -> Verd
         verdict.messages += _gate_answered(job, now)
     if verdict.state in ("failed", "interrupted", "skipped") and not run.step:
         _left_undone(job, run, verdict)
-    verdict.job_changed = job.memory is not before
+    if verdict.messages and (job.spec.say or job.spec.nag):
+        _remind(job, run, verdict, now)
+    verdict.job_changed = job.memory is not before or bool(outcome.paced)
     return verdict
 
 
@@ -125,6 +128,8 @@ def _succeed(job: Job, run: Run, outcome: Outcome, verdict: Verdict, now: dateti
     if run.phase == "execute":
         if outcome.again and job.state in ("active", "paused"):
             job.next, memory = outcome.again, replace(memory, looks=memory.looks + 1)
+        if outcome.paced and job.next:
+            job.next = min([outcome.paced, *(at for at in job.schedule.moved_to if at > now)])
         if result and job.spec.ask and (job.schedule.recurring or outcome.again):
             memory = replace(memory, result=clip(result, REMEMBERED_CHARS))
         if result and verdict.state == "done" and not job.spec.quiet:
@@ -138,6 +143,17 @@ def _succeed(job: Job, run: Run, outcome: Outcome, verdict: Verdict, now: dateti
             _attach(outcome, verdict, send=not (job.spec.quiet or outcome.again))
     job.memory = memory
     verdict.messages += succeed(job, now) if run.phase == "execute" else _gate_answered(job, now)
+
+
+def _remind(job: Job, run: Run, verdict: Verdict, now: datetime) -> None:
+    """What the run sends can be confirmed or snoozed, and nags if the job does."""
+    sent = [at for at, each in enumerate(verdict.messages) if each.send and each.kind != "alert"]
+    for at in sent:
+        verdict.messages[at] = replace(verdict.messages[at], choices=for_reminder(job, run.id))
+    if sent and job.spec.nag and job.state != "cancelled":
+        texts = (verdict.messages[at].text for at in sent)
+        whole = "\n\n".join(text if isinstance(text, str) else run.result or "" for text in texts)
+        start_nagging(job, run.id, whole or job.name, extras_of(run).markdown, now)
 
 
 def _attach(outcome: Outcome, verdict: Verdict, *, send: bool) -> None:

@@ -148,7 +148,7 @@ def _finished(work: Work, outcome: Outcome) -> Outcome:
     if work.notices:
         outcome.notices = tuple(clip(mask(text), KEPT_RESULT_CHARS) for text in work.notices)
     outcome.notes = work.notes and mask(work.notes)
-    outcome.again, outcome.lacked = work.again, work.lacked
+    outcome.again, outcome.paced, outcome.lacked = work.again, work.paced, work.lacked
     outcome.at_gate = not work.past_gates
     if work.lacked and not outcome.reason:
         outcome.reason = fact("lacked", grants=", ".join(work.lacked))

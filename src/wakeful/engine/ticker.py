@@ -15,6 +15,8 @@ class Ticker(Service):
     _noted: tuple[datetime, float] | None = None
     """The wall clock and the waking time when the store last heard of them."""
     _next_due: datetime | None = None
+    _deferred: datetime | None = None
+    _tz: str | None = None
 
     def __init__(
         self, node: Context, fire_and_start: Callable[[datetime], Awaitable[object]]
@@ -29,7 +31,9 @@ class Ticker(Service):
             self._next_due = None
             await self._fire_and_start(due)
         await self.fire()
-        return self._next_due and self._next_due - lead
+        return min(
+            filter(None, (self._next_due and self._next_due - lead, self._deferred)), default=None
+        )
 
     async def fire(self) -> bool:
         """Fires a batch of due jobs. Returns whether there were any."""
@@ -56,8 +60,29 @@ class Ticker(Service):
             self._noted = now, waking
         return now
 
+    def _follow_zone(self, now: datetime) -> None:
+        site = self.node.site
+        if (tz := site.tz) != self._tz:
+            if not self.store.zones.is_known(place := site.config_place or "", tz):
+                with self.store.write():
+                    self.store.zones.follow(place, tz, now)
+            self._tz = tz
+
+    def _do_deferred(self, now: datetime) -> datetime | None:
+        """Returns when there is more."""
+        deferred = self.store.deferred
+        if (due := deferred.next_due()) is None or due > now:
+            return due
+        if doubted_until := self.store.time.doubted_until(now):
+            return doubted_until
+        with self.store.write():
+            deferred.do_due(now, self.node.site.quiet_until)
+        return deferred.next_due()
+
     def _tick(self) -> tuple[Fired, datetime | None]:
         firing, now = self.store.firing, self._note_clock()
+        self._follow_zone(now)
+        self._deferred = self._do_deferred(now)
         if (due := firing.next_due()) is None or due > now:
             return [], due
         with self.store.write(concurrent=True):

@@ -16,6 +16,7 @@ from wakeful.engine.work import Work
 from wakeful.errors import Refused
 from wakeful.journal import log_run
 from wakeful.timing import format_instant, parse_schedule
+from wakeful.timing.moments import parse_moment
 
 MAX_NOTICES = 10
 MAX_NOTE_CHARS = 2000
@@ -100,6 +101,8 @@ class Turn:
         memory, parts = self.job.memory, []
         if memory.result and not self.conversation:
             parts.append(as_data("your last result", memory.result))
+        if pace := self.job.spec.pace:
+            parts.append(f"You may choose the next run's time with check_again, {pace} from now.")
         if memory.notes:
             parts.append(as_data("your notes", memory.notes))
         # This run's own are in its message.
@@ -130,7 +133,8 @@ class Turn:
             ways.append(self.notify)
             if self.work.attachments:
                 ways.append(self.attach)
-            if self.job and not self.job.schedule.recurring and not self.work.run.step:
+            free = self.job and (self.job.spec.pace or not self.job.schedule.recurring)
+            if free and not self.work.run.step:
                 ways.append(self.check_again)
         return ways
 
@@ -177,8 +181,10 @@ class Turn:
         return "The run will be recorded as failed."
 
     def check_again(self, when: str) -> str:
-        """Run this one-off job again later, such as "in 10 minutes"."""
+        """Choose when this job runs next, such as "in 10 minutes"."""
         job, now = self.job, self.work.node.clock.now()
+        if job and job.spec.pace:
+            return self._pace(job, when, now)
         if job is None or job.schedule.recurring:
             raise Refused("Only a one-off job can check again. A recurring one will anyway.")
         if job.state not in LIVE:
@@ -192,6 +198,16 @@ class Turn:
             raise Refused('Choose a time from "in 1 minute" to "in 30 days".')
         self.work.again = again
         return f"This job runs again {format_instant(again, job.tz, now=now)}."
+
+    def _pace(self, job: Job, when: str, now: datetime) -> str:
+        """A time outside the job's bounds becomes the nearest inside them, and within its hours."""
+        least, most = job.spec.pace_bounds or (SOONEST_LOOK, LATEST_LOOK)
+        wanted = min(max(parse_moment(when, now, job.tz), now + least), now + most)
+        paced = wanted if job.schedule.allows(wanted) else job.schedule.next_after(wanted)
+        if not (paced and job.next):
+            raise Refused("This job's schedule ends before then.")
+        self.work.paced = paced
+        return f"This job runs next {format_instant(paced, job.tz, now=now)}."
 
 
 Agent = Callable[[Turn], Awaitable[str | None] | str | None]

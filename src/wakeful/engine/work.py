@@ -38,6 +38,7 @@ class Work:
     notes: str | None = None
     gave_up: str | None = None
     again: datetime | None = None
+    paced: datetime | None = None
     lacked: Grants = ()
     attachments: Attachments | None = None
     """Set if the run may attach files."""

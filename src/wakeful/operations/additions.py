@@ -188,4 +188,4 @@ def same_times(old: Job, new: Job) -> bool:
             return abs(first - second) <= SAME_MOMENT
         case Every(), Every():
             return True
-    return old.schedule.next_after(new.created) == new.next
+    return replace(old.schedule, overrides=()).next_after(new.created) == new.next

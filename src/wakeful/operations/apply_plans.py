@@ -16,12 +16,13 @@ from wakeful.errors import Refused
 from wakeful.operations.defaults import default_origin, given_to, standing_place
 from wakeful.operations.drafts import build_job, check_pace, vet_job
 from wakeful.operations.edits import keep_cadence
-from wakeful.operations.exports import fixed_times_of, is_portable, mask_value
+from wakeful.operations.exports import fixed_times_of, is_portable, mask_value, one_off_keys
 from wakeful.operations.followers import has_new_upstream
 from wakeful.operations.habits import DEFAULTS, habit_of
 from wakeful.operations.job_file import KEYS, Definition, JobFile
 from wakeful.operations.jobs import find_job
-from wakeful.operations.options import options_of
+from wakeful.operations.one_off_keys import with_one_off_keys
+from wakeful.operations.options import LOCAL, is_local, options_of
 from wakeful.operations.plans import (
     JobChange,
     Plan,
@@ -97,13 +98,15 @@ def _step_for(
     old = site.store.jobs.named(entry.name)
     values = _unmasked(site, entry.values, old) | {"source": plan.source}
     _, zone_in_when = split_zone(tidy(values["when"]))
-    values["tz"] = zone_in_when or check_zone(values["tz"] or site.tz)
-    timing = {key: values.get(key) for key in TIMING}
+    local = is_local(values["tz"]) and not zone_in_when
+    zone = zone_in_when or check_zone(site.tz if local else values["tz"] or site.tz)
+    values["tz"] = LOCAL if local else zone
+    timing = {key: values.get(key) for key in TIMING} | {"tz": zone}
     timing["days_match"] = timing["days_match"] or "any"
     same_times = old is not None and _has_times(site, old, timing)
     if old and old.state in LIVE:
         kept = same_times and not (refollow or has_new_upstream(site, old))
-        return _change(site, old, _drafted(site, entry, values, now, old, kept=kept), plan)
+        return _change(site, old, _drafted(site, entry, values, now, old, kept=kept), plan, entry)
 
     if old and old.spec.source == plan.source:
         finished = same_times and old.state != "cancelled"
@@ -120,16 +123,20 @@ def _step_for(
     if old:  # It keeps its history, and the jobs that run after it.
         job.seq, job.id = old.seq, old.id
     _remember_times(site, plan, job)
-    return JobChange("add", job, old)
+    return JobChange("add", job, old, one_off=entry.one_off)
 
 
-def _change(site: Site, old: Job, job: Job, plan: Plan) -> JobChange | None:
+def _change(site: Site, old: Job, job: Job, plan: Plan, entry: Definition) -> JobChange | None:
     if not is_portable(old):
         raise Refused("Work that is under way has that name. Choose another.")
     before, after = _compared(old), _compared(job)
     changes = {key: (before[key], after[key]) for key in after if before[key] != after[key]}
     if job.schedule is not old.schedule and not changes.keys() & TIMING:
         changes["when"] = old.when, job.when
+    if entry.one_off and job.schedule.recurring == old.schedule.recurring:
+        had = one_off_keys(old, job.created)
+        has = one_off_keys(with_one_off_keys(old, entry.one_off, job.created), job.created)
+        changes |= {key: (had.get(key), has[key]) for key in has if had.get(key) != has[key]}
     if not changes:
         plan.unchanged.append(job.name)
         return None
@@ -147,7 +154,7 @@ def _change(site: Site, old: Job, job: Job, plan: Plan) -> JobChange | None:
     else:
         keep_cadence(old, job, job.created)
     _remember_times(site, plan, job)
-    return JobChange("change", job, old, changes)
+    return JobChange("change", job, old, changes, one_off=entry.one_off)
 
 
 def _drafted(
@@ -163,7 +170,7 @@ def _drafted(
     defaults = {}
     if old and kept:
         given = given_to(old)
-        values = values | {key: given.get(key) for key in TIMING} | {"tz": old.tz}
+        values = values | {key: given.get(key) for key in TIMING} | {"tz": values["tz"]}
         if old.schedule.immediate and values["when"] != entry.values["when"]:
             defaults["review"] = False  # Only "now" implies a review.
     schedule = old.schedule if old and kept else None
@@ -171,6 +178,7 @@ def _drafted(
     check_pace(job.spec, job.schedule, "program")
     job.spec = with_trigger_data(job, {}, old.spec if old else None)
     job.state = "paused" if entry.paused else "active"
+    job.state = with_one_off_keys(job, entry.one_off, now).state
     if habit := values.get("routine"):
         idle = isinstance(job.schedule.rule, Idle)
         if not job.schedule.recurring or idle != (habit == "proactive"):

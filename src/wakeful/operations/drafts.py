@@ -18,11 +18,11 @@ from wakeful.core.needs import need_of
 from wakeful.core.runners import outside_agent, unconfined, unenforceable
 from wakeful.core.watches import is_path
 from wakeful.errors import Refused
-from wakeful.operations.defaults import default_origin, to_record
-from wakeful.operations.options import to_spec
+from wakeful.operations.defaults import default_origin, names_zone, to_record
+from wakeful.operations.options import LOCAL, is_local, to_spec
 from wakeful.operations.triggers import trigger_of
 from wakeful.site import Site
-from wakeful.timing import Schedule, check_zone, parse_schedule
+from wakeful.timing import Schedule, check_zone, format_duration, parse_schedule
 
 Author = Literal["program", "person", "model"]
 """Who asks. A program has its person's trust, and answers for having an agent to hand."""
@@ -58,7 +58,9 @@ def build_job(
     if "when" not in values:
         raise Refused('Say when the job runs: "now", "in 10 minutes", "every day at 18:00".')
     settings = site.settings
-    if "tz" not in values:
+    if is_local(values.get("tz")) and not names_zone(values["when"]):
+        values["local_tz"], given["tz"] = True, LOCAL
+    if "tz" not in values or is_local(values["tz"]):
         values["tz"] = settings.tz or site.local_zone
     placed = "workdir" in given
     values["workdir"] = existing_folder(values.get("workdir"))
@@ -174,6 +176,17 @@ def check_pace(spec: Spec, schedule: Schedule, author: Author) -> None:
     if (spec.ask or author == "model") and (schedule.shortest_gap() or SHORTEST_GAP) < SHORTEST_GAP:
         who = "An ask job" if spec.ask else "A job that a model makes"
         raise Refused(f'{who} repeats once a minute at most. Write "every 1m", or slower.')
+    gap = schedule.shortest_gap()
+    if bounds := spec.pace_bounds:
+        if gap is None:
+            raise Refused('pace is for a job that repeats by the clock, such as "every 30m".')
+        if bounds[0] < SHORTEST_GAP:
+            raise Refused('pace must start at a minute or more, such as "5m-2h".')
+        gap = min(gap, bounds[0])
+    if spec.jitter and not gap and (schedule.recurring or schedule.immediate):
+        raise Refused("jitter is for a job that runs at a time of the clock.")
+    if spec.jitter and gap and spec.jitter >= gap.total_seconds():
+        raise Refused(f"jitter must be less than the {format_duration(gap)} between the runs.")
 
 
 def name_for(text: str) -> str:

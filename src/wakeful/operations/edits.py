@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from wakeful.core.fingerprints import fingerprint
 from wakeful.core.jobs import COMMANDS, GATES, LIVE, Job, Memory, conversation_key
 from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, OPTIONS, TIMING, Options
+from wakeful.core.overrides import carried
 from wakeful.core.watches import Finding
 from wakeful.errors import Refused
 from wakeful.operations.additions import check_name_is_free
@@ -173,6 +174,9 @@ def carry_over(
     new.fired = 0 if old.state not in LIVE or _counts_afresh(old, new) else old.fired
     if retimed:
         keep_cadence(old, new, now)
+        if old.schedule.overrides and old.state in LIVE and new.schedule.recurring:
+            new.schedule = carried(old, replace(new.schedule, overrides=()), now)
+            new.next = new.schedule.next_after(now)
     else:
         new.schedule, new.next = old.schedule, old.next
     new.waits_for, event = old.waits_for, old.waits_for or ""
@@ -241,6 +245,9 @@ def keep_cadence(old: Job, new: Job, now: datetime) -> None:
 def _memory_after_edit(old: Job, new: Job) -> Memory:
     """An edit may be the cure, so the job stops resting, and a missing grant is news again."""
     memory = replace(old.memory, resting_until=None, failing_since=None, lacked=())
+    if not new.spec.nag:
+        snoozed = (replace(each, nags=0) for each in memory.repeats if each.snoozed)
+        memory = replace(memory, repeats=tuple(snoozed))
     for gate, kept in GATES.items():
         if getattr(new.spec, gate) != getattr(old.spec, gate):
             memory = replace(memory, **{key: getattr(Memory(), key) for key in kept})

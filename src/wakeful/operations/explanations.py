@@ -16,6 +16,7 @@ from wakeful.operations.receipts import firing_prospects, is_served, live_nodes
 from wakeful.operations.usage import daily_limit_reached
 from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
+from wakeful.text.outlook import outlook
 from wakeful.text.reasons import outcome_line
 from wakeful.timing import format_duration, format_instant, format_relative
 
@@ -40,8 +41,8 @@ def explain_job(site: Site, job: JobRef) -> Explanation:
             break
         past.append(_past(site, job, list(alike), now))
     coming = [explain_run(site, job, run) for run in site.store.runs.open(job)[:MAX_LINES]]
-    outlook = hooks_of(job).outlook(site, job) or [*coming, *_future(site, job, now)]
-    return Explanation(job, past[::-1], outlook)
+    ahead = hooks_of(job).outlook(site, job) or [*coming, *_future(site, job, now)]
+    return Explanation(job, past[::-1], ahead)
 
 
 def explain_run(site: Site, job: Job, run: Run) -> str:
@@ -100,6 +101,9 @@ def _holdup(site: Site, job: Job, run: Run, now: datetime) -> str:
 def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
     if isinstance(job, DamagedJob):
         yield job.advice
+        return
+    yield from outlook(job, now)
+    if job.state == "paused" and job.memory.paused_until:
         return
     if job.state == "paused":
         failures = job.memory.failures

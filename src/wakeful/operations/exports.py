@@ -14,9 +14,11 @@ from wakeful.core.fingerprints import recurrence
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.options import DEFAULTS as OPTION_DEFAULTS
 from wakeful.core.options import OPTIONS
+from wakeful.core.overrides import pending
 from wakeful.errors import Refused
 from wakeful.operations.habits import DEFAULTS, Habit
-from wakeful.operations.job_file import KEYS, habit_defaults, to_literal, to_table
+from wakeful.operations.job_file import KEYS, ONE_OFF, habit_defaults, to_literal, to_table
+from wakeful.operations.options import options_of
 from wakeful.operations.triggers import trigger_of
 from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
@@ -65,7 +67,8 @@ def export_jobs(site: Site, folder: str | os.PathLike[str] | None = None) -> Exp
 def _table(site: Site, job: Job, tz: str, workdir: str) -> dict[str, Any]:
     """The keys of a job that `apply` would not fill in, in a file whose zone is `tz`."""
     spec = job.spec
-    values = asdict(spec) | fixed_times_of(site, job)
+    values = asdict(spec) | options_of(spec) | fixed_times_of(site, job)
+    values |= dict.fromkeys(ONE_OFF) | one_off_keys(job, site.clock.now())
     values.update(name=job.name, habit=spec.routine, paused=job.state == "paused")
     values["workdir"] = workdir
     defaults = _defaults(tz, spec.routine, trigger_of(job.schedule).overlap)
@@ -94,6 +97,19 @@ def fixed_times_of(site: Site, job: Job) -> dict[str, Any]:
     if ends and schedule.until:
         fixed["until"] = _instant(schedule.until, job.tz)
     return fixed
+
+
+def one_off_keys(job: Job, now: datetime) -> dict[str, Any]:
+    """Its skips, its moves and the end of its pause, as a job file has them."""
+    skips, moves, tz = [], [], job.tz
+    for each in pending(job, now):
+        if each.to and each.to > now:
+            moves.append(f"{_instant(each.start, tz)} -> {_instant(each.to, tz)}")
+        else:
+            skips.append(_instant(each.end, tz))
+    until = job.memory.paused_until
+    keys = {"paused_until": until and _instant(until, tz), "skip": (*skips,), "move": (*moves,)}
+    return {key: value for key, value in keys.items() if value}
 
 
 def mask_value(site: Site, value: Any) -> Any:

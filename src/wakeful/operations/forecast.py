@@ -8,12 +8,14 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
-from wakeful.core.jobs import Job, split_conversation
+from wakeful.core.jobs import LIVE, Job, split_conversation
 from wakeful.errors import Refused
 from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
+from wakeful.text.outlook import one_off_changes
 from wakeful.timing import Schedule, day_off, format_duration, is_workday, upcoming
 from wakeful.timing.display import zone_to_show
+from wakeful.timing.zones import TICK
 
 MAX_DAYS = 366
 LISTED_A_DAY = 8
@@ -70,7 +72,13 @@ def make_forecast(site: Site, days: int = 7) -> Forecast:
     agenda = {day: Day(day) for day in dates}
     forecast = Forecast(site.tz, list(agenda.values()), [], [], [])
     known: dict[object, tuple[int, list[datetime]]] = {}
-    for job in site.store.jobs.each(["active"]):
+    for job in site.store.jobs.each(LIVE):
+        if job.deferred_at or job.schedule.overrides:
+            for about, line in one_off_changes(job, now):
+                if entry := agenda.get(max(about, now).astimezone(zone).date()):
+                    entry.flags.append(f"{job.name}: {line}")
+        if job.state == "paused" and not _resumes(job):
+            continue
         if isinstance(job, DamagedJob):
             forecast.flags.append(f"{job.name} is left out. {job.advice}")
             continue
@@ -100,6 +108,13 @@ def make_forecast(site: Site, days: int = 7) -> Forecast:
         (agenda[at.astimezone(zone).date()].flags if at else forecast.flags).append(flag)
     forecast.flags += _budget_flags(site, forecast, days)
     return forecast
+
+
+def _resumes(job: Job) -> bool:
+    """Gives a paused job the next time that it will have, if it resumes by itself."""
+    if (until := job.memory.paused_until) and job.next and job.next < until:
+        job.next = job.schedule.next_after(until - TICK) if job.schedule.recurring else until
+    return bool(until)
 
 
 def _priced(site: Site, outlook: Outlook) -> Outlook:

@@ -18,7 +18,9 @@ from wakeful.operations.habits import DEFAULTS, Habit
 from wakeful.operations.options import normalise
 
 _FIRST = ("name", "habit", "when", "say", "run", "ask", "paused", "workdir")
-KEYS = (*_FIRST, *sorted(offered("file").keys() - _FIRST), "model_wrote")
+ONE_OFF = ("paused_until", "skip", "move")
+"""Keys for what passes by itself. A file that lacks them leaves a job's own alone."""
+KEYS = (*_FIRST, *sorted(offered("file").keys() - _FIRST), "model_wrote", *ONE_OFF)
 """A job's keys, in the order in which they are written."""
 
 _SPELLINGS = {"if": "only_if", "jobs": "job"}
@@ -27,6 +29,9 @@ _LONG_STRING = r'''(?s)#[^\n]*|"""(?:\\.|[^\\])*?"""|\'\'\'.*?\'\'\''''
 
 class _Extras(Struct):
     paused: bool = False
+    paused_until: str | None = None
+    skip: tuple[str, ...] = ()
+    move: tuple[str, ...] = ()
     habit: Habit | None = None
     model_wrote: tuple[Literal["run", "only_if", "if_changed", "check"], ...] = ()
 
@@ -44,6 +49,8 @@ class Definition(NamedTuple):
     model_wrote: tuple[str, ...]
     table: tuple[str, int]
     """The name of its table as it was written, and which of those it is."""
+    one_off: dict[str, Any]
+    """The values of `ONE_OFF` that it has."""
 
 
 class JobFile:
@@ -105,7 +112,8 @@ class JobFile:
         folder = self._folder(values.get("workdir") or ".")
         values |= {"workdir": folder, "tz": values.get("tz") or self._tz}
         wrote = tuple(key for key in COMMANDS if key in extras.model_wrote and values.get(key))
-        return Definition(values["name"], values, extras.paused, wrote, place)
+        one_off = {key: value for key in ONE_OFF if (value := getattr(extras, key))}
+        return Definition(values["name"], values, extras.paused, wrote, place, one_off)
 
     def _line(self, table: tuple[str, int] | None, key: str | None) -> str:
         """The parser keeps no places, so they are looked for once there is a mistake."""
@@ -161,7 +169,10 @@ def _value(key: str, written: str, value: Any) -> Any:
         hint = suggest(key, KEYS) or f" The keys are: {', '.join(KEYS)}."
         raise Refused(f'"{written}" is not a known key.{hint}')
     value = value.isoformat() if isinstance(value, date | time) else value
-    if key in NAMES:
+    if key in ("skip", "move"):
+        listed = value if isinstance(value, list) else [value]
+        value = [each.isoformat() if isinstance(each, date) else each for each in listed]
+    elif key in NAMES:
         value = normalise({key: value})[key]
     elif isinstance(value, str):
         value = value.strip().lower()

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from msgspec.structs import replace
 
 from wakeful.core.jobs import LIVE, Job, JobState
 from wakeful.core.runs import Run
-from wakeful.core.slots import MAX_WAITING, passed_over
+from wakeful.core.slots import MAX_WAITING
 from wakeful.errors import Refused
 from wakeful.journal import log_job
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
 from wakeful.store.firing import SCHEDULE_FAULTS
-from wakeful.timing import Idle
+from wakeful.timing.moments import parse_moment
 
 Change = Literal["pause", "resume", "cancel", "archive", "delete"]
 
@@ -29,11 +30,13 @@ APPLIES_TO: dict[Change, tuple[JobState, ...]] = {
 PAST = {change: change.removesuffix("e") + "ed" for change in APPLIES_TO} | {"cancel": "cancelled"}
 
 
-def pause_job(site: Site, job: JobRef) -> Job:
-    """Nothing more starts until it is resumed. A run under way finishes."""
+def pause_job(site: Site, job: JobRef, until: str | datetime | None = None) -> Job:
+    """Nothing more starts until it is resumed, or `until` comes. A run under way finishes."""
     with site.store.write():
         job = _fit_for(site, "pause", job)
-        job.state = "paused"
+        text = until.isoformat() if isinstance(until, datetime) else until
+        end = parse_moment(text, site.clock.now(), job.tz) if text else None
+        job.state, job.memory = "paused", replace(job.memory, paused_until=end)
         site.store.jobs.save([job])
         site.store.runs.hold(job)
     return job
@@ -43,12 +46,14 @@ def resume_job(site: Site, job: JobRef) -> Job:
     """Slots that fell in the pause are on record as skipped. A one-off runs late."""
     with site.store.write():
         job, now = _fit_for(site, "resume", job), site.clock.now()
-        if job.state == "paused" and job.next and job.next <= now and job.schedule.recurring:
-            _pass_over_pause(site, job, job.next, now)
-        job.state = "active"
-        job.memory = replace(job.memory, resting_until=None, failing_since=None)
+        try:
+            site.store.deferred.resume(job, now, now)
+        except SCHEDULE_FAULTS as error:
+            raise Refused(
+                f"The times of {job.name} cannot be worked out ({error}). "
+                f"Put that right first: {job.command('edit')} …"
+            ) from None
         site.store.jobs.save([job])
-        site.store.runs.release(job)
         site.store.jobs.retire([job.seq])
         return find_job(site, job)
 
@@ -61,6 +66,7 @@ def cancel_job(site: Site, job: JobRef) -> Job:
         if not open_runs:
             _fit_for(site, "cancel", job)
         job.state, job.next, job.waits_for = "cancelled", None, None
+        job.memory = replace(job.memory, repeats=(), paused_until=None)
         site.store.jobs.save([job])
         for run in open_runs:
             site.store.stopping.stop(run, "job_cancelled", site.clock.now())
@@ -120,13 +126,17 @@ def targets_of(site: Site, change: Change) -> list[Job]:
     return list(site.store.jobs.each(APPLIES_TO[change]))
 
 
-def change_jobs(site: Site, change: Change, jobs: Iterable[JobRef]) -> list[Job]:
+def change_jobs(
+    site: Site, change: Change, jobs: Iterable[JobRef], until: str | None = None
+) -> list[Job]:
     """Changes many jobs in one transaction. Returns those that it still applied to."""
-    changed = []
+    changed, apply = [], partial(pause_job, until=until) if change == "pause" else CHANGES[change]
+    if until:
+        parse_moment(until, site.clock.now(), site.tz)  # Or each job would be passed over.
     with site.store.write():
         for job in jobs:
             try:
-                changed.append(CHANGES[change](site, job))
+                changed.append(apply(site, job))
             except Refused:
                 continue  # It moved on while the person was being asked.
     return changed
@@ -177,19 +187,6 @@ def _stop(site: Site, job: Job | None, runs: list[Run]) -> None:
         site.store.stopping.stop(run, "stopped", now)
     if job:  # No worker will finish the runs that were only waiting.
         site.store.finishing.follow([(job, run) for run in runs if run.ended], now)
-
-
-def _pass_over_pause(site: Site, job: Job, first: datetime, now: datetime) -> None:
-    try:
-        job.next = job.schedule.next_after(now)
-        slot = passed_over(job, first, now, "skipped", "while_paused")
-    except SCHEDULE_FAULTS as error:
-        raise Refused(
-            f"The times of {job.name} cannot be worked out ({error}). "
-            f"Put that right first: {job.command('edit')} …"
-        ) from None
-    if not isinstance(job.schedule.rule, Idle):
-        site.store.runs.record(job, slot, now)
 
 
 def _fit_for(site: Site, change: Change, job: JobRef) -> Job:

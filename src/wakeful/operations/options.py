@@ -13,6 +13,9 @@ from wakeful.core.watches import MAX_SOURCES
 from wakeful.errors import Refused
 from wakeful.timing import parse_duration
 
+LOCAL = "local"
+"""As a zone: whichever the setting names."""
+
 MAX_TEXT_CHARS = 100_000
 MAX_NAME_CHARS = 100
 MAX_SOURCE_CHARS = 2000
@@ -52,6 +55,8 @@ def to_spec(values: Mapping[str, Any]) -> Spec:
         raise Refused('model may not hold "|".')
     if not spec.watch and (stray := [key for key in FOR_WATCH if key in values]):
         raise Refused(f"Only a job that watches something takes {stray[0]}. Give it a watch too.")
+    if spec.nag and spec.nag < 60:
+        raise Refused('nag must be a minute or more, such as "10m".')
     if spec.say and spec.quiet:
         raise Refused("A say job cannot be quiet: it would do nothing.")
     if not 0 <= spec.retries <= MAX_RETRIES:
@@ -64,7 +69,12 @@ def to_spec(values: Mapping[str, Any]) -> Spec:
 
 def options_of(spec: Spec) -> dict[str, Any]:
     """The options that make this spec again."""
-    return {key: getattr(spec, key) for key in Spec.__struct_fields__ if key in NAMES}
+    values = {key: getattr(spec, key) for key in Spec.__struct_fields__ if key in NAMES}
+    return values | {"tz": LOCAL} if spec.local_tz else values
+
+
+def is_local(tz: object) -> bool:
+    return isinstance(tz, str) and tz.lower() == LOCAL
 
 
 def _text(key: str, text: str) -> str | None:

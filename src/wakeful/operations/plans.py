@@ -13,6 +13,7 @@ from wakeful.errors import Refused
 from wakeful.operations.additions import save_job
 from wakeful.operations.edits import carry_over, fire_if_due, redefine_job
 from wakeful.operations.lifecycle import cancel_job, pause_job, resume_job
+from wakeful.operations.one_off_keys import with_one_off_keys
 from wakeful.operations.sharing import Unaccepted, new_sharing
 from wakeful.operations.triggers import event_of
 from wakeful.operations.watches import first_looks
@@ -40,6 +41,8 @@ class JobChange(Struct):
     notes: list[str] = []
     secrets: dict[str, str] = {}
     """Variables to keep for the job, outside the store."""
+    one_off: dict[str, Any] = {}
+    """The skips, moves and end of a pause that its file holds."""
 
 
 class Plan(Struct):
@@ -77,6 +80,13 @@ def carry_out(
 
 
 def _take(site: Site, step: JobChange, plan: Plan, now: datetime, looks: list[Finding]) -> Job:
+    job = _define(site, step, plan, now, looks)
+    if step.one_off and job.state in LIVE:
+        site.store.jobs.reschedule(job := with_one_off_keys(job, step.one_off, now))
+    return job
+
+
+def _define(site: Site, step: JobChange, plan: Plan, now: datetime, looks: list[Finding]) -> Job:
     job, jobs = replace(step.job), site.store.jobs
     old = jobs.by_seq([step.old.seq]).get(step.old.seq) if step.old else None
     holder = jobs.live(job.name)

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from wakeful.config.settings import Settings
 from wakeful.errors import Refused
+from wakeful.operations.options import is_local
 from wakeful.timing import Schedule, check_zone, local_zone, parse_schedule
 from wakeful.timing.days import check_year
 
@@ -31,7 +32,8 @@ def preview(
     """`options` are a job's options of time. `start` is an instant to take for the present."""
     if not 1 <= most <= MOST_SLOTS:
         raise Refused(f"n must be from 1 to {MOST_SLOTS:,}.")
-    tz = check_zone(options.get("tz") or settings.tz or local_zone())
+    given = None if is_local(options.get("tz")) else options.get("tz")
+    tz = check_zone(given or settings.tz or local_zone())
     now = _instant(start, tz) if start else now
     options = {**options, "tz": tz, "days_match": (options.get("days_match") or "any").lower()}
     schedule = parse_schedule(when, now=now, default_calendar=settings.calendar, **options)

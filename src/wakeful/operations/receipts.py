@@ -12,6 +12,8 @@ from wakeful.operations.webhooks import webhook_url
 from wakeful.site import Site
 from wakeful.store.nodes import Profile
 from wakeful.text import terms
+from wakeful.text.edits import differences
+from wakeful.text.outlook import outlook, timing_terms
 from wakeful.text.problems import start_a_node
 from wakeful.timing import format_instant, format_relative
 
@@ -21,15 +23,15 @@ def title(job: Job) -> str:
     return f"{job.name}: {job.description}{zone}"
 
 
-def receipt_of(site: Site, job: Job, verb: str = "Added", *, for_person: bool = False) -> str:
-    """Only a receipt `for_person` holds the secret URL of a webhook."""
-    lines = [f"{verb} {title(job)}", *job.schedule.notes()]
-    if job.state == "paused":
-        lines.append(f"It is paused: {job.command('resume')}")
-    elif job.next:
-        now = site.clock.now()
-        when = format_instant(job.next, job.tz, now=now)
-        lines.append(f"Next: {when}, {format_relative(job.next, now)}")
+def receipt_of(
+    site: Site, job: Job, verb: str = "Added", *, for_person: bool = False, was: Job | None = None
+) -> str:
+    """Only a receipt `for_person` holds the secret URL of a webhook.
+
+    `was` is the job before an edit.
+    """
+    lines = [f"{verb} {title(job)}", *(differences(was, job) if was else ()), *job.schedule.notes()]
+    lines += [*timing_terms(job), *_coming(site, job)]
     lines += _webhook_lines(site, job, for_person)
     lines += map(terms.one_line, watch_lines(site, job))
     lines += [destination_of(site, job), *permissions_of(site, job)]
@@ -39,6 +41,29 @@ def receipt_of(site: Site, job: Job, verb: str = "Added", *, for_person: bool = 
     if job.state == "active" and not site.store.chats.of(job.spec.origin):
         lines.append(firing_prospects(site, job))
     return "\n".join(lines)
+
+
+def prospects_of(site: Site, job: Job) -> str:
+    """The receipt of a snooze, a skip, a move or a pause."""
+    lines = [title(job), *_coming(site, job)]
+    if job.deferred_at or (job.state == "active" and job.next):
+        lines += [] if is_firing(site) else [f"Nothing is running to do that. {start_a_node()}"]
+    return "\n".join(lines)
+
+
+def confirmation(site: Site, job: Job) -> str:
+    return "\n".join([f"Confirmed {job.name}.", *_coming(site, job)])
+
+
+def _coming(site: Site, job: Job) -> list[str]:
+    now = site.clock.now()
+    lines = outlook(job, now)
+    if job.state == "paused" and not job.memory.paused_until:
+        lines.append(f"It is paused: {job.command('resume')}")
+    elif job.state != "paused" and job.next:
+        when = format_instant(job.next, job.tz, now=now)
+        lines.append(f"Next: {when}, {format_relative(job.next, now)}")
+    return lines
 
 
 def destination_of(site: Site, job: Job) -> str:

@@ -17,6 +17,8 @@ from wakeful.text.alerts import message_text
 _INSERT = """INSERT INTO messages (at, kind, text, choices, extras, name, run, conversation)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
 
+RECENT_RUNS = 50
+
 Post = tuple[Draft, Job | None, Run | None]
 
 
@@ -103,6 +105,18 @@ class Inbox:
 
     def of_run(self, run: int) -> list[Message]:
         return self._where("m.run = ? ORDER BY m.id", run)
+
+    def last_of(self, job: Job, run: int | None = None) -> Message | None:
+        """The job's latest result or notice, which may be a repeat of an older run's."""
+        said = "m.run IS NOT NULL AND m.kind IN ('result', 'notice')"
+        runs = self.db.integers(
+            f"""SELECT r.id FROM runs r WHERE r.job = ? AND ? IN (0, r.id)
+                  AND EXISTS (SELECT 1 FROM messages m WHERE m.run = r.id AND {said})
+                ORDER BY r.id DESC LIMIT {1 if run else RECENT_RUNS}""",
+            *(job.seq, run or 0),
+        )
+        clause = f"m.run IN ({marks(runs)}) AND {said} ORDER BY m.id + 0 DESC LIMIT 1"
+        return next(iter(self._where(clause, *runs)), None) if runs else None
 
     def mark_seen(self, ids: Collection[int]) -> None:
         if ids:

@@ -91,7 +91,7 @@ class Jobs:
                 self._save_damaged(job)
         self.db.many(
             "UPDATE jobs SET state = ?, next_at = ?, fired = ?, memory = ?, failures = ?, "
-            "waits_for = ? WHERE seq = ?",
+            "waits_for = ?, deferred_at = ? WHERE seq = ?",
             [
                 (
                     job.state,
@@ -100,11 +100,19 @@ class Jobs:
                     None if job.memory == blank else to_json(job.memory),
                     job.memory.failures,
                     job.waits_for,
+                    to_seconds(job.deferred_at),
                     job.seq,
                 )
                 for job in jobs
                 if not isinstance(job, DamagedJob)
             ],
+        )
+
+    def reschedule(self, job: Job) -> None:
+        """Like `save`, for a job whose skips or moves have changed."""
+        self.save([job])
+        self.db.execute(
+            "UPDATE jobs SET schedule = ? WHERE seq = ?", to_json(job.schedule), job.seq
         )
 
     def advance(self, jobs: Sequence[Job]) -> None:
@@ -120,7 +128,8 @@ class Jobs:
             self.db.execute(
                 f"""UPDATE jobs SET state = 'done'
                     WHERE seq IN ({marks(seqs)}) AND {RETIRED} = 0
-                      AND next_at + 0 >= {NEVER} AND waits_for IS NULL AND NOT EXISTS
+                      AND next_at + 0 >= {NEVER} AND waits_for IS NULL
+                      AND deferred_at + 0 IS NULL AND NOT EXISTS
                         (SELECT 1 FROM runs r WHERE r.job = jobs.seq AND r.finished IS NULL)""",
                 *seqs,
             )

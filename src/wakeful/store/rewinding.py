@@ -85,6 +85,13 @@ class Rewinding:
     def _rewind_job(self, job: Job, early: list[Run], now: datetime) -> bool:
         """Puts a job's times back. Returns whether work done early will not be done again."""
         job.memory, schedule = replace(job.memory, resting_until=None), job.schedule
+        if job.memory.repeats:
+            soon = now + timedelta(seconds=job.spec.nag or 0)
+            repeats = (
+                each if each.snoozed else replace(each, due=min(each.due, soon))
+                for each in job.memory.repeats
+            )
+            job.memory = replace(job.memory, repeats=tuple(repeats))
         if job.waits_for:
             if job.next and isinstance(schedule.rule, Idle):
                 job.next = now + timedelta(seconds=schedule.rule.seconds)

@@ -212,6 +212,11 @@ class Runs:
             job.seq,
         )
 
+    def explain(self, id: int, reason: Fact) -> None:
+        """Records what became of an ended run's message."""
+        sql = "UPDATE runs SET reason = ?, reason_values = ? WHERE id = ? AND finished IS NOT NULL"
+        self.db.execute(sql, *cause_columns(reason), id)
+
     def move(self, run: Run, state: RunState, now: datetime, *, reason: Fact) -> None:
         """Moves a run that no node holds."""
         check_move(run.state, state)

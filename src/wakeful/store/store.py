@@ -14,6 +14,7 @@ from wakeful.store.conversations import Conversations
 from wakeful.store.damage import Damage
 from wakeful.store.database import Database
 from wakeful.store.decisions import Decisions
+from wakeful.store.deferred import Deferred
 from wakeful.store.downtime import Downtime
 from wakeful.store.envelopes import Envelopes
 from wakeful.store.figures import Figures
@@ -44,6 +45,7 @@ from wakeful.store.stopping import Stopping
 from wakeful.store.symptoms import Symptoms
 from wakeful.store.time import Time
 from wakeful.store.watches import Watches
+from wakeful.store.zones import Zones
 
 DEFAULT_LEASE = 30.0
 
@@ -102,6 +104,8 @@ class Store:
         self.firing = firing = JobFiring(
             db, jobs, runs, time, conversations, inbox, alerts, readable, stopping
         )
+        self.deferred = Deferred(db, jobs, runs, inbox, readable, firing)
+        self.zones = Zones(marks, jobs, inbox, readable)
         self.claiming = Claiming(db, nodes, readable, stopping)
         self.finishing = finishing = Finishing(
             db, jobs, runs, envelopes, inbox, reviews, readable, firing, watches, self._queue_sequel

@@ -24,6 +24,7 @@ SENTENCES = {
         "{name} was to check again, but that was skipped ({reason}), and it has ended with no "
         "answer."
     ),
+    "unconfirmed": N_("{name} was never confirmed, and has stopped reminding you of it."),
     "files_only": N_("The run is done, and has left files for you."),
     "files_confirmed": N_("These files belong to the result that was confirmed."),
     "late_result": N_("{result}\n\n[{late}]"),

@@ -14,6 +14,8 @@ _BUTTONS: dict[Verb, str] = {
     "pause": N_("Pause"),
     "resume": N_("Resume"),
     "allow": N_("Allow"),
+    "done": N_("Done"),
+    "snooze": N_("Snooze 10 min"),
 }
 _SENTENCES: dict[Verb, tuple[str, str]] = {
     "approve": ("\n\n", N_("Approve: {command}")),
@@ -23,6 +25,7 @@ _SENTENCES: dict[Verb, tuple[str, str]] = {
     "pause": (" ", N_("To pause it: {command}")),
     "resume": ("\n", N_("When that is put right: {command}")),
     "allow": (" ", N_("To allow it: {command}")),
+    "done": ("\n\n", N_("To confirm it: {command}")),
 }
 """What sets each sentence apart from the text before it, and the sentence."""
 

@@ -15,6 +15,7 @@ SENTENCES = {
     "retry": N_("retry {number} of {most}"),
     "outside_hours": N_("it is outside the job's hours"),
     "clock_leapt": N_("the clock has just leapt forward"),
+    "jitter": N_("it has a random delay"),
     # Skipped or missed
     "backing_off": N_("backing off until {until}, after {failures} failures in a row"),
     "behind_queued": N_("run {run} was still queued"),
@@ -32,6 +33,7 @@ SENTENCES = {
         "{slots} came due while nothing was running; catching up stops at {most} runs"
     ),
     "while_paused": N_("{slots} fell while it was paused"),
+    "skipped": N_("you had it skipped"),
     "passed": N_("{slots} passed without a run"),
     "condition_unmet": N_("gated: its --if command said no"),
     "unchanged": N_("gated: the output of its --if-changed command was the same"),
@@ -41,6 +43,9 @@ SENTENCES = {
     "over_budget": N_("over the day's budget ({limit})"),
     # Done
     "detached": N_("it left a command running in the background, whose end is not recorded"),
+    "confirmed": N_("you confirmed it"),
+    "snoozed": N_("you snoozed it"),
+    "unconfirmed": N_("nobody confirmed it"),
     "lacked": N_("it lacked {grants}"),
     # Stopped
     "stopped": N_("stopped by the person"),

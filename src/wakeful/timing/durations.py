@@ -97,3 +97,14 @@ def parse_duration(text: str) -> timedelta:
     if span.months:
         raise Refused(f'Months and years vary in length. Write {quote(text)} in days, as "30d".')
     return span.duration
+
+
+def parse_range(text: str) -> tuple[timedelta, timedelta]:
+    """Read "5m-2h"."""
+    ends = re.split(r"[-–~到至]| to ", text)
+    if len(ends) != 2 or any(end.strip().isdecimal() for end in ends):
+        raise Refused(f'{quote(text)} is not two lengths of time. Write one like "5m-2h".')
+    least, most = map(parse_duration, ends)
+    if least > most:
+        raise Refused(f"Give the shorter time first in {quote(text)}.")
+    return least, most

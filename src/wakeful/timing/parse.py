@@ -115,13 +115,18 @@ def _read(
 def _end(text: str, schedule: Schedule, now: datetime) -> datetime:
     if schedule.until:
         raise Refused("The schedule already says when it ends. Leave out --until.")
-    if at := _iso_instant(text.strip(), schedule.tz):
+    return parse_end(text, now, schedule.tz, schedule.calendar)
+
+
+def parse_end(text: str, now: datetime, tz: str, calendar: str | None = None) -> datetime:
+    """An instant, or the last instant of a day."""
+    if at := _iso_instant(text.strip(), tz):
         return at
 
     from wakeful.timing.phrases.resolve import phrase_end
 
     plain, zone = split_zone(_phrase(text))
-    return phrase_end(plain, now, zone or schedule.tz, schedule.calendar)
+    return phrase_end(plain, now, zone or tz, calendar)
 
 
 def _checked(text: str, schedule: Schedule, now: datetime, recurring: bool | None) -> Schedule:

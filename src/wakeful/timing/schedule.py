@@ -29,6 +29,24 @@ def pattern_of(rule: Cron | WallClock) -> Pattern:
     return Pattern(rule.times, rule.days, fixed=True)
 
 
+class Override(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Takes the slots of a day, or one slot, out of a schedule. This is a stored format."""
+
+    start: datetime
+    end: datetime
+    to: datetime | None = None
+    """Where the one slot has been moved to."""
+    unrecorded: tuple[datetime, datetime, int] | None = None
+    """The first and the last of the skipped slots, and their number, until they are on record."""
+
+    @property
+    def is_day(self) -> bool:
+        return self.start < self.end
+
+    def covers(self, instant: datetime) -> bool:
+        return self.start <= instant <= self.end
+
+
 class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
     """When a job fires. This is a stored format."""
 
@@ -43,6 +61,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
     hours: Hours | None = None
     assumed: tuple[str, ...] = ()
     """What was filled in because the phrase left it out."""
+    overrides: tuple[Override, ...] = ()
 
     @property
     def recurring(self) -> bool:
@@ -52,12 +71,22 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
     def immediate(self) -> bool:
         return isinstance(self.rule, Once) and self.rule.immediate
 
+    @property
+    def moved_to(self) -> list[datetime]:
+        return [each.to for each in self.overrides if each.to]
+
     def first(self, now: datetime) -> datetime | None:
         """The first slot of a job that is made or resumed now. A one-off's may have passed."""
         return self.rule.at if isinstance(self.rule, Once) else self.next_after(now)
 
     def next_after(self, instant: datetime) -> datetime | None:
         """The first slot strictly after this instant, in UTC."""
+        slot = self._regular_after(instant)
+        if self.overrides:
+            return min((at for at in (slot, *self.moved_to) if at and at > instant), default=None)
+        return slot
+
+    def _regular_after(self, instant: datetime) -> datetime | None:
         after = instant.astimezone(UTC)
         if self.start and after < self.start:
             after = self.start - TICK
@@ -142,6 +171,9 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def _closed_until(self, instant: datetime) -> datetime | None:
         """None if the job may fire at this instant, or else the earliest that this can change."""
+        for override in self.overrides:
+            if override.covers(instant):
+                return override.end + TICK
         if self.hours and not self.hours.contains(instant, self.tz):
             return run_on_to(self.hours.start, instant, zone_of(self.tz))
         own_days = self.rule.days if isinstance(self.rule, Every) else EVERY_DAY

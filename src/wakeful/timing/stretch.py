@@ -87,7 +87,13 @@ def _batches(schedule: Schedule, after: datetime, end: datetime) -> Iterator[_Ba
     zone, rule = zone_of(schedule.tz), schedule.rule
     end = min(end, schedule.until or end)
     while (slot := schedule.next_after(after)) and slot <= end:
-        after = min(_open_until(schedule, slot, end, zone) - TICK, end)
+        edges = [*schedule.moved_to, *(each.start for each in schedule.overrides)]
+        after = min(
+            end,
+            _open_until(schedule, slot, end, zone) - TICK,
+            # A moved slot is not in step with those around it.
+            *(max(edge - TICK, slot) for edge in edges if edge >= slot),
+        )
         room = (after - slot) // timedelta(seconds=1)
         if isinstance(rule, Every):
             yield slot, range(0, room + 1, rule.seconds)

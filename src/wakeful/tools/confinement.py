@@ -11,7 +11,7 @@ from wakeful.tools.caller import Caller
 
 _HARMLESS = frozenset(
     ("when", "tz", "until", "times", "calendar", "hours", "missed", "recurring", "overlap")
-) | {"to", "quiet", "given"}
+) | {"to", "quiet", "given", "nag", "jitter", "local_tz"}
 """The fields of a spec that say when a job runs and who hears of it, and not what it does."""
 
 

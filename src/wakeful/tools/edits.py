@@ -45,7 +45,7 @@ async def propose_edit(site: Site, caller: Caller, old: Job, changes: dict[str, 
             site, old, author="model", confirmed=True, said=caller.said, looks=looks, **changes
         )
 
-    new = await to_thread(_rehearse, site, edit)
+    new = await to_thread(rehearse, site, edit)
     spec = replace(new.spec, given=old.spec.given)  # Naming a default changes nothing.
     same = (spec, new.name, new.state, new.next) == (old.spec, old.name, old.state, old.next)
     readable = await to_thread(may_read, site, caller, old)
@@ -63,14 +63,22 @@ async def propose_edit(site: Site, caller: Caller, old: Job, changes: dict[str, 
                 command = old.allow_command(*added)
             return await declined(site, caller, old, command)
     looks += await to_thread(first_look, site, new, old)
-    return await confirm(site, caller, await to_thread(if_unchanged, site, old, edit), "Changed")
+    new = await to_thread(if_unchanged, site, old, edit)
+    return await confirm(site, caller, new, "Changed", was=old)
 
 
 async def confirm(
-    site: Site, caller: Caller, job: Job, verb: str, *, changed: bool = True, advice: str = ""
+    site: Site,
+    caller: Caller,
+    job: Job,
+    verb: str,
+    *,
+    changed: bool = True,
+    advice: str = "",
+    was: Job | None = None,
 ) -> Answer:
     """The job's receipt, for the person's screen and for the model."""
-    receipt = await to_thread(receipt_of, site, job, verb)
+    receipt = await to_thread(receipt_of, site, job, verb, was=was)
     caller.show(receipt)
     return Answer(f"{receipt}\n{advice}".strip(), job=job_view(job), changed=changed)
 
@@ -110,7 +118,7 @@ def _grants_after(job: Job, changes: dict[str, Any]) -> tuple[str, ...]:
     return grants_needed(changes, job.spec.allow)
 
 
-def _rehearse(site: Site, edit: Callable[[], Job]) -> Job:
+def rehearse(site: Site, edit: Callable[[], Job]) -> Job:
     """The job as the edit would leave it, so that nobody is asked about one that must fail."""
     with suppress(_Undo), site.store.db.batch():
         edited = edit()

@@ -10,6 +10,7 @@ from wakeful.operations.jobs import find_job
 from wakeful.operations.listings import get_run, last_run, list_jobs
 from wakeful.operations.reviews import pending_reviews
 from wakeful.site import Site
+from wakeful.text.outlook import outlook
 from wakeful.text.reasons import outcome_line
 from wakeful.timing import format_instant
 from wakeful.tools.caller import Caller
@@ -143,7 +144,7 @@ def _timing(job: Job, now: datetime) -> list[str]:
     facts = [job.state, job.description]
     if job.state == "active" and job.next:
         facts.append(f"next {format_instant(job.next, job.tz, now=now)}")
-    return facts
+    return facts + [line.rstrip(".") for line in outlook(job, now)]
 
 
 def _job_entry(site: Site, job: Job) -> Entry:

@@ -39,14 +39,18 @@ from wakeful.tools.confinement import check_run
 from wakeful.tools.consent import needs_a_yes, particulars
 from wakeful.tools.edits import confirm, declined, if_unchanged, job_options, propose_edit, too_many
 from wakeful.tools.folders import agrees_about, in_group, is_own, made_here, visible_view
+from wakeful.tools.occurrences import reschedule
 from wakeful.views import job_view
 
-Action = Literal["pause", "resume", "run", "stop", "cancel", "archive", "delete", "edit"]
+Action = Literal[
+    "pause", "resume", "run", "stop", "cancel", "archive", "delete", "edit",
+    "snooze", "done", "skip", "move",
+]  # fmt: skip
 
 CLEARABLE = (
     *("allow", "to", "only_if", "if_changed", "until", "times"),
     *("calendar", "hours", "missed", "check", "model"),
-    *("watch", "select", "match", "lead"),
+    *("watch", "select", "match", "lead", "nag", "jitter", "pace"),
 )
 MAX_LISTED = 50
 
@@ -79,6 +83,9 @@ def manage_tool(site: Site, caller: Caller) -> Tool:
         missed: Text = None,
         check: Text = None,
         model: Text = None,
+        nag: Text = None,
+        jitter: Text = None,
+        pace: Text = None,
         clear: Names = None,
     ) -> Answer:
         """Change a job. For edit, give only what changes, as in schedule.
@@ -86,16 +93,23 @@ def manage_tool(site: Site, caller: Caller) -> Tool:
         Args:
             action: run fires it once now, and keeps its schedule. stop ends only the run under
                 way. cancel ends the job. Only a finished job can be archived or deleted.
+                snooze repeats its last message at `when`, and done confirms that message.
+                skip drops its next run, or the day `when`. move shifts only its next run to
+                `when`. pause takes `until`.
             job: A name or an id, or "all": the person is then asked first.
             allow: Grants to add.
             clear: Options to remove, such as allow, to, only_if, until.
         """
         options = job_options(locals())
         if job.strip().lower() == "all":
-            if action == "run" or action == "stop" or action == "edit":
-                raise Refused(f"{action} takes one job at a time.")
+            if action not in CHANGES or until:
+                raise Refused(f"{action}{' until a time' * bool(until)} takes one job at a time.")
             return await _change_all(site, caller, action)
         found = await to_thread(find_job, site, job)
+        if action == "snooze" or action == "done" or action == "skip" or action == "move":
+            return await reschedule(site, caller, action, found, when or until)
+        if action == "pause" and (until or when):
+            return await reschedule(site, caller, action, found, until or when)
         if action != "edit":
             return await _change(site, caller, action, found)
         return await propose_edit(site, caller, found, _changes(options, clear or []))

@@ -59,6 +59,9 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
         missed: Text = None,
         check: Text = None,
         model: Text = None,
+        nag: Text = None,
+        jitter: Text = None,
+        pace: Text = None,
         isolated: Flag = None,
     ) -> Answer:
         """Make a job for later or on repeat. Nothing is scheduled unless you call this.
@@ -107,6 +110,9 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
             missed: Missed times run: once, all or skip.
             check: A command. The run fails unless it then succeeds.
             model: Only if the person names one.
+            nag: Repeat the message this often until it is confirmed, as "10m".
+            jitter: Longest random delay.
+            pace: Bounds within which the agent picks each next time, as "5m-2h".
             isolated: true starts each run afresh, outside this conversation.
         """
         return await desk.schedule(job_options(locals()), bool(isolated))

@@ -128,6 +128,8 @@ class _JobState(TypedDict):
     created: Instant
     fired: int
     failures: int
+    paused_until: Instant | None
+    again: Instant | None
 
 
 _OPTIONS = {
@@ -139,14 +141,17 @@ _JobOptions = TypedDict("_JobOptions", _OPTIONS)  # type: ignore[misc]
 
 
 class JobView(_JobState, _JobOptions):
+    local_tz: bool
     damage: NotRequired[str]
 
 
 def job_view(job: Job) -> JobView:
     spec, due = job.spec, job.next if job.state == "active" else None
     given = {"action": spec.action, "proposed": spec.proposed, "failures": job.memory.failures}
-    view = {**view_of(_JobState, job, job.tz, next=due, **given)}
+    times = {"next": due, "again": job.again, "paused_until": job.memory.paused_until}
+    view = {**view_of(_JobState, job, job.tz, **times, **given)}
     view |= {key: getattr(spec, key) for key in _OPTIONS}
+    view["local_tz"] = spec.local_tz
     view["run"], view["watch"] = spec.shown_run, spec.shown_watch
     if isinstance(job, DamagedJob):
         view["damage"] = job.fault

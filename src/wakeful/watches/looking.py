@@ -55,7 +55,7 @@ async def look_for(
 ) -> list[Finding]:
     """Looks at some of a job's sources."""
     spec = job.spec
-    lead = timedelta(seconds=spec.lead or 0)
+    lead = timedelta(seconds=(spec.lead or 0) + (spec.jitter or 0))
     until = max(job.next, now) if job.next else now if lead else now + timedelta(days=1)
     look = Look(now=now, horizon=until + lead, tz=job.tz, select=spec.select, hidden=site.hidden)
     if spec.model_writes:

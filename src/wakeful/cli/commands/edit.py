@@ -27,5 +27,5 @@ def edit(call: Call) -> None:
     old = wake.job(call.args.job)
     change = partial(wake.edit, old, when, author="person")
     job = settling(call, change, old.id, **given_options(call.args))
-    receipt = wake.receipt(job, "Changed", for_person=True)
+    receipt = wake.receipt(job, "Changed", for_person=True, was=old)
     call.answer(job_view(job) | {"receipt": receipt}, receipt)

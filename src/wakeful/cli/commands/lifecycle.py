@@ -1,6 +1,6 @@
 """`stop`, `pause`, `resume`, `cancel`, `archive` and `delete`."""
 
-from wakeful.cli.command import JOB, YES, Call, Command, command, switch
+from wakeful.cli.command import JOB, YES, Call, Command, argument, command, switch
 from wakeful.cli.descriptions import moment
 from wakeful.cli.output import table
 from wakeful.cli.progress import working
@@ -32,6 +32,13 @@ def stop(call: Call) -> None:
     call.answer([run_view(run, job.tz) for run in runs], "\n".join(lines))
 
 
+_UNTIL = argument("--until", nargs="+", metavar="WHEN", help="resume by itself then: monday, 2w")
+
+
+def _until(call: Call) -> list[str]:
+    return [" ".join(words)] if (words := getattr(call.args, "until", None)) else []
+
+
 def _states(change: Change) -> str:
     *others, last = APPLIES_TO[change]
     return f"{', '.join(others)} or {last}" if others else last
@@ -42,6 +49,7 @@ def _command(change: Change) -> Command:
         JOB._replace(settings=JOB.settings | {"nargs": "*"}),
         switch("-a", "--all", help=f"every job that is {_states(change)}"),
         YES,
+        *([_UNTIL] if change == "pause" else []),
         usage="(JOB ... | --all [--yes])",
         examples=(f"{change} backup", f"{change} backup report", f"{change} --all --yes"),
     )
@@ -61,10 +69,12 @@ def _change_named(call: Call, change: Change) -> tuple[list[Job], list[str]]:
     wake = call.wake
     with wake.batch():
         named = {job.id: job for job in map(wake.job, call.args.job)}
-        jobs: list[Job] = [getattr(wake, change)(job) for job in named.values()]
+        jobs: list[Job] = [getattr(wake, change)(job, *_until(call)) for job in named.values()]
     lines = []
     for job in jobs:
         lines.append(f"{PAST[change].capitalize()} {job.name}.")
+        if until := job.memory.paused_until:
+            lines.append(f"It resumes {moment(until, job.tz, wake.clock.now())}.")
         if change == "resume" and job.next:
             lines.append(f"Next: {moment(job.next, job.tz, wake.clock.now())}")
             lines.append(wake.firing_prospects(job))
@@ -96,7 +106,7 @@ def _change_all(call: Call, change: Change) -> tuple[list[Job], list[str]]:
     call.tell(listing)
     call.confirm(f"{change.capitalize()} {counted(len(targets), 'job')}?")
     with working(call, "Changing jobs") as tally:
-        jobs = call.wake.change(change, tracked(targets, tally))
+        jobs = call.wake.change(change, tracked(targets, tally), *_until(call))
     lines = [f"{PAST[change].capitalize()} {counted(len(jobs), 'job')}."]
     if left := len(targets) - len(jobs):
         lines.append(f"Left {counted(left, 'job')} that had changed meanwhile, or had a run open.")

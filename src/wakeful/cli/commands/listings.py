@@ -152,8 +152,9 @@ def _jobs_table(call: Call, jobs: list[Job]) -> str:
 def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> dict[str, str]:
     zone = "" if job.tz == tz or job.schedule.immediate else f" ({job.tz})"
     due = "-"
-    if job.next and job.state == "active":
-        due = "overdue" if now - job.next > GRACE else format_relative(job.next, now)
+    times = (job.next, job.again) if job.state == "active" else (job.memory.paused_until,)
+    if coming := min(filter(None, times), default=None):
+        due = "overdue" if now - coming > GRACE else format_relative(coming, now)
     outcome = state_of(last) if last else "-"
     if last and last.finished:
         outcome += f" {format_relative(last.finished, now)}".replace(" now", " just now")

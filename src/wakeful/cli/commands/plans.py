@@ -97,6 +97,8 @@ def _details(call: Call, step: JobChange) -> Iterator[str]:
     for key, values in step.changes.items():
         before, after = ("(not set)" if each is None else to_literal(each) for each in values)
         yield f"{key}: {before} -> {after}"
+    if step.verb == "add":
+        yield from (f"{key}: {to_literal(value)}" for key, value in step.one_off.items())
     yield from job.schedule.notes()
     if job.state == "paused":
         yield "Paused."
@@ -116,7 +118,7 @@ def _details(call: Call, step: JobChange) -> Iterator[str]:
         yield f"A run is stopped after {format_duration(timedelta(seconds=spec.timeout))}."
     if spec.privileged or spec.ask or spec.model_wrote:
         yield f"In {spec.workdir}"
-    if spec.ask or spec.model_wrote:
+    if spec.ask or spec.model_wrote or spec.watch:
         yield from call.wake.permissions(job)
     if spec.allow and "allow" not in step.changes:
         yield f"allow: {to_literal(spec.allow)}"

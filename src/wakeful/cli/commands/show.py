@@ -12,6 +12,7 @@ from wakeful.cli.descriptions import (
 )
 from wakeful.cli.output import indented, inert, spelled_out
 from wakeful.core.jobs import Job, Spec
+from wakeful.operations.options import options_of
 from wakeful.routines.mission.operations import folder_of
 from wakeful.store.rows import DamagedJob
 from wakeful.timing import format_duration, format_instant
@@ -55,7 +56,9 @@ def _fields(job: Job, state: str) -> str:
     """What the job is, and each option that is not at its default."""
     from wakeful.cli.job_options import OPTIONS, key_of
 
-    spec = replace(job.spec, run=job.spec.shown_run, watch=job.spec.shown_watch)
+    spec = replace(
+        job.spec, run=job.spec.shown_run, watch=job.spec.shown_watch, tz=options_of(job.spec)["tz"]
+    )
     plain = Spec(when="", tz="", workdir="")
     fields = {"id": job.id, "state": state, "when": job.when}
     for option in OPTIONS:

@@ -10,9 +10,12 @@ from wakeful.core.messages import Choice, Draft, Message
 from wakeful.errors import Refused
 from wakeful.operations import lifecycle, reviews
 from wakeful.operations.jobs import find_job
+from wakeful.operations.reminders import confirm_job, snooze_job
 from wakeful.store import Store
 from wakeful.text import chats
 from wakeful.text.translation import _
+from wakeful.timing import format_instant
+from wakeful.timing.moments import parse_moment
 
 REASON_SECONDS = 600
 """For how long the next message is taken as the reason for sending something back."""
@@ -25,6 +28,8 @@ _SPOKEN = {
     **dict.fromkeys(("n", "否", "不"), "no"),
     **dict.fromkeys(("批准", "同意"), "approve"),
     "拒绝": "reject",
+    **dict.fromkeys(("完成", "好了"), "done"),
+    "稍后": "snooze",
     "退回": "rework",
 }
 
@@ -55,7 +60,11 @@ def read(session: Session, arrival: Arrival, numbered: bool) -> Press | None:
                 message = None
         # "approve it if the tests pass" and "reject or approve?" are for the agent.
         with_reason = word in ("reject", "rework") and (found["number"] or found["colon"])
-        whole = not found["rest"] or with_reason
+        whole = (
+            not found["rest"]
+            or with_reason
+            or (word == "snooze" and _is_time(session, found["rest"]))
+        )
         if message and whole and word in _words(store, message):
             return Press(message, word, found["rest"])
     if pointed and _asks_reason(pointed) and arrival.text and not arrival.text.startswith("/"):
@@ -88,6 +97,14 @@ def perform(session: Session, press: Press) -> str | Draft | None:
                 )
             run_now(session, job)
             done = _("{name} is queued to run again.")
+        case "done":
+            confirm_job(site, job, run=choice.run)
+            done = _("Done.")
+        case "snooze":
+            job = snooze_job(site, job, press.reason, run=choice.run)
+            until = next(each.due for each in job.memory.repeats if each.run == choice.run)
+            time = format_instant(until.replace(microsecond=0), job.tz, now=site.clock.now())
+            done = _("Snoozed until {time}.").format(time=time)
         case "pause":
             lifecycle.pause_job(site, job)
             done = _("{name} is paused.")
@@ -111,6 +128,13 @@ def outcome(store: Store, message: Message) -> str | None:
         if review.version == choice.version:
             return chats.review_outcome(review) if review.decision else None
     return _("This is no longer under review.")
+
+
+def _is_time(session: Session, text: str) -> bool:
+    try:
+        return bool(parse_moment(text, session.site.clock.now(), session.site.tz))
+    except Refused:
+        return False
 
 
 def _pointed_at(store: Store, channel: str, arrival: Arrival) -> Message | None:

@@ -159,3 +159,8 @@ CREATE TABLE items (
     item   TEXT NOT NULL
 );
 CREATE INDEX items_by_job ON items (job, id);
+
+-- When time alone next changes a job, apart from firing it: a pause ends, a message is repeated,
+-- or a time that was skipped passes. It repeats what the schedule and the memory say.
+ALTER TABLE jobs ADD COLUMN deferred_at DOUBLE PRECISION;
+CREATE INDEX jobs_deferred ON jobs (deferred_at) WHERE deferred_at IS NOT NULL;

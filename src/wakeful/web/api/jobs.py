@@ -12,6 +12,7 @@ from wakeful.errors import Refused
 from wakeful.operations.habits import Habit
 from wakeful.operations.lifecycle import APPLIES_TO, Change
 from wakeful.operations.watches import first_look
+from wakeful.timing.moments import parse_moment
 from wakeful.views import (
     AddedJobView,
     JobDetailView,
@@ -83,7 +84,44 @@ def show(wake: Wake, job: FromPath[str]) -> JobDetailView:
 @operation("PATCH /jobs/{job:str}")
 def edit(wake: Wake, job: FromPath[str], data: JSONBody[JobOptions]) -> SavedJobView:
     """Changes the options that are given. Null puts one back to its default."""
-    return _saved(wake, wake.edit(job, author="person", **data.given()), "Changed")
+    old = wake.job(job)
+    return _saved(wake, wake.edit(old, author="person", **data.given()), "Changed", old)
+
+
+@operation("POST /jobs/{job:str}/snooze")
+def snooze(wake: Wake, job: FromPath[str], when: FromQuery[str | None] = None) -> JobView:
+    """Sends the job's last message again later, by default in ten minutes."""
+    return job_view(wake.snooze(job, when))
+
+
+@operation("POST /jobs/{job:str}/done")
+def done(wake: Wake, job: FromPath[str]) -> JobView:
+    """Confirms the job's last message."""
+    return job_view(wake.done(job))
+
+
+@operation("POST /jobs/{job:str}/skip")
+def skip(
+    wake: Wake, job: FromPath[str], day: FromQuery[str | None] = None, undo: FromQuery[bool] = False
+) -> JobView:
+    """Drops the job's next run, or those of a day. `undo` takes back every skip and move."""
+    return job_view(wake.skip(job, day, undo=undo))
+
+
+@operation("POST /jobs/{job:str}/move")
+def move(wake: Wake, job: FromPath[str], when: FromQuery[str]) -> JobView:
+    """Shifts the job's next run alone."""
+    return job_view(wake.move(job, when))
+
+
+@operation("POST /jobs/{job:str}/pause")
+def pause(wake: Wake, job: FromPath[str], until: FromQuery[str | None] = None) -> JobView:
+    """For a job that is active. With `until`, it resumes by itself."""
+    found = wake.job(job)
+    if until:
+        parse_moment(until, wake.clock.now(), found.tz)  # A bad time is no conflict.
+    with conflicts():
+        return job_view(wake.pause(found, until))
 
 
 def _changing(change: Change) -> HTTPRouteHandler:
@@ -144,10 +182,11 @@ def turn_off(wake: Wake, habit: FromPath[Habit], workdir: FromQuery[str | None] 
     return job_view(wake.turn_off(habit, workdir=workdir))
 
 
-def _saved(wake: Wakeful, job: Job, verb: str) -> SavedJobView:
-    receipt = wake.receipt(job, verb, for_person=True)
+def _saved(wake: Wakeful, job: Job, verb: str, was: Job | None = None) -> SavedJobView:
+    receipt = wake.receipt(job, verb, for_person=True, was=was)
     return {**job_view(job), "receipt": receipt, "webhook": wake.webhook_url(job)}
 
 
 ROUTES = [list_jobs, add, show, edit, stop, bulk, why, rotate_webhook, turn_on, turn_off]
-ROUTES += map(_changing, APPLIES_TO)
+ROUTES += [snooze, done, skip, move, pause]
+ROUTES += (_changing(change) for change in APPLIES_TO if change != "pause")

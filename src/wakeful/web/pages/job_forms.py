@@ -212,7 +212,10 @@ def _fields_of(job: Job) -> Fields:
     """An option that follows from others is left empty, so that a choice of it is a change."""
     spec, given = job.spec, given_to(job)
     values = options_of(spec) | {key: given.get(key) for key in DERIVED if key != "workdir"}
-    values |= {"name": job.name, "tz": given.get("tz") if names_zone(spec.when) else spec.tz}
+    values |= {
+        "name": job.name,
+        "tz": given.get("tz") if names_zone(spec.when) or spec.local_tz else spec.tz,
+    }
     texts = {key: _text(option, values.get(key)) for key, option in OPTIONS.items()}
     # The command is unmasked, since it is saved as it stands.
     texts |= {"when": spec.when, "action": spec.action, "text": spec.run or spec.text}

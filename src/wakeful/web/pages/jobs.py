@@ -9,10 +9,12 @@ from litestar.response import Redirect
 
 from wakeful.api import Wakeful
 from wakeful.core.jobs import LIVE, JobState
+from wakeful.core.overrides import pending
 from wakeful.errors import NotFound
 from wakeful.operations.lifecycle import APPLIES_TO
 from wakeful.operations.listings import EVERY_STATE, latest_outcomes
-from wakeful.web.pages.rendering import Page, Position, render, see
+from wakeful.operations.reminders import last_message
+from wakeful.web.pages.rendering import Form, Page, Position, render, see
 from wakeful.web.refusals import AnyRequest
 
 PAGE = 30
@@ -69,6 +71,8 @@ def job(
         prospects=wake.why(job).next,
         terms=[wake.destination(job), *wake.permissions(job)],
         changes=[change for change, states in APPLIES_TO.items() if job.state in states],
+        has_message=job.state in ("active", "done") and bool(last_message(wake.site, job)),
+        overridden=bool(pending(job, wake.clock.now())),
         hook=wake.webhook_url(job),
         progress=progress,
         spent=progress and progress.spent,
@@ -88,10 +92,24 @@ def stop(wake: NamedDependency[Wakeful], id: FromPath[str]) -> Redirect:
 
 
 @post("/jobs/{id:str}/{change:str}", sync_to_thread=True)
-def change(wake: NamedDependency[Wakeful], id: FromPath[str], change: FromPath[str]) -> Redirect:
-    if change not in APPLIES_TO:
-        raise NotFound(f"A job can be changed in these ways: {', '.join(APPLIES_TO)}.")
-    job = getattr(wake, change)(id)
+def change(
+    wake: NamedDependency[Wakeful], id: FromPath[str], change: FromPath[str], data: Form
+) -> Redirect:
+    when, run = data.get("when", "").strip(), data.get("run", "")
+    of_run = int(run) if run.isdecimal() and len(run) < 16 else None
+    match change:
+        case "snooze":
+            job = wake.snooze(id, when, run=of_run)
+        case "done":
+            job = wake.done(id, run=of_run)
+        case "skip" | "move" | "pause":
+            job = getattr(wake, change)(id, when)
+        case "unskip":
+            job = wake.skip(id, undo=True)
+        case _ if change in APPLIES_TO:
+            job = getattr(wake, change)(id)
+        case _:
+            raise NotFound(f"A job can be changed in these ways: {', '.join(APPLIES_TO)}.")
     return see("/jobs?show=all" if change == "delete" else f"/jobs/{job.id}")
 
 

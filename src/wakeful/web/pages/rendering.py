@@ -96,7 +96,11 @@ def _clock(context: Context, instant: datetime) -> str:
 
 def _buttons(message: Message) -> list[Choice]:
     """The choices that need no more than a press. A review and a grant must be read first."""
-    return [choice for choice in message.choices if choice.verb in ("run", "pause", "resume")]
+    return [
+        choice
+        for choice in message.choices
+        if choice.verb in ("run", "pause", "resume", "done", "snooze")
+    ]
 
 
 def _beside_buttons(message: Message) -> str:
