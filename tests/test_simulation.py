@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import RULE_MARKER, run_state_machine_as_test
 
 from tests.simulation.machine import Simulation
+from tests.simulation.reminders import Reminders
 from wakeful import problems
 from wakeful.config.settings import Settings
 from wakeful.core import slots, verdict
@@ -60,6 +61,11 @@ def simulate(request, database, store_location, empty_sqlite, workdir):
 @pytest.mark.database("sqlite", "postgres")
 def test_five_promises_hold_whatever_happens(simulate, database):
     simulate({"sqlite": 30, "postgres": 6}[database] * (15 if LONG else 1))
+
+
+@pytest.mark.timeout(0 if LONG else 120)
+def test_skips_moves_snoozes_and_nags_hold_whatever_happens(simulate):
+    simulate(300 if LONG else 20, machine=Reminders)
 
 
 def limited_to(rules):

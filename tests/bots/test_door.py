@@ -368,3 +368,18 @@ def test_new_settings_leave_a_turn_its_person_and_a_group_its_jobs(phone, app, t
     phone.write("/cancel stretch", chat="group", mention=True)
     phone.see("stretch is cancelled", "group")
     assert [each.text for each in app.shown].count("a receipt") == 1
+
+
+def test_reminder_has_done_and_snooze_and_neither_calls_a_model(phone):
+    phone.wake.add("in 1 minute", say="Pills", name="take pills", nag="1h")
+    phone.clock.advance(minutes=1)
+    first = phone.see("Pills")
+    phone.choose(first, "snooze")
+    phone.settled(first, "Snoozed until Wed 10 Mar 08:11")
+    phone.clock.advance(minutes=10)
+    second = phone.see("Pills")
+    phone.write("/snooze take pills 2h")
+    phone.see("snoozed until Wed 10 Mar 10:11")
+    phone.choose(second, "done")
+    phone.settled(second, "Done")
+    assert (phone.wake.job("take pills").state, phone.heard) == ("done", [])
