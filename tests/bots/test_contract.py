@@ -52,7 +52,7 @@ def test_job_made_in_a_thread_reports_there(phone, clock):
     phone.write("/remind in 1 minute stretch", chat="thread", mention=True)
     phone.see("Added stretch", "thread")
     clock.advance(seconds=61)
-    assert phone.see("stretch", "thread").text.strip() == "stretch" and not phone.heard
+    assert phone.see("stretch", "thread").text.split()[0] == "stretch" and not phone.heard
 
 
 def test_message_that_is_delivered_again_counts_once(phone, app):

@@ -11,7 +11,7 @@ from wakeful.core.fingerprints import fingerprint
 from wakeful.core.jobs import Spec
 from wakeful.core.options import OPTIONS, offered
 from wakeful.operations.defaults import given_to
-from wakeful.operations.job_file import KEYS
+from wakeful.operations.job_file import KEYS, ONE_OFF
 from wakeful.timing import Schedule
 from wakeful.web.api.bodies import JobOptions
 from wakeful.web.pages import job_forms
@@ -47,7 +47,7 @@ def test_every_option_is_kept_in_a_spec_or_is_known_not_to_be():
 def test_front_ends_offer_what_the_table_says():
     assert set(map(job_options.key_of, job_options.OPTIONS)) == offered("cli").keys()
     assert set(JobOptions.__struct_fields__) == {"when", *offered("api")}
-    assert set(KEYS) == {"when", "habit", "paused", "model_wrote", *offered("file")}
+    assert set(KEYS) == {"when", "habit", "paused", "model_wrote", *ONE_OFF, *offered("file")}
     actions = {"say", "run", "ask"}
     assert {*job_forms.FIELDS, *actions} == {"when", "action", "text", *offered("form")}
     for option in OPTIONS.values():

@@ -48,7 +48,7 @@ def _sifted(finding: Finding, holders: dict[str, set[str]], match: str | None) -
 
 def matches(item: Item, match: str | None) -> bool:
     """Whether the item holds the text, or any of those between `|`, whatever their case."""
-    if not match:
+    if not match or (item.kind == "calendar" and not item.date):  # That tells of broken events.
         return True
     held = _plain(
         [item.title, item.text, item.sender or "", item.location or "", *item.attachments]

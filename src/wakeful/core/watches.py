@@ -86,6 +86,8 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     modified: str | None = None
     digest: str | None = None
     stale_at: datetime | None = None
+    tz: str | None = None
+    """The zone in which `stale_at` was worked out."""
     stories: tuple[str, ...] = ()
     """Digests of the latest."""
     sight: Sight = Sight()

@@ -181,7 +181,7 @@ class Turn:
         return "The run will be recorded as failed."
 
     def check_again(self, when: str) -> str:
-        """Choose when this job runs next, such as "in 10 minutes"."""
+        """Run this job again later, such as "in 10 minutes"."""
         job, now = self.job, self.work.node.clock.now()
         if job and job.spec.pace:
             return self._pace(job, when, now)

@@ -51,7 +51,7 @@ def heading(item: Item, tz: str, now: datetime) -> str:
             sentence = _("{title} has moved from {before} to {time}")
         case "calendar", "cancelled":
             sentence = _("{title} ({time}) is cancelled")
-        case "calendar", _:
+        case "calendar", _ if item.date:
             sentence = _("{time}: {title}")
         case "mail", _:
             sentence = _("From {sender}: {title}")

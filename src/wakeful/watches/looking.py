@@ -113,7 +113,12 @@ class _Looker:
         if reading is None:
             return Finding(source, before, after)
         items = [_bounded(item, source) for item in reading.items]
-        after = replace(after, state=reading.state, stale_at=reading.stale_at)
+        after = replace(
+            after,
+            state=reading.state,
+            stale_at=reading.stale_at,
+            tz=reading.stale_at and self._look.tz,
+        )
         if known.kind is None:
             select = self._look.select if after.kind == "page" else None
             after = replace(after, select=select, sight=_sight(reading, items))
@@ -247,7 +252,7 @@ def _read(document: Document, known: Source, look: Look) -> Seen:
 
 
 def _is_stale(known: Source, look: Look) -> bool:
-    return bool(known.stale_at and look.horizon > known.stale_at)
+    return bool(known.stale_at and (look.horizon > known.stale_at or look.tz != known.tz))
 
 
 def _bounded(item: Item, source: str) -> Item:
