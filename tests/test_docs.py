@@ -24,7 +24,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-ONLY_PARSED = r"wakeful (serve|service|mcp|store copy|channel|connect)\b"
+ONLY_PARSED = r"wakeful (serve|service|mcp|store copy|channel|connect|add .* --watch)\b"
 """These stay running, change the machine or name a host outside it. Each has tests of its own."""
 ONLY_LOCATED = r"(\w+=\w+ )?(python3 tools/uv.py run|uv run|pip install|uv tool install) "
 """These install the project, or run its tests and benchmarks."""

@@ -12,7 +12,7 @@ def difference(old: str, new: str) -> str:
     """A unified diff, which is empty if no line differs."""
     before, now = old.splitlines(), new.splitlines()
     lines = []
-    for hunk in _Matcher(before, now).get_grouped_opcodes():
+    for hunk in Matcher(before, now).get_grouped_opcodes():
         first, last = hunk[0], hunk[-1]
         lines.append(f"@@ -{_span(first[1], last[2])} +{_span(first[3], last[4])} @@")
         for kind, start, end, new_start, new_end in hunk:
@@ -26,7 +26,7 @@ def _span(start: int, end: int) -> str:
     return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
-class _Matcher(SequenceMatcher[str]):
+class Matcher(SequenceMatcher[str]):
     """Keeps the way that `difflib` makes hunks, and replaces its search."""
 
     def __init__(self, old: list[str], new: list[str]) -> None:

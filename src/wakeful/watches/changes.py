@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from wakeful.core.diff import _Matcher
+from wakeful.core.diff import Matcher
 from wakeful.text.translation import _, ngettext
 
 MAX_CHANGES = 200
@@ -65,14 +65,14 @@ def describe(old: list[str], new: list[str]) -> list[str]:
 
 def _changes(old: list[str], new: list[str]) -> Iterator[Change]:
     """Among lines that differ, those that differ only in their numbers are paired first."""
-    for kind, start, end, new_start, new_end in _Matcher(old, new).get_opcodes():
+    for kind, start, end, new_start, new_end in Matcher(old, new).get_opcodes():
         if kind == "equal":
             continue
         shapes = (
             [_NUMBER.sub("0", line) for line in lines]
             for lines in (old[start:end], new[new_start:new_end])
         )
-        for _kind, a, a_end, b, b_end in _Matcher(*shapes).get_opcodes():
+        for _kind, a, a_end, b, b_end in Matcher(*shapes).get_opcodes():
             gone, come = range(start + a, start + a_end), range(new_start + b, new_start + b_end)
             if len(gone) == len(come):
                 yield from (
