@@ -126,8 +126,9 @@ def test_skips_outlast_an_edit_and_an_export_and_can_be_undone(open_wakeful, wor
     other = open_wakeful(store=tmp_path / "other.db")
     other.apply(file)
     assert other.export(workdir).text == text
-    wake.resume("hi")
-    wake.edit("hi", "every day at 7:00")
+    before = wake.resume("hi")
+    receipt = wake.receipt(wake.edit("hi", "every day at 7:00"), was=before)
+    assert "their skips and moves are gone: Wed 10 Mar 09:00\n" in receipt
     assert next_of(wake, "hi") == "Fri 12 Mar 07:00"
     assert next_of(wake, wake.skip("hi", undo=True)) == "Thu 11 Mar 07:00"
 

@@ -30,7 +30,11 @@ def receipt_of(
 
     `was` is the job before an edit.
     """
-    lines = [f"{verb} {title(job)}", *(differences(was, job) if was else ()), *job.schedule.notes()]
+    lines = [
+        f"{verb} {title(job)}",
+        *(differences(was, job, site.clock.now()) if was else ()),
+        *job.schedule.notes(),
+    ]
     lines += [*timing_terms(job), *_coming(site, job)]
     lines += _webhook_lines(site, job, for_person)
     lines += map(terms.one_line, watch_lines(site, job))

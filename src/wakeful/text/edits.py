@@ -1,24 +1,30 @@
 """Says what an edit changed, and from what."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from wakeful.core.jobs import Job
 from wakeful.core.options import OPTIONS, TIMING
+from wakeful.core.overrides import pending
 from wakeful.text.terms import one_line
 from wakeful.text.translation import _
-from wakeful.timing import format_duration
+from wakeful.timing import format_duration, format_instant
 
 SHOWN_CHARS = 80
 
 
-def differences(old: Job, new: Job) -> list[str]:
+def differences(old: Job, new: Job, now: datetime) -> list[str]:
     before, after = _values(old), _values(new)
     lines = [
         one_line(f"  {key}: {_shown(key, before[key])} → {_shown(key, after[key])}")
         for key in after
         if before[key] != after[key]
     ]
+    kept = {each.start for each in new.schedule.overrides}
+    if lost := [each.start for each in pending(old, now) if each.start not in kept]:
+        times = ", ".join(format_instant(at, old.tz, now=now) for at in lost[:5])
+        sentence = _("It no longer runs at these times, so their skips and moves are gone: {times}")
+        lines.append(sentence.format(times=times))
     if old.schedule.recurring and not new.schedule.recurring:
         sentence = _(
             "It no longer repeats. To have it repeat again: {restore}\n"
