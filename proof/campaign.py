@@ -12,13 +12,15 @@ from pathlib import Path
 from random import Random
 
 from proof.disk import SmallDisk
-from proof.evidence import Evidence, Hour, gather
+from proof.evidence import Evidence, Hour, gather, gather_watches
 from proof.fleet import CLIENT, NODES, Fleet, shared
 from proof.hour import slow_faults
 from proof.person import Person
+from proof.sources import ANSWER_SECONDS, Sources
 from proof.telegram import Telegram
+from proof.watch_checks import owed
 from proof.witness import Witnesses
-from proof.workload import APP, Scene, add_recurring, never_called
+from proof.workload import APP, WATCHES, Scene, add_recurring, add_watches, never_called
 from tests.channel_servers import Webhook
 from tests.postgres_server import PostgresServer
 from wakeful.core.chats import Connection
@@ -28,6 +30,8 @@ FAULT_SHARE = 8
 """A fault lasts a while, so it is given this many kills' worth of jobs."""
 OFFER_EVERY = 5
 """Steps between the jobs that give the person buttons to press."""
+AIM_EVERY = 7
+"""One kill in this many is aimed at a node that has just been served the feed."""
 LONGEST_WAIT = 20
 """Seconds for which a channel that is back is left to be tried again by itself."""
 PATIENCE = 90
@@ -78,7 +82,8 @@ class Campaign:
             folder, store, *addresses, bot, plan.lease, shared(c_double), shared(c_long)
         )
         self.seen = held.enter_context(closing(Witnesses(folder)))
-        self.recurring = add_recurring(scene)
+        self.sources = held.enter_context(closing(Sources(folder)))
+        self.recurring = add_recurring(scene) | add_watches(scene, self.sources)
         self.wake = held.enter_context(closing(scene.open(agent=never_called)))
         self.person = Person(self.telegram, self.wake, plan.seed)
         self.person.pair()
@@ -97,6 +102,8 @@ class Campaign:
                 # Kills can come faster than a new node begins to listen.
                 self.wait(3, lambda: not self.person.is_waiting)
                 self.person.add_offers()
+            # The last step is the watches' time to catch up.
+            self.sources.arriving = number < len(steps) - 1
             # The jobs are let in step by step, so that there is work from first kill to last.
             behind, given = given - 16 * share, given + weight * share
             self.fleet.allowed.value = min(round(given + 4 * share), plan.slots)
@@ -112,6 +119,8 @@ class Campaign:
         return gather(self, cutoff)
 
     def kill(self) -> None:
+        if (self.dealt["kill"] + 1) % AIM_EVERY == 0 and self._kill_at_look():
+            return
         self.wait(self.random.uniform(0, 0.15))
         # Some are blind, so as to catch nodes that are starting up, rescuing or sending.
         blind = self.random.random() < 0.15
@@ -174,6 +183,25 @@ class Campaign:
             with suppress(subprocess.CalledProcessError):
                 self.server.start()
 
+    def _kill_at_look(self) -> bool:
+        """Kills a node while it reads and stores a look. False if none looked within a second."""
+        looks, store, pids = self.sources.looks, self.wake.store, self.fleet.pids
+        earlier = len(looks)
+        if not self.wait(1, lambda: len(looks) > earlier, every=0.005):
+            return False
+        job, asked = looks[-1]
+        running = """SELECT r.node FROM runs r JOIN jobs j ON j.seq = r.job
+                     WHERE j.name = ? AND r.state = 'running'"""
+        holders = [store.nodes.all().get(id) for (id,) in store.db.rows(running, job)]
+        store.db.close()
+        places = [pids.index(node.pid) for node in holders if node and node.pid in pids]
+        if places:
+            delay = Random(self.dealt["kill"]).uniform(0, 0.04)
+            time.sleep(max(0, asked + ANSWER_SECONDS + delay - time.monotonic()))
+            self.fleet.kill(places[0])
+            self.dealt["aimed kill"] += 1
+        return bool(places)
+
     def _move_clock(self, minutes: int) -> None:
         """Waits until the nodes have fired what that made due, and have had a moment to look."""
         store = self.wake.store
@@ -207,12 +235,13 @@ class Campaign:
         """Returns the instant up to which every slot must have been dealt with."""
         self.fleet.allowed.value, self.person.writing = self.plan.slots, False
         self._drain("jobs to add", lambda: self.plan.slots - self.seen.acknowledged.count())
+        self._let_watches_finish()
         cutoff, value = self.wake.clock.now().timestamp(), self.wake.store.db.value
         unfired = "SELECT count(*) FROM jobs WHERE state = 'active' AND next_at <= ?"
         unfinished = "SELECT count(*) FROM runs WHERE finished IS NULL AND slot <= ?"
         unsent = "SELECT count(*) FROM deliveries WHERE state IN ('pending', 'sending')"
         self._drain("due slots", lambda: value(unfired, cutoff) + value(unfinished, cutoff))
-        for name in self.recurring:
+        for name in dict.fromkeys([*WATCHES, *self.recurring]):
             self.wake.cancel(name)
         self._drain("last runs", lambda: value(unfired, 1e17) + value(unfinished, 1e17))
         self._cut_long_waits()
@@ -224,6 +253,15 @@ class Campaign:
 
         self._drain("deliveries and presses", left)
         return cutoff
+
+    def _let_watches_finish(self) -> None:
+        """What is still owed when they stop making progress is for the checks to report."""
+
+        def left() -> int:
+            return sum(len(owed(watch)) for watch in gather_watches(self).values())
+
+        while (before := left()) and self.wait(PATIENCE / 6, lambda: left() < before, every=0.2):
+            self._report(f"{before:,} watched items left")
 
     def _cut_long_waits(self) -> None:
         """Sends that were killed count as tries, so one refusal can earn a wait of minutes."""
@@ -271,4 +309,5 @@ class Campaign:
             time.sleep(min(left, every))
             self.fleet.tend()
             self.person.act()
+            self.sources.grow()
         return met

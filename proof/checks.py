@@ -4,14 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from math import inf
 
-from proof import chat_checks
-from proof.evidence import REPEAT, Evidence, Run, Start
+from proof import chat_checks, watch_checks
+from proof.evidence import REPEAT, WAKING_SECONDS, Evidence, Run, Start
 
 REPEATS_AFTER_A_CRASH = 3
 MOST_COUNTED = 10_000
 """The record of a longer stretch of missed slots has both its ends, and says "at least"."""
-WAKING_SECONDS = 2
-"""How long a node that was frozen may take to notice that its work has gone to another."""
 
 
 def missing_jobs(seen: Evidence) -> Iterator[str]:
@@ -25,15 +23,23 @@ def lost_slots(seen: Evidence) -> Iterator[str]:
     for name in seen.jobs:
         if name in seen.recurring:
             yield from _gaps(name, runs[name], *seen.recurring[name], seen.cutoff)
-        elif len(runs[name]) != 1:
+        elif len(runs[name]) != 1 and name not in seen.watches:
             yield f"{name} has one slot, and {len(runs[name])} runs"
     for run in seen.runs:
-        passed_over = run.name in seen.recurring and (
+        passed_over = (run.name in seen.recurring or run.name in seen.watches) and (
             (run.state in ("skipped", "missed") and not run.attempt)
             or (run.state == "cancelled" and run.slot > seen.cutoff)
         )
+        # A watch finds nothing new, or fails on purpose, only once its run has begun.
+        passed_over |= run.name in seen.watches and run.state in ("skipped", "failed")
         if not (passed_over or run.state == "done" or _given_up(seen, run)):
             yield f"run {run.id} of {run.name} is {run.state} after {run.attempt} attempts"
+    # A look fails its run if the store refuses to write it.
+    refused = inf if seen.dealt["full disk"] else seen.dealt["restart"] + seen.dealt["crash"]
+    for name, watch in seen.watches.items():
+        failed = sum(run.state == "failed" for run in runs[name])
+        if failed - refused > (meant := sum(not each.passes for each in watch.handovers)):
+            yield f"{name} failed {failed} times, and only {meant} were on purpose"
 
 
 def unrecorded_starts(seen: Evidence) -> Iterator[str]:
@@ -55,7 +61,8 @@ def unrecorded_starts(seen: Evidence) -> Iterator[str]:
 
 
 def false_results(seen: Evidence) -> Iterator[str]:
-    done = [run for run in seen.runs if run.state == "done"]
+    yield from watch_checks.false_successes(seen)
+    done = [run for run in seen.runs if run.state == "done" and run.name not in seen.watches]
     for run in done:
         if seen.jobs[run.name].action == "ask" and not (
             (run.id, run.attempt) in seen.ends
@@ -127,6 +134,10 @@ CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "Commands and presses not done once": chat_checks.wrong_effects,
     "Traces of the stranger": chat_checks.strangers_text,
     "False alerts about the bot": chat_checks.false_alarms,
+    "Watched items lost": watch_checks.lost_items,
+    "Items in two successful runs": watch_checks.doubled_items,
+    "Items handed over after a success": watch_checks.late_handovers,
+    "Backlog or unstored items handed over": watch_checks.false_items,
     "Nodes stuck or broken": lambda seen: iter(seen.troubles),
 }
 

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from proof.person import STRANGERS_WORD
-from proof.workload import APP, OFFER
+from proof.sources import entries
+from proof.workload import APP, OFFER, WATCHES
 from wakeful.store.rows import MESSAGE, to_message
 
 if TYPE_CHECKING:
     from proof.campaign import Campaign
 
 REPEAT = " (this may be a repeat)"
+WAKING_SECONDS = 2
+"""How long a node that was frozen may take to notice that its work has gone to another."""
 
 
 class Start(NamedTuple):
@@ -65,6 +68,30 @@ class Hour(NamedTuple):
         return [what for what, words in self.expected.items() if words not in said]
 
 
+class Handover(NamedTuple):
+    items: list[str]
+    passes: bool
+    answer: str
+    """What it was to end with, which no other hand-over has."""
+    at: float
+
+
+@dataclass
+class Watch:
+    action: str
+    # From the outside.
+    due: set[str]
+    """Each new file, and each new entry that a stored look was served or that is still there."""
+    unstored: int
+    """Entries that were served only to looks that were not stored, and then left the feed."""
+    unserved: int
+    """Entries that came and went between two looks."""
+    handovers: list[Handover]
+    # From the store.
+    results: list[str]
+    """Of the runs that are done."""
+
+
 @dataclass
 class Chat:
     # From the outside.
@@ -107,6 +134,7 @@ class Evidence:
     messages: list[Message]
     chat: Chat
     """The jobs that it is about are left out of the rest."""
+    watches: dict[str, Watch]
 
 
 def gather(campaign: "Campaign", cutoff: float) -> Evidence:
@@ -140,7 +168,31 @@ def gather(campaign: "Campaign", cutoff: float) -> Evidence:
         runs=[Run(*row) for row in rows(runs) if row[1] in jobs],
         messages=[_message(*row) for row in rows(messages, APP)],
         chat=_chat(campaign),
+        watches=gather_watches(campaign),
     )
+
+
+def gather_watches(campaign: "Campaign") -> dict[str, Watch]:
+    sources, watches = campaign.sources, {}
+    done = """SELECT result FROM runs r JOIN jobs j ON j.seq = r.job
+              WHERE j.name = ? AND r.state = 'done'"""
+
+    def news(*versions: int) -> set[str]:
+        return {entry for version in versions for entry in entries(version)} - {*entries(0)}
+
+    for name, action in WATCHES.items():
+        results = [result or "" for (result,) in campaign.wake.store.db.rows(done, name)]
+        due, served = news(*sources.stored[name], sources.version), news(*sources.served[name])
+        lines = campaign.seen.handovers.read()
+        watches[name] = Watch(
+            action=action,
+            due=due | {*sources.files},
+            unstored=len(served - due),
+            unserved=sources.version - len(served | due),
+            handovers=[Handover(*fields) for job, *fields in lines if job == name],
+            results=results,
+        )
+    return watches
 
 
 def _chat(campaign: "Campaign") -> Chat:

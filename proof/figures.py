@@ -12,6 +12,10 @@ def figures(seen: Evidence) -> dict[str, int]:
     notices = {text[text.index(NOTICE) :] for text in chat.received if NOTICE in text}
     for run in seen.runs:
         slots[run.state] += run.slots
+    watches = seen.watches.values()
+    handovers = [each for watch in watches for each in watch.handovers]
+    failed = sum(not each.passes for each in handovers)
+    done = sum(len(watch.results) for watch in watches)
     return {
         "Nodes killed": len(seen.killed),
         "… in the middle of a turn": len({start.node for start in cut_off} & seen.killed.keys()),
@@ -28,6 +32,7 @@ def figures(seen: Evidence) -> dict[str, int]:
         "Slots": slots.total(),
         "… done": slots["done"],
         "… interrupted, and reported": slots["interrupted"],
+        "… failed, in a watch": slots["failed"],
         "… skipped or missed by policy": slots["skipped"] + slots["missed"],
         "… cancelled at the end": slots["cancelled"],
         "Runs with a further attempt": sum(run.attempt > 1 for run in seen.runs),
@@ -44,4 +49,11 @@ def figures(seen: Evidence) -> dict[str, int]:
         "Times that a node began to listen": chat.connections,
         "Messages received in the chat": len(chat.received),
         "… marked as a repeat": sum(REPEAT.strip() in text for text in chat.received),
+        "Kills aimed at a look": seen.dealt["aimed kill"],
+        "Items due to the watches": sum(len(watch.due) for watch in watches),
+        "Entries gone before any look": sum(watch.unserved for watch in watches),
+        "Entries gone after an unstored look": sum(watch.unstored for watch in watches),
+        "Hand-overs of items": len(handovers),
+        "… failed on purpose": failed,
+        "… cut off before a success": len(handovers) - failed - done,
     }

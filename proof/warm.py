@@ -12,6 +12,8 @@ for module in ("conversation.apps.listener", "engine.bot_sends", "channels.bots.
     import_module(f"wakeful.{module}")
 for module in ("proof.workload", "filelock", "netrc", "httpcore2", "anyio._backends._asyncio"):
     import_module(module)
+for module in ("engine.watching", "watches.web", "watches.feed", "watches.folder"):
+    import_module(f"wakeful.{module}")
 with suppress(ImportError):
     import_module("wakeful.store.postgres")
 channels.check_address("json://127.0.0.1/never-sent")

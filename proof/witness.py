@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,11 @@ class Witness:
         return fresh
 
     def read(self) -> list[Any]:
-        return [json.loads(line) for line in self.path.read_text().split("\n") if line[-1:] == "]"]
+        events = []
+        for line in self.path.read_text().split("\n"):
+            with suppress(ValueError):  # A kill has cut it short.
+                events.append(json.loads(line))
+        return events
 
     def close(self) -> None:
         os.close(self._file)
@@ -41,6 +46,7 @@ class Witnesses:
         self.starts = Witness(folder / "starts")
         self.ends = Witness(folder / "ends")
         self.commands = Witness(folder / "commands")
+        self.handovers = Witness(folder / "handovers")
         self.heard = Witness(folder / "heard")
         self.acknowledged = Witness(folder / "acknowledged")
         self.refused = Witness(folder / "refused")

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import shlex
+import sys
 import time
 from contextlib import closing
 from ctypes import c_double, c_long
@@ -12,7 +13,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from proof import receiver
 from proof.clock import OffsetClock
+from proof.sources import Sources
 from proof.witness import Witnesses
 from wakeful import Settings, StoreError, Turn, Wakeful
 from wakeful.core.chats import Connection
@@ -21,6 +24,7 @@ CHANNELS = ("north", "east", "south", "west")
 APP = "telegram"
 OFFER = "offer-"
 """Begins the name of each job that is there for its buttons."""
+WATCHES = {f"watch-{action}": action for action in ("run", "say", "ask")}
 CONVERSATIONS = 8
 CONCURRENCY = 64
 REFUSED_BY_STORE = 3
@@ -81,11 +85,24 @@ def node(scene: Scene, number: int, turns: c_long) -> None:
             turns.value -= 1
         return f"Heard {message}"
 
+    async def receive(turn: Turn, name: str, may_fail: bool) -> str:
+        result = f"{name} {turn.id} {turn.attempt}"
+        passes = not (may_fail and Random(result).random() < receiver.FAILING)
+        items = [item.title for item in turn.items]
+        seen.handovers.write(name, items, passes, result, time.monotonic())
+        await asyncio.sleep(receiver.SECONDS)
+        if not passes:
+            raise RuntimeError("It fails on purpose.")
+        return result
+
     async def agent(turn: Turn) -> str:
         if turn.job is None:
             return await answer(turn.message)
         if turn.job.name.startswith(OFFER):
             return "Some work."
+        if turn.job.name in WATCHES:
+            # After two failures in a row, an `ask` would rest for minutes.
+            return await receive(turn, turn.job.name, may_fail=not turn.job.memory.failures)
         name, attempt = turn.job.name, (turn.id, turn.attempt)
         lane = turn.conversation or name
         seen.starts.write(*attempt, name, turn.slot.timestamp(), lane, number, time.monotonic())
@@ -148,6 +165,26 @@ def add_recurring(scene: Scene) -> dict[str, tuple[float, int]]:
                 first = wake.add(f"every {seconds}s", **options).next
                 assert first is not None
                 added[name] = first.timestamp(), seconds
+    return added
+
+
+def add_watches(scene: Scene, sources: Sources) -> dict[str, tuple[float, int]]:
+    """Adds the jobs that watch. Returns the first slot and the interval of those that recur."""
+    added = {}
+    program = [sys.executable, "-IS", receiver.__file__, str(scene.folder / "handovers")]
+    with closing(scene.open(agent=never_called)) as wake:
+        for name, action in WATCHES.items():
+            command = shlex.join([*program, name, action])
+            actions: dict[str, dict[str, Any]] = {
+                "run": {"when": "every 1s", "run": command},
+                "say": {"when": "every 1s", "say": "News", "check": command, "to": CHANNELS[0]},
+                # By itself, an `ask` repeats once a minute at most.
+                "ask": {"when": "after tick-once-skip-0", "ask": "read", "overlap": "skip"},
+            }
+            watch = [sources.address(name), str(sources.folder)]
+            job = wake.add(name=name, watch=watch, timeout="365d", **actions[action])
+            if job.next:
+                added[name] = job.next.timestamp(), 1
     return added
 
 

@@ -3,6 +3,7 @@
 import pickle
 import sys
 import tempfile
+from math import inf
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from proof.chat_checks import ALARMS, NOTICE
 from proof.checks import CHECKS, violations
 from proof.evidence import REPEAT
 from proof.figures import figures
+from proof.watch_checks import succeeded, successes
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,8 @@ def test_small_campaign_cuts_work_off_and_breaks_no_guarantee(evidence):
     assert counted["… done"] >= 600
     assert counted["Chat messages to the agent"] and counted["/remind commands"]
     assert {word for word, _ in evidence.chat.presses} == {"approve", "run"} and counted["… twice"]
+    for watch in evidence.watches.values():
+        assert {item.split("-")[0] for item in succeeded(watch)} == {"entry", "file"}
 
 
 def done_turn(seen):
@@ -49,6 +53,12 @@ def drop_run(seen, name):
 def strand_run(seen):
     id = done_turn(seen).run
     seen.runs = [run._replace(state="running") if run.id == id else run for run in seen.runs]
+
+
+def fail_watch(seen):
+    seen.runs = [
+        run._replace(state="failed") if run.name in seen.watches else run for run in seen.runs
+    ]
 
 
 def overlap(seen):
@@ -72,11 +82,36 @@ def answer_and_notice(seen):
     seen.chat.received += [f"{REPEAT}\n{start} {note}" for start in ("Heard", NOTICE)]
 
 
+def hand_over(name, items=None):
+    """Adds a last hand-over that fails, by default with the items of a success."""
+
+    def tamper(seen):
+        watch = seen.watches[name]
+        done = successes(watch)[0]
+        watch.handovers.append(done._replace(items=items or done.items, passes=False, at=inf))
+
+    return tamper
+
+
+def watch_tampering(name):
+    def results(seen):
+        return seen.watches[name].results
+
+    return [
+        ("Watched items lost", lambda seen: results(seen).pop()),
+        ("Items in two successful runs", lambda seen: results(seen).append(results(seen)[0])),
+        ("Items handed over after a success", hand_over(name)),
+        ("Backlog or unstored items handed over", hand_over(name, ["backlog-0"])),
+        ("Runs done without their work", lambda seen: seen.watches[name].handovers.clear()),
+    ]
+
+
 TAMPERING = [
     ("Acknowledged jobs missing", lambda seen: seen.acknowledged.append("forgotten")),
     ("Slots lost or recorded twice", lambda seen: drop_run(seen, done_turn(seen).name)),
     ("Slots lost or recorded twice", lambda seen: drop_run(seen, "tick-all-queue-200")),
     ("Slots lost or recorded twice", strand_run),
+    ("Slots lost or recorded twice", fail_watch),
     ("Starts with no attempt on record", lambda seen: seen.starts.append(seen.starts[0])),
     (
         "Starts with no attempt on record",
@@ -108,6 +143,8 @@ TAMPERING = [
     ),
     ("Traces of the stranger", lambda seen: seen.chat.strangers_traces.append("the table runs")),
     ("False alerts about the bot", lambda seen: seen.chat.received.append(ALARMS[0])),
+    *watch_tampering("watch-run"),
+    *watch_tampering("watch-say"),
 ]
 
 
