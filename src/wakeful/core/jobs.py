@@ -76,6 +76,7 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     if_changed: str | None = None
     check: str | None = None
     sandbox: bool = False
+    branch: bool = False
     watch: tuple[str, ...] = ()
     select: str | None = None
     match: str | None = None
@@ -169,7 +170,7 @@ class Spec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def model_writes(self) -> bool:
         """Whether a model that is kept to the sandbox may change the workdir."""
         confined = "write" in self.allow and "host" not in self.allow
-        return confined and bool(self.ask or self.model_wrote)
+        return confined and not self.branch and bool(self.ask or self.model_wrote)
 
     def host_commands(self, *, sandbox: bool = False) -> list[str]:
         """The stored lines that run outside the sandbox, or that would even with that option."""

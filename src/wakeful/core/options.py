@@ -122,6 +122,10 @@ class Options(TypedDict, total=False):
         "switch", "policies", "", "Its commands run", "keep its commands to its grants",
         choices={"": "As you, unless its model may write",
                  "yes": "In the sandbox, with its grants"}, planned=True)]
+    branch: Annotated[bool | None, Option(
+        "switch", "policies", "", "Its changes go",
+        "work in a git worktree, and commit to a new branch if the check passes", ALL,
+        {"": "Into its folder", "yes": "To a new git branch"}, planned=True)]
     retries: Annotated[int | None, Option(
         "count", "policies", "N", "Retries", "further tries after a failure (default: 0)")]
 

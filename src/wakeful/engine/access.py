@@ -15,7 +15,7 @@ from wakeful.core.messages import Draft
 from wakeful.core.variables import is_tool_setting
 from wakeful.errors import Refused
 from wakeful.shell.command import run_command
-from wakeful.shell.denials import denied_grant
+from wakeful.shell.denials import denied_git, denied_grant
 from wakeful.shell.output import Finished, Output
 from wakeful.shell.startup import MOST_SHOWN, Renamed, describe_renamed
 from wakeful.site import Site
@@ -32,6 +32,8 @@ class Access:
     own_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What only a person's own commands get besides."""
     on_renamed: Callable[[Renamed], None] | None = field(default=None, repr=False)
+    on_git_denied: Callable[[], str] | None = field(default=None, repr=False)
+    """Called when a command could not write to a `.git`. Its advice joins the command's output."""
 
     @classmethod
     def of(cls, site: Site, workdir: str, grants: Grants, path: str, tz: str) -> "Access":
@@ -92,7 +94,13 @@ class Access:
         )
         if bounds is None:
             return finished, None
-        return finished, await asyncio.to_thread(denied_grant, finished, bounds, command)
+        lacked = await asyncio.to_thread(denied_grant, finished, bounds, command)
+        denied = self.on_git_denied is not None and await asyncio.to_thread(denied_git, finished)
+        if denied and self.on_git_denied:
+            advice = f"\n{self.on_git_denied()}\n"
+            finished.printed.add(2, advice.encode())
+            finished = replace(finished, output=finished.output + advice)
+        return finished, lacked
 
 
 def withheld_variables(settings: Settings, grants: Grants) -> list[str]:

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
+from functools import partial
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -22,10 +24,15 @@ from wakeful.engine.failures import (
 )
 from wakeful.engine.gates import pass_gates, reviews_of
 from wakeful.engine.protection import protecting
+from wakeful.engine.uncommitted import in_checkout
 from wakeful.engine.work import Work
+from wakeful.text import branches
 from wakeful.text import items as words
 from wakeful.text.reasons import reason_text
 from wakeful.timing import After
+
+if TYPE_CHECKING:
+    from wakeful.engine.branching import Copy
 
 MAX_DATA_CHARS = 8000
 KEPT_OUTPUT_CHARS = 64_000
@@ -37,20 +44,42 @@ Act = Callable[[Work, Job, Outcome], Awaitable[str | None]]
 
 async def perform(work: Work, act: Act | None = None) -> Outcome:
     """A routine can bring its own `act`, and keep the gates and the check."""
-    job, run = work.job, work.run
+    job = work.job
     assert job is not None
+    spec = job.spec
+    if spec.branch:
+        from wakeful.engine.branching import on_branch
+
+        return await on_branch(work, job, partial(_perform, work, job, _act))
+    if spec.allow and not spec.routine and work.run.phase == "execute":
+        return await in_checkout(work, job, partial(_perform, work, job, _act, None))
+    return await _perform(work, job, act or _act, None)
+
+
+async def _perform(work: Work, job: Job, act: Act, copy: "Copy | None") -> Outcome:
+    run = work.run
     outcome = Outcome(state="done", input=run.input)
     if run.attempt == 1:
         outcome.late = lateness(job, run.slot, work.node.clock.now())
     gated = job.spec.only_if or job.spec.if_changed
+    # A watch needs no folder, so no worktree is made for a look that finds nothing.
+    if job.spec.watch and not gated and (closed := await pass_gates(work, job, outcome)):
+        return closed
+    if copy:
+        await copy.enter()
     guard = protecting(work, job) if gated or job.spec.check else nullcontext(_no_files)
     async with guard as verify_files:
-        if (gated or job.spec.watch) and (closed := await pass_gates(work, job, outcome)):
+        if gated and (closed := await pass_gates(work, job, outcome)):
             return closed
 
         work.past_gates = True
+        if copy:
+            await copy.begin()
         async with Attaching(work, job, outcome):
-            outcome.result = await (act or _act)(work, job, outcome)
+            outcome.result = await act(work, job, outcome)
+            if copy and run.phase == "execute":
+                await verify_files()
+                await copy.seal(outcome.result)
 
             if job.spec.check and run.phase == "execute" and not work.again:
                 await verify_files()
@@ -80,6 +109,8 @@ async def scheduled_message(work: Work, job: Job, outcome: Outcome, prompt: str)
     parts = [f"[Scheduled] {prompt}"]
     if outcome.late:
         parts.append(f"This run is {reason_text(outcome.late)}.")
+    if job.spec.branch:
+        parts.append(branches.for_model(job.spec))
     if outcome.input:
         parts.append(as_data(_source(job), clip(outcome.input, MAX_DATA_CHARS)))
     if work.items:

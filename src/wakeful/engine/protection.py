@@ -14,6 +14,7 @@ from wakeful.core.jobs import COMMANDS, Job
 from wakeful.engine.work import Work
 from wakeful.errors import WakefulError
 from wakeful.shell import Bounds
+from wakeful.text import branches
 
 
 class Version(NamedTuple):
@@ -48,6 +49,15 @@ async def protecting(work: Work, job: Job) -> AsyncIterator[Callable[[], Awaitab
             for name in before | now
             if name not in before or name not in now or before[name].digest != now[name].digest
         ]
+        workdir = work.access.bounds.workdir
+        if (
+            changed
+            and job.spec.branch
+            and all(workdir in Path(n).resolve().parents for n in changed)
+        ):
+            # They go with the worktree, so there is nothing to put back.
+            names = sorted(os.path.relpath(name, workdir) for name in changed)
+            raise WakefulError(branches.trespassed(names))
         if changed:
             suspect = {name: now[name] for name in changed if name in now}
             await node.write(node.store.set_mark, key, msgspec.json.encode(suspect).decode())

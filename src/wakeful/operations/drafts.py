@@ -126,6 +126,10 @@ def vet_job(site: Site, job: Job, author: Author) -> None:
         outside = outside_agent(spec, site.settings.agent)
         if outside and (fault := unenforceable(spec, outside)):
             raise Refused(fault)
+    if spec.branch:
+        from wakeful.shell.git import require_checkout
+
+        require_checkout(job)
     for grant in (*spec.allow, *spec.proposed):
         if grant.startswith("mcp:"):
             site.settings.mcp_server(grant.split(":")[1])

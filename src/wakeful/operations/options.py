@@ -59,6 +59,8 @@ def to_spec(values: Mapping[str, Any]) -> Spec:
         raise Refused('nag must be a minute or more, such as "10m".')
     if spec.say and spec.quiet:
         raise Refused("A say job cannot be quiet: it would do nothing.")
+    if spec.branch and (spec.say or spec.routine):
+        raise Refused("Only your own ask and run jobs take branch: this one has nothing to commit.")
     if not 0 <= spec.retries <= MAX_RETRIES:
         raise Refused(f"retries must be from 0 to {MAX_RETRIES}.")
     for key in ("max_tokens", "max_usd"):

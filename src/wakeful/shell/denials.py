@@ -43,6 +43,12 @@ def denied_grant(finished: Finished, bounds: Bounds | None, command: str = "") -
     return _lacked_path(finished, complaints, bounds, command)
 
 
+def denied_git(finished: Finished) -> bool:
+    """Whether a sandboxed command was stopped from writing to a `.git`."""
+    lines = (line for line in finished.output.splitlines() if ".git/" in line)
+    return any(_SIGNS["write"].search(line) or "cannot lock ref" in line for line in lines)
+
+
 def _lacked_path(finished: Finished, complaints: str, bounds: Bounds, command: str) -> str | None:
     """A hidden file that was printed or named, or a path that is missing only in the sandbox."""
     # `grep KEY .env` finds nothing and says nothing, so a command that failed counts too.

@@ -144,7 +144,9 @@ def _writable(bounds: Bounds, path: str | Path) -> Path:
     # By name too, which covers what is yet to be made.
     names = target.relative_to(view.workdir).parts
     protected = f"{path} is protected. Only a person may change it."
-    if ".git" in map(str.casefold, names) or _among(target, (*view.git, *view.mounts.values())):
+    if ".git" in map(str.casefold, names) or _among(target, view.git):
+        raise NotGranted(f"{protected} wakeful itself commits for a job that has --branch.")
+    if _among(target, view.mounts.values()):
         raise NotGranted(protected)
     startup = is_startup_path(Path(*names))
     if (startup or _among(target, view.protected)) and not _among(target, view.unlocked):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from wakeful.core.choices import for_review
 from wakeful.core.controls import spelled_out
-from wakeful.core.grants import describe_grants, describe_limits, holds
+from wakeful.core.grants import describe_grants, describe_limits, holds, subjects
 from wakeful.core.jobs import OWN_AGENT, Job, Spec, split_conversation
 from wakeful.core.messages import INWARD, LAST, MAIN
 from wakeful.core.runners import PRESETS, outside_agent, unconfined
@@ -91,7 +91,14 @@ def permissions(spec: Spec, default_agent: str | None = None) -> list[str]:
         else:
             sentence = _("Its {command} runs in the sandbox, and may {may}.")
         lines.append(sentence.format(command=_(name), may=may))
-    return lines
+    return lines + _branch(spec, outside)
+
+
+def uncommitted() -> str:
+    return _(
+        "It cannot commit, so its changes stay uncommitted in your checkout. With --branch it "
+        "works in a copy, and its changes are committed to a new branch."
+    )
 
 
 def history_shown(repository: str) -> str:
@@ -182,6 +189,26 @@ def _worker(spec: Spec) -> list[str]:
     if spec.policy.in_steps:
         lines.append(_("It works through the plan's stories. Their checks have its permissions."))
     return lines
+
+
+def _branch(spec: Spec, outside: str | None) -> list[str]:
+    """`branch` is no grant: it moves the job's work, and allows no more of it."""
+    if not spec.branch:
+        return []
+    place = _(
+        "Each run, with its commands, works in a fresh copy of the last commit instead of that "
+        "folder. Your checkout is left alone, and its uncommitted changes are not in the copy."
+    )
+    free = (
+        unconfined(outside)
+        or spec.agent == OWN_AGENT
+        or (spec.run and not _in_sandbox(spec, "run"))
+    )
+    if not (free or holds(spec.allow, "write") or subjects(spec.allow, "command")):
+        return [place, _("Without --allow write it can only read the copy, so it makes no branch.")]
+    if spec.check:
+        return [place, _("If its check passes, its changes are committed to a new branch.")]
+    return [place, _("Its changes are committed to a new branch. It has no check to test them.")]
 
 
 def _watches(spec: Spec) -> list[str]:

@@ -82,6 +82,7 @@ def manage_tool(site: Site, caller: Caller) -> Tool:
         hours: Text = None,
         missed: Text = None,
         check: Text = None,
+        branch: Flag = None,
         model: Text = None,
         nag: Text = None,
         jitter: Text = None,

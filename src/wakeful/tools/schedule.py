@@ -58,6 +58,7 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
         hours: Text = None,
         missed: Text = None,
         check: Text = None,
+        branch: Flag = None,
         model: Text = None,
         nag: Text = None,
         jitter: Text = None,
@@ -109,6 +110,7 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
             hours: Fire only within these, as "08:00-22:00".
             missed: Missed times run: once, all or skip.
             check: A command. The run fails unless it then succeeds.
+            branch: true commits its changes to a new git branch. Needs allow write.
             model: Only if the person names one.
             nag: Repeat the message this often until it is confirmed, as "10m".
             jitter: Longest random delay.

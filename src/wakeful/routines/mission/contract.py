@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from wakeful.config.documents import check_keys, convert
 from wakeful.errors import Refused
+from wakeful.shell.git import Checkout
 
 MAX_STORIES = 50
 MAX_PLAN_BYTES = 100_000
@@ -26,18 +27,6 @@ class Story:
     priority: int
     check: str | None = None
     protect: list[str] = field(default_factory=list)
-
-
-class Checkout(Struct, frozen=True):
-    """The person's repository."""
-
-    root: str
-    history: str
-    """The git folder that all of its worktrees share."""
-    prefix: str
-    """The way from the root down to the workdir."""
-    branch: str
-    """The mission's own."""
 
 
 class Contract(Struct, frozen=True):

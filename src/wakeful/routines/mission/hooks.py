@@ -91,7 +91,7 @@ def _to_go_on(progress: "Progress") -> str:
 def _tidy(site: Site, job: Job, progress: "Progress") -> None:
     """Clears away what no living step will. The branch stays."""
     from wakeful.routines.mission.folder import write_view
-    from wakeful.routines.mission.git import Repository
+    from wakeful.routines.mission.repository import Repository
 
     folder = folder_of(site, job)
     if not (progress.steps and progress.contract):

@@ -14,10 +14,10 @@ from wakeful.engine.work import Work
 from wakeful.routines.mission import prompts
 from wakeful.routines.mission.contract import Contract, Story, read_stories
 from wakeful.routines.mission.folder import PRD, write_view
-from wakeful.routines.mission.git import find_checkout
 from wakeful.routines.mission.progress import Progress, replay
 from wakeful.routines.mission.trials import tried
 from wakeful.routines.mission.wording import continuation, plan_text
+from wakeful.shell.git import find_checkout
 
 
 async def perform(work: Work, progress: Progress, folder: Path) -> Outcome:

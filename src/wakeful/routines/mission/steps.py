@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from wakeful.core.grants import holds
 from wakeful.core.messages import clip
 from wakeful.core.needs import lane_of
 from wakeful.core.runs import Outcome
@@ -16,13 +17,14 @@ from wakeful.engine.failures import MAX_ERROR_CHARS, describe_exit
 from wakeful.engine.work import Work
 from wakeful.errors import WakefulError
 from wakeful.routines.mission import planning, prompts
-from wakeful.routines.mission.bench import Bench, digests
+from wakeful.routines.mission.bench import bench_for, digests
 from wakeful.routines.mission.folder import write_view
-from wakeful.routines.mission.git import GitFailed, Repository
 from wakeful.routines.mission.operations import folder_of
 from wakeful.routines.mission.progress import Finding, Progress, Step
+from wakeful.routines.mission.repository import Repository
 from wakeful.routines.mission.sequel import load
 from wakeful.routines.mission.wording import report
+from wakeful.shell.git import GitFailed
 
 _MARKER = "-G^<<<<<<< HEAD"
 """Has git list only the files in which a conflict marker came or went."""
@@ -49,8 +51,8 @@ class Steps:
     def __init__(self, work: Work, progress: Progress, folder: Path) -> None:
         assert progress.contract is not None
         self._work, self._progress, self._folder = work, progress, folder
-        self._bench = Bench(progress.job, work.run, progress.contract, folder)
-        self._contract, self._repository = progress.contract, self._bench.repository
+        self._contract = progress.contract
+        self._bench, self._repository = bench_for(progress.job, work.run, self._contract, folder)
         self._kind, self._id = Step.of(work.run)
 
     async def take(self) -> Outcome:
@@ -62,7 +64,8 @@ class Steps:
                 return await self.start()
             if self._kind != "work" and lane_of(self._work.run.need) == "ask":
                 self._work.grants = ()  # The controller and the judge only read.
-            async with self._bench.set_up(self._work.grants):
+            tip = self._repository.tip if self._repository else None
+            async with self._bench.set_up(tip, linked=holds(self._work.grants, "host")):
                 self._work.relocate(str(self._bench.workdir), self._bench.confine)
                 outcome: Outcome = await getattr(self, self._kind)()
                 return outcome

@@ -11,7 +11,7 @@ from wakeful import shell
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.engine.access import Access
-from wakeful.routines.mission.bench import Bench
+from wakeful.routines.mission.bench import bench_for
 from wakeful.routines.mission.contract import Contract
 from wakeful.site import Site
 from wakeful.timing import format_duration
@@ -22,11 +22,10 @@ NOT_FOUND = 127
 
 async def tried(site: Site, job: Job, run: Run, contract: Contract, folder: Path) -> Contract:
     """Nothing is approved yet, so a check may write only to a worktree that is thrown away."""
-    bench, trials = Bench(job, run, contract, folder), dict(contract.trials)
-    repository = bench.repository
-    head = await bench.do(repository.git, "rev-parse", "HEAD") if repository else None
+    bench, repository = bench_for(job, run, contract, folder)
+    trials = dict(contract.trials)
     grants = ("write",) if repository else ()
-    async with bench.set_up(grants, head):
+    async with bench.set_up(None, linked=False):
         absent = tuple(path for path in contract.protected if not (bench.workdir / path).exists())
         access = bench.confine(Access.of(site, str(bench.workdir), grants, bench.path, job.tz))
         for story in contract.stories:

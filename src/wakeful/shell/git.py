@@ -6,15 +6,19 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import Struct
+
 from wakeful.core.jobs import Job
-from wakeful.errors import WakefulError
-from wakeful.routines.mission.contract import Checkout
+from wakeful.errors import Refused, WakefulError
 from wakeful.shell.probe import project_folders_last
+from wakeful.text.translation import _
 
 DEPENDENCIES = (".venv", "venv", "node_modules")
 
@@ -30,11 +34,22 @@ _IDENTITY = {
 }
 
 _WORKTREES = threading.Lock()
-"""Git fails if it meets a worktree that is half made or half removed."""
 
 
 class GitFailed(WakefulError):
     pass
+
+
+class Checkout(Struct, frozen=True):
+    """The person's repository."""
+
+    root: str
+    history: str
+    """The git folder that all of its worktrees share."""
+    prefix: str
+    """The way from the root down to the workdir."""
+    branch: str
+    """A free name for a branch of the job's own."""
 
 
 class Git:
@@ -97,7 +112,7 @@ def find_checkout(job: Job) -> Checkout | None:
     # Any other fault is reported: it must not turn into work on the person's own files.
     version = tuple(map(int, re.findall(r"\d+", git("version"))[:2]))
     if version < (2, 31):
-        raise GitFailed("A mission needs git 2.31 or later. Install a newer one.")
+        raise GitFailed("Work on a branch needs git 2.31 or later. Install a newer one.")
     try:
         where = git("rev-parse", "--show-toplevel", "--git-common-dir", "--show-prefix")
     except GitFailed:
@@ -115,58 +130,47 @@ def find_checkout(job: Job) -> Checkout | None:
     return Checkout(root, str((workdir / history).resolve()), prefix, branch)
 
 
-class Repository:
-    """One mission's part of a repository: its branch, its workers' drafts and its worktrees."""
+def require_checkout(job: Job) -> Checkout:
+    """For a job with `branch`, which never works in the person's own files."""
+    if checkout := find_checkout(job):
+        return checkout
+    workdir = Path(job.spec.workdir)
+    if not any((folder / ".git/HEAD").exists() for folder in (workdir, *workdir.parents)):
+        sentence = _(
+            "--branch needs a git repository, and {folder} is not in one. Choose another folder "
+            "with --workdir, or run `git init` there and commit its files."
+        )
+    else:
+        sentence = _(
+            "--branch starts from the last commit, and nothing in {folder} has been committed on "
+            "the current branch. Commit its files first."
+        )
+    raise Refused(sentence.format(folder=workdir))
 
-    def __init__(self, checkout: Checkout, job: Job, folder: Path) -> None:
+
+class Worktrees:
+    """One job's worktrees of a repository. They are kept in `folder`."""
+
+    def __init__(self, checkout: Checkout, job_id: str, folder: Path) -> None:
         self.checkout, self.git = checkout, Git(Path(checkout.root))
-        self._branch, self._refs = f"refs/heads/{checkout.branch}", f"refs/wakeful/{job.id}"
-        self._stem = f"wakeful-{job.id}"
-        self._trees, self._records = folder.resolve() / "trees", Path(checkout.history, "worktrees")
+        self._stem = f"wakeful-{job_id}"
+        self._trees, self._records = folder.resolve(), Path(checkout.history, "worktrees")
 
-    def is_dirty(self) -> bool:
-        return bool(self.git("status", "--porcelain", "--ignore-submodules"))
+    def checked_out(self) -> set[str]:
+        """The branches that any worktree of the repository is on."""
+        with self._alone():
+            lines = self.git("worktree", "list", "--porcelain").splitlines()
+        mark = "branch refs/heads/"
+        return {line.removeprefix(mark) for line in lines if line.startswith(mark)}
 
     def dependencies(self) -> list[str]:
         untracked = self.git.paths("ls-files", "--others", "--directory")
         return [path.rstrip("/") for path in untracked if Path(path).name in DEPENDENCIES]
 
-    def begin(self) -> None:
-        """The second ref tells a branch that this mission made from one of the same name."""
-        if not self.git.find(base := f"{self._refs}/base"):
-            head = self.git("rev-parse", "HEAD")
-            orders = f"create {self._branch} {head}\ncreate {base} {head}\n"
-            self.git("update-ref", "--stdin", stdin=orders)
-
-    def tip(self) -> str:
-        if tip := self.git.find(self._branch):
-            return tip
-        raise GitFailed(f"Its branch {self.checkout.branch} is gone from {self.checkout.root}.")
-
-    def advance(self, old: str, new: str) -> None:
-        with _WORKTREES:
-            worktrees = self.git("worktree", "list", "--porcelain").splitlines()
-        if f"branch {self._branch}" in worktrees:
-            raise GitFailed(
-                f"Its branch {self.checkout.branch} is checked out, and moving it would disturb "
-                "that checkout. Switch to another branch."
-            )
-        self.git("update-ref", self._branch, new, old)
-
-    def draft(self, story: str) -> str | None:
-        return self.git.find(self._draft_ref(story))
-
-    def keep_draft(self, story: str, commit: str) -> None:
-        self.git("update-ref", self._draft_ref(story), commit)
-
-    def forget_drafts(self) -> None:
-        orders = self.git("for-each-ref", "--format=delete %(refname)", self._refs)
-        self.git("update-ref", "--stdin", stdin=orders and f"{orders}\n")
-
     def add_tree(self, run: int, attempt: int, commit: str) -> "Tree":
         self.remove_trees(run)
         path = self._trees / f"{self._stem}-{run}-{attempt}"
-        with _WORKTREES:
+        with self._alone():
             self.git("worktree", "add", "--detach", "--no-checkout", str(path), commit)
         tree = Tree(path, self._records / path.name, commit)
         tree.git("read-tree", "--reset", "-u", commit)
@@ -178,12 +182,22 @@ class Repository:
         for path in self._trees.glob(pattern):
             _unlock(path)
             shutil.rmtree(path, ignore_errors=True)
-        with _WORKTREES:
+        with self._alone():
             for path in self._records.glob(pattern):
                 shutil.rmtree(path, ignore_errors=True)
 
-    def _draft_ref(self, story: str) -> str:
-        return f"{self._refs}/{story.encode().hex()}.draft"
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Git fails if it meets a worktree that any process has half made or half removed."""
+        with _WORKTREES, ExitStack() as held:
+            if sys.platform != "win32":
+                import fcntl
+
+                with suppress(OSError):  # The repository has gone, or its disk has no locks.
+                    folder = os.open(self.checkout.history, os.O_RDONLY)
+                    held.callback(os.close, folder)
+                    fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
 
 
 class Tree:
@@ -216,7 +230,7 @@ class Tree:
             raise GitFailed(f"The worktree {self.path} was replaced by a link.")
         _unlock(self.path)
         # Git would enter a repository made in here, and obey its config.
-        for nested in [Path(folder, ".git") for folder, _, _ in os.walk(self.path)][1:]:
+        for nested in [Path(folder, ".git") for folder, *_rest in os.walk(self.path)][1:]:
             if nested.is_dir() and not nested.is_symlink():
                 shutil.rmtree(nested)
             else:
@@ -228,6 +242,11 @@ class Tree:
         unchanged = files == self.git("rev-parse", f"{self.start}^{{tree}}")
         return self.start if unchanged else self._commit(files, message, self.start)
 
+    def reset(self, commit: str) -> None:
+        """Leaves the files of a commit and no others, not even ignored ones."""
+        self.git("read-tree", "--reset", "-u", commit)
+        self.git("clean", "-ffdxq")
+
     def changes(self, commit: str, *filters: str) -> list[str]:
         return self.git.paths("diff-tree", "-r", "--name-only", *filters, self.start, commit)
 
@@ -238,7 +257,7 @@ class Tree:
 
 def _unlock(top: Path) -> None:
     """Some tools leave folders that their owner cannot change."""
-    for folder, names, _ in os.walk(top):
+    for folder, names, _files in os.walk(top):
         for path in (Path(folder, name) for name in names):
             with suppress(OSError):
                 if not path.is_symlink() and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
