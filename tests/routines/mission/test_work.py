@@ -265,3 +265,14 @@ def test_a_stopped_mission_keeps_its_first_steps_and_their_cost_while_it_keeps_i
     with wake.batch():
         wake.store.pruning.by_age(clock.now() + timedelta(days=1))
     assert wake.jobs(all=True) == []
+
+
+def test_job_with_branch_works_beside_a_mission(repo, wake, plan):
+    plan(story("a"))
+    wake.approve("m")
+    job = wake.add("now", name="job", run="touch b", branch=True)
+    run = wake.wait(job).run
+    assert wake.wait("m").state == "done"
+    assert git(repo, "diff", "--name-only", "main", "wakeful/m") == "a"
+    assert git(repo, "diff", "--name-only", "main", f"wakeful/job-{run.id}") == "b"
+    assert len(git(repo, "worktree", "list").splitlines()) == 1
