@@ -49,6 +49,7 @@ from wakeful.operations.listings import (
     list_jobs,
     list_runs,
 )
+from wakeful.operations.memory import forget, read_memory, remember
 from wakeful.operations.occurrences import move_job, skip_job
 from wakeful.operations.plans import carry_out
 from wakeful.operations.receipts import (
@@ -209,6 +210,11 @@ class Wakeful:
     mission = _method(start_mission)
     continue_mission = _method(continue_mission)
     progress = _method(mission_progress)
+
+    # Memory
+    memory = _method(read_memory)
+    remember = _method(remember)
+    forget = _method(forget)
 
     # Webhooks
     webhook_url = _method(webhook_url)

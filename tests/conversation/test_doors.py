@@ -71,3 +71,11 @@ def test_commands_need_no_model(door, model, open_wakeful, workdir):
     assert (job.state, job.spec.say) == ("paused", "call the bank")
     assert job.spec.origin == f"main@{workdir}"
     assert model.requests == []
+
+
+def test_memory_is_changed_with_no_model(door, model):
+    door.say("/memory add --project Releases go out on Thursdays")
+    door.see("Remembered about the project project: Releases go out on Thursdays")
+    door.say("/memory forget releases")
+    door.see("Forgot: Releases go out on Thursdays")
+    assert model.requests == []

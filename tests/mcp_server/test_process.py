@@ -63,7 +63,7 @@ def test_inspector_lists_the_tools_and_schedules_a_job(open_wakeful, tmp_path):
 
     tools = inspect("--method", "tools/list")["tools"]
     assert [tool["name"] for tool in tools if tool["annotations"]["destructiveHint"]] == [
-        *("manage_job", "resolve_job")
+        *("manage_job", "resolve_job", "forget", "edit_heartbeat")
     ]
     arguments = ["--tool-arg", "when=每天18点", "say=下班", "name=home"]
     made = inspect("--method", "tools/call", "--tool-name", "schedule", *arguments)

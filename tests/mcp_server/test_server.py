@@ -53,7 +53,7 @@ def test_jobs_fire_while_it_runs_and_their_results_can_be_read_once(connect, sto
                 (name, tool.input_schema) for name, tool in tools.items() if name != "read_inbox"
             ]
             safe = [name for name, tool in tools.items() if tool.annotations.read_only_hint]
-            assert safe == ["list_jobs", "wait_job"]
+            assert safe == ["list_jobs", "wait_job", "search_history", "read_memory"]
 
             made = await use(client, "schedule", when="in 1 second", say="喝水", name="water")
             assert "fires only while the MCP server is open" in made["text"]

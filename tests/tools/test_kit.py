@@ -22,7 +22,8 @@ def test_schemas_are_those_that_the_built_in_agent_sends(open_wakeful, workdir):
             say(wake, workdir, "Hello")
             tools = wake.tools()
     offered = [essence(**tool["function"]) for tool in tools.openai]
-    assert offered == [essence(**tool["function"]) for tool in model.requests[0].body["tools"][:5]]
+    sent = [essence(**tool["function"]) for tool in model.requests[0].body["tools"][:9]]
+    assert offered[:-1] == sent and offered[-1][0] == "read_memory"
     assert offered == [
         essence(tool["name"], tool["description"], tool["input_schema"]) for tool in tools.anthropic
     ]

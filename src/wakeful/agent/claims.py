@@ -1,4 +1,4 @@
-"""Finds what a model's answer claims about jobs, in English or Chinese. It calls no model."""
+"""Finds what an answer claims about jobs and memory, in English or Chinese. It calls no model."""
 
 import re
 from typing import Literal, NamedTuple
@@ -77,6 +77,21 @@ _PATTERNS: dict[Kind, tuple[str, ...]] = {
     ),
 }
 
+_MEMORY = {
+    "remember": (
+        rf"{_I_WILL}(?:remember(?! to )|keep (?:\w+ ){{1,4}}in mind|(?:keep|bear) in mind)",
+        rf"(?:{_I_HAVE}|^)(?:saved|stored|added|noted|committed)\b.*\b(?:to|in) (?:my )?memory",
+        rf"{_I_HAVE}(?:memori[sz]ed|made a note of (?:that|it|this|your))\b",
+        r"(?:^\W*|我|已经?)(?:都|已经?|[帮为替][你您])*记[住下]来?了|已经?记[住下]|我?会(?:一直)?(?:记住|牢记)",
+    ),
+    "forget": (
+        rf"{_I_WILL}forget\b|\bi(?:'ve| have) (?:now )?forgotten (?:that|it|this|about|your)\b",
+        rf"(?:{_I_HAVE}|^)(?:removed|deleted|erased)\b.*\bfrom (?:my )?memory|^\W*forgotten\b",
+        r"已经?[为帮]?[你您]?(?:[把将].{0,30})?忘[记掉]|我会忘[记掉]|从记忆[中里]?(?:删|移除|清除)",
+    ),
+}
+"""By the tool that would make each true."""
+
 _FILLER = (
     r"\b(?:an?|the|to|of|for|and|or|at|in|on|it|its|is|are|be|that|this|about|when|if|as|so|then"
     r"|i|me|my|you|your|ll|ve|will|have|has|been|now|please|ok|okay|sure|yes|again|soon|every"
@@ -104,6 +119,17 @@ def claims(text: str) -> list[Claim]:
             if any(_asserts(clause, pattern) for clause in clauses for pattern in patterns):
                 found.append(Claim(kind, sentence))
     return found
+
+
+def memory_claims(text: str) -> set[str]:
+    """Which of "remember" and "forget" the text says is done, or will be."""
+    own = (each for each in _sentences(text) if not re.search(f"{_OFFER}|{_REPORTED}", each))
+    clauses = [part.strip() for sentence in own for part in re.split(_CLAUSE_END, sentence)]
+    return {
+        tool
+        for tool, patterns in _MEMORY.items()
+        if any(_asserts(clause, pattern) for clause in clauses for pattern in patterns)
+    }
 
 
 def hedges(text: str) -> bool:

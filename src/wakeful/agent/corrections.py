@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -11,8 +12,12 @@ from wakeful.agent.record import Record
 from wakeful.agent.toolbox import Attempt
 from wakeful.agent.transcript import TurnPart
 from wakeful.core.jobs import Job
+from wakeful.core.words import covers, stems
 from wakeful.engine.turn import Turn
+from wakeful.errors import Refused
 from wakeful.operations.listings import list_jobs
+from wakeful.operations.memory import read_memory
+from wakeful.provenance import has_outside_text
 from wakeful.site import Site
 
 JOBS_COMPARED = 500
@@ -39,17 +44,30 @@ NOT_AGAIN = Correction(
     "Nothing was scheduled, and this job will not run again. To run it again: `{command}`",
     "没有安排后续任务，这个任务不会再运行。如需再次运行：`{command}`",
 )
+NOT_IN_MEMORY = {
+    "remember": Correction(
+        "Nothing was saved to memory in this turn. To keep it: /memory add TEXT",
+        "这一轮没有保存任何记忆。如需记住，请使用：/memory add 内容",
+    ),
+    "forget": Correction(
+        "Nothing was removed from memory in this turn. To remove it: /memory forget TEXT",
+        "这一轮没有删除任何记忆。如需删除，请使用：/memory forget 内容",
+    ),
+}
 
 
 async def corrected(
     site: Site, turn: Turn, record: Record, answer: str, attempts: Sequence[Attempt]
 ) -> str:
     """Returns the answer, followed by a correction if it needs one. The record gets that too."""
+    await _note_if_clean(site, turn)
     if turn.job:
         note = await asyncio.to_thread(_correct_job, site, turn, turn.job, answer)
     else:
         found = await asyncio.to_thread(_correct_reply, site, turn, answer, attempts)
-        note = _worded(found, answer or turn.message) if found else None
+        unkept = await asyncio.to_thread(_correct_memory, site, turn, answer, attempts)
+        notes = [_worded(each, answer or turn.message) for each in (found, unkept) if each]
+        note = "\n".join(notes) or None
     if note is None:
         return answer
     answer = f"{answer}\n\n{note}".lstrip()
@@ -58,11 +76,43 @@ async def corrected(
     return answer
 
 
+async def _note_if_clean(site: Site, turn: Turn) -> None:
+    """Only a turn with this mark has its answer read by the dream."""
+    run, node = turn.work.run, turn.work.node
+    if turn.bare or not run.conversation:
+        return
+    if not await asyncio.to_thread(has_outside_text, site, run, turn.job):
+        await node.write(node.store.recall.mark_clean, run)
+
+
+def _correct_memory(
+    site: Site, turn: Turn, answer: str, attempts: Sequence[Attempt]
+) -> Correction | None:
+    done = {attempt.tool for attempt in attempts if attempt.facts}
+    claimed = claims.memory_claims(answer)
+    if not claims.hedges(answer):  # An answer that passes over a refusal.
+        claimed |= {attempt.tool for attempt in attempts} & NOT_IN_MEMORY.keys()
+    # "记下了" is also said of a reminder.
+    if any(attempt.took_effect for attempt in attempts) or _is_kept(site, turn, claimed):
+        done.add("remember")
+    return next((NOT_IN_MEMORY[tool] for tool in sorted(claimed - done)), None)
+
+
+def _is_kept(site: Site, turn: Turn, claimed: set[str]) -> bool:
+    """Whether the person said again what is remembered already."""
+    if "remember" not in claimed or site.store.chats.is_shared(turn.work.origin):
+        return False
+    with suppress(Refused):
+        held, said = read_memory(site, workdir=turn.workdir), stems(turn.message)
+        return any(covers(said, stems(fact)) for fact in (*held.person, *held.project))
+    return False
+
+
 def _correct_reply(
     site: Site, turn: Turn, answer: str, attempts: Sequence[Attempt]
 ) -> Correction | None:
     said = claims.claims(answer)
-    made = any(attempt.took_effect for attempt in attempts)
+    made = any(each.took_effect or (each.facts or {}).get("beats") for each in attempts)
     promises = [claim.sentence for claim in said if claim.kind == "promise"]
     if said or not claims.hedges(answer):
         refused = {attempt.tool for attempt in _never_made_good(attempts)}

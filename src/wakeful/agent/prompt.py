@@ -1,19 +1,23 @@
 """The system prompt. What changes least comes first, so that providers can cache it."""
 
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from wakeful import shell
+from wakeful import memory, shell
 from wakeful.core.grants import describe_grants, describe_limits, holds
 from wakeful.core.messages import as_data, clip
 from wakeful.engine.turn import Turn
 from wakeful.errors import WakefulError
-from wakeful.memory import memory_path
 from wakeful.operations.additions import waited_since
 from wakeful.shell.files import read_file
 from wakeful.shell.view import View
 
 MAX_FILE_CHARS = 8000
 MAX_HIDDEN_NAMES = 10
+KEPT = {
+    "person": "The person asked you to remember, about them:",
+    "project": "The person asked you to remember, about this project:",
+}
 
 BASE = (
     "You are wakeful, an assistant. Answer in the person's language. Report only what you did or "
@@ -49,8 +53,8 @@ def system_prompt(turn: Turn, *, delegated: bool = False) -> str:
     parts += _out_of_sight(turn)
     if instructions := _instructions(turn):
         parts.append(f"The workdir's AGENTS.md:\n{instructions}")
-    if not shared and (memory := _memory(turn)):
-        parts.append(as_data("your memory of this workdir", memory))
+    if not shared:
+        parts += _memory(turn)
     if briefing := turn.briefing:
         parts.append(briefing)
     return turn.work.node.site.mask("\n\n".join(parts))
@@ -112,10 +116,20 @@ def _instructions(turn: Turn) -> str:
     return ""
 
 
-def _memory(turn: Turn) -> str:
+def _memory(turn: Turn) -> list[str]:
     # A mission's steps work in copies of the job's folder, which have no memory of their own.
     workdir = turn.job.spec.workdir if turn.job else turn.workdir
-    path = memory_path(turn.work.node.site.home, workdir)
-    if not path.is_file():
-        return ""
-    return clip(path.read_text("utf-8-sig", "replace").strip(), MAX_FILE_CHARS)
+    home, parts = turn.work.node.site.home, []
+    for scope in memory.SCOPES:
+        if facts := memory.facts_in(_remembered(memory.kept_path(home, workdir, scope))):
+            parts.append(clip("\n- ".join([KEPT[scope], *facts]), MAX_FILE_CHARS))
+    if dreamt := _remembered(memory.memory_path(home, workdir)).strip():
+        parts.append(as_data("your memory of this workdir", clip(dreamt, MAX_FILE_CHARS)))
+    return parts
+
+
+def _remembered(path: Path) -> str:
+    try:
+        return memory.read(path)
+    except WakefulError as error:
+        return f"(This part of your memory cannot be read, so tell the person. {error})"

@@ -20,14 +20,16 @@ from wakeful.engine.person import leaves_sandbox
 from wakeful.engine.time_limit import time_limit
 from wakeful.engine.turn import Turn
 from wakeful.errors import NotGranted, Refused
+from wakeful.operations.habits import CHECKLIST
 from wakeful.sharing import Sharing, shared_with
 from wakeful.shell import files
 from wakeful.shell.links import real
 from wakeful.shell.output import Excerpt, Finished
 from wakeful.site import Site
 from wakeful.timing import format_duration
-from wakeful.tools import start_background
+from wakeful.tools import Caller, start_background
 from wakeful.tools.calls import Count, Flag, Needed, Text
+from wakeful.tools.edit_heartbeat import change_checklist
 
 T = TypeVar("T")
 
@@ -257,6 +259,27 @@ class AttendedWorkspaceTools(WorkspaceTools):
         if background:
             return await start_background(self._site, self._turn, command, grants)
         return await self._run(command, grants)
+
+    async def write_file(self, path: Needed, text: Needed) -> str:
+        """Create or replace a file."""
+        if not self._is_checklist(path):
+            return await super().write_file(path, text)
+        return await change_checklist(self._site, Caller.of_turn(self._turn), lambda _: text)
+
+    async def edit_file(self, path: Needed, old: Needed, new: Needed) -> str:
+        """Replace the one place in a file where `old` stands."""
+        if not self._is_checklist(path):
+            return await super().edit_file(path, old, new)
+
+        def edit(text: str) -> str:
+            if not old or text.count(old) != 1:
+                raise Refused(f"Quote text that is in {path} exactly once, or use edit_heartbeat.")
+            return text.replace(old, new)
+
+        return await change_checklist(self._site, Caller.of_turn(self._turn), edit)
+
+    def _is_checklist(self, path: str) -> bool:
+        return Path(os.path.normpath(self._located(path))) == Path(self._work.workdir, CHECKLIST)
 
     def _offers(self, grant: str) -> bool:
         return True

@@ -16,7 +16,8 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Review, Run
 from wakeful.errors import NotFound, Refused
-from wakeful.operations import lifecycle, reviews
+from wakeful.memory import SCOPES
+from wakeful.operations import lifecycle, memory, reviews
 from wakeful.operations.explanations import explain_job
 from wakeful.operations.jobs import find_job
 from wakeful.operations.listings import each_job, get_run, list_jobs
@@ -27,6 +28,7 @@ from wakeful.operations.sharing import may_run_rewritten_code
 from wakeful.operations.status import current_status
 from wakeful.site import Site
 from wakeful.text.terms import under_review
+from wakeful.text.translation import _
 from wakeful.timing import format_instant
 
 STARTED_AFRESH = "The conversation starts afresh. Its jobs carry on."
@@ -172,6 +174,22 @@ def _status(request: Request) -> str:
     )
 
 
+def _memory(request: Request) -> str:
+    if request.in_group:
+        raise Refused(_("The memory is private, so use /memory in a private chat."))
+    site, workdir = request.session.site, request.session.workdir
+    about = next((scope for scope in SCOPES if f"--{scope}" in request.words), None)
+    match [word for word in request.words if word != f"--{about}"]:
+        case []:
+            return memory.in_words(memory.read_memory(site, workdir=workdir))
+        case ["add", *words]:
+            text = " ".join(words)
+            return memory.remember(site, text, about=about or "person", workdir=workdir).receipt
+        case ["forget", *words]:
+            return memory.forget(site, " ".join(words), about=about, workdir=workdir).receipt
+    raise Refused(_("Write /memory, /memory add [--project] TEXT, or /memory forget TEXT."))
+
+
 def _why(request: Request) -> str:
     found = explain_job(request.session.site, request.job())
     return "\n".join([title(found.job), *found.past, *found.next])
@@ -273,6 +291,7 @@ SHARED = {
     "reject": Command("JOB [REASON]", "Turn it down", partial(_review, "reject")),
     "rework": Command("JOB REASON", "Send it back", partial(_review, "rework")),
     "stop": Command("[JOB]", "Stop this turn and those that wait, or a job's run", _stop),
+    "memory": Command("[add TEXT | forget TEXT]", "Show or change what is remembered", _memory),
     "new": Command("", "Start the conversation afresh; its jobs carry on", _new),
     "help": Command("", "List these", _help),
 }

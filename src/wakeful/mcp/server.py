@@ -53,6 +53,11 @@ HINTS = {
     "manage_job": _hints("Change a job", "destructive", "open_world"),
     "wait_job": _hints("Wait for a job", "read_only", "idempotent"),
     "resolve_job": _hints("Put a review to the person", "destructive", "open_world"),
+    "search_history": _hints("Search past results and conversations", "read_only", "idempotent"),
+    "remember": _hints("Remember a fact", "idempotent"),
+    "forget": _hints("Forget a fact", "destructive", "idempotent"),
+    "edit_heartbeat": _hints("Change the heartbeat's checklist", "destructive"),
+    "read_memory": _hints("Read what is remembered", "read_only", "idempotent"),
     "read_inbox": _hints("Read new results"),
 }
 

@@ -1,13 +1,19 @@
-"""The dream: distils what is new in a workdir into its bounded memory file."""
+"""The dream: distils what is new in a workdir into its bounded memory file.
+
+It is given no text from outside and nothing that was forgotten. What the person asked to keep is in
+other files, which it never writes.
+"""
 
 import asyncio
 import re
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from wakeful.config.documents import read_text, write_privately
+from wakeful import memory
+from wakeful.config.settings import Home
 from wakeful.core.facts import fact
 from wakeful.core.jobs import Job
 from wakeful.core.messages import as_data, clip
@@ -15,8 +21,10 @@ from wakeful.core.runs import Outcome
 from wakeful.engine import actions
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
-from wakeful.memory import memory_path
-from wakeful.store import Store
+from wakeful.memory import Forgotten, memory_path
+from wakeful.provenance import own_words, steps_of, takes_outside_text
+from wakeful.site import Site
+from wakeful.store.conversations import SavedTurn
 
 MAX_MEMORY_CHARS = 6000
 MAX_NEWS_CHARS = 24_000
@@ -53,7 +61,7 @@ async def perform(work: Work) -> Outcome:
     path = memory_path(node.site.home, work.workdir)
 
     async def gather() -> News:
-        return await node.call(_news, node.store, key, work.workdir, work.tz)
+        return await asyncio.to_thread(_news, node.site, key, work.workdir, work.tz)
 
     async def act(work: Work, job: Job, outcome: Outcome) -> str:
         if work.run.phase == "plan":
@@ -62,14 +70,15 @@ async def perform(work: Work) -> Outcome:
         for _ in range(MAX_REQUESTS):
             if not (news := await gather()).text:
                 break
-            old = await asyncio.to_thread(_read, path)
+            old = await asyncio.to_thread(memory.read, path)
             parts = [
                 f"[Scheduled] {job.spec.ask} {RULES}",
                 as_data("MEMORY.md", node.site.mask(old)),
             ]
             answer = await work.ask("\n\n".join([*parts, as_data("the day", news.text)]), bare=True)
             new = _checked(node.site.mask(answer or ""), old)
-            if await asyncio.to_thread(_replace, path, old, new, node.clock.now()):
+            where = node.site.home, work.workdir
+            if await asyncio.to_thread(_replace, *where, old, new, node.clock.now()):
                 await node.write(node.store.set_mark, key, news.mark)
                 written = True
         if not written:
@@ -107,22 +116,28 @@ class _Digest:
         return sorted(self._spoken + routine)
 
 
-def _news(store: Store, key: str, workdir: str, tz: str) -> News:
+def _news(site: Site, key: str, workdir: str, tz: str) -> News:
     """The oldest of what has not been dreamt of, as much as one request holds."""
+    store, forgotten = site.store, Forgotten(site.home, workdir)
     last_turn, last_message = map(int, (store.mark(key) or "0 0").split())
     digest = _Digest()
-    groups = {key for key in store.conversations.keys(workdir) if store.chats.is_shared(key)}
+    is_shared = cache(store.chats.is_shared)
+
+    def entry(text: str | None) -> str:
+        return clip(forgotten.removed_from(text or ""), MAX_ENTRY_CHARS)
+
     for turn in store.recall.exchanges(workdir, last_turn):
         last_turn, at = turn.id, datetime.fromtimestamp(turn.at, UTC)
-        if groups and any(
-            t.conversation in groups for t in store.conversations.numbered([turn.id])
+        if not (turn.attended or turn.clean) or any(
+            is_shared(saved.conversation) or _concerns(saved, forgotten)
+            for saved in store.conversations.numbered([turn.id])
         ):
             continue
-        asked, answered = (clip(text or "", MAX_ENTRY_CHARS) for text in (turn.prompt, turn.answer))
-        if turn.attended:
-            digest.add_spoken(at, f"The person: {asked}\nYou: {answered}")
-        else:
-            digest.add_routine(turn.job, at, f"A job: {asked}\nYou: {answered}")
+        answered = f"\nYou: {entry(turn.answer)}" if turn.clean else ""
+        if not turn.attended:
+            digest.add_routine(turn.job, at, f"A job: {entry(turn.prompt)}{answered}")
+        elif said := entry(own_words(turn.prompt)):
+            digest.add_spoken(at, f"The person: {said}{answered}")
         if digest.room <= 0:
             break
     for message, job in store.recall.results(last_message):
@@ -130,12 +145,18 @@ def _news(store: Store, key: str, workdir: str, tz: str) -> News:
             break
         last_message = message.id
         worth = job and _worth_recalling(job, workdir) and message.kind in ("result", "notice")
-        if job and worth and not store.chats.is_shared(job.spec.origin):
-            text = f"The job {job.name}: {clip(message.text, MAX_ENTRY_CHARS)}"
+        if job and worth and not (is_shared(job.spec.origin) or takes_outside_text(site, job)):
+            text = f"The job {job.name}: {entry(message.text)}"
             digest.add_routine(f"{message.kind} of {job.name}", message.at, text)
     zone = ZoneInfo(tz)
     dated = (f"[{at.astimezone(zone):%Y-%m-%d %H:%M}] {text}" for at, text in digest.entries())
     return News("\n\n".join(dated), f"{last_turn} {last_message}")
+
+
+def _concerns(turn: SavedTurn, forgotten: Forgotten) -> bool:
+    """Whether the turn forgot something, or kept what is now forgotten, in whatever words."""
+    calls = (step for step in steps_of(turn) if step.role == "result")
+    return any(step.tool in ("remember", "forget") and step.text in forgotten for step in calls)
 
 
 def _worth_recalling(job: Job, workdir: str) -> bool:
@@ -159,23 +180,22 @@ def _checked(answer: str, old: str) -> str:
     raise Failed(f"The model's answer {fault}, so MEMORY.md was left as it is.")
 
 
-def _read(path: Path) -> str:
-    return read_text(path, max_bytes=256 * 1024) if path.exists() else ""
-
-
-def _replace(path: Path, old: str, new: str, now: datetime) -> bool:
-    """Returns False, and changes nothing, if a person has edited the file since it was read."""
-    versions = path.with_name("versions")
-    # One by one from the home down, because `mkdir` gives its mode to the last folder alone.
-    for folder in (*reversed(versions.parents[:3]), versions):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if old and old != new:
-        earlier = sorted(versions.glob("*.md"))
-        number = int(earlier[-1].name[:6]) + 1 if earlier and earlier[-1].name[:6].isdigit() else 1
-        write_privately(versions / f"{number:06}-{now:%Y-%m-%d}.md", old)
-        for stale in earlier[: 1 - KEPT_VERSIONS]:
-            stale.unlink()
-    if _read(path) != old:
-        return False
-    write_privately(path, new)
+def _replace(home: Home, workdir: str, old: str, new: str, now: datetime) -> bool:
+    """Returns False, and changes nothing, if the file has been changed since it was read."""
+    path = memory_path(home, workdir)
+    with memory.locked(home):
+        if memory.read(path) != old:
+            return False
+        new = Forgotten(home, workdir).removed_from(new)
+        if old and old != new:
+            _keep_version(path.with_name("versions"), old, now)
+        memory.write(path, new)
     return True
+
+
+def _keep_version(versions: Path, text: str, now: datetime) -> None:
+    earlier = sorted(versions.glob("*.md"))
+    number = int(earlier[-1].name[:6]) + 1 if earlier and earlier[-1].name[:6].isdigit() else 1
+    memory.write(versions / f"{number:06}-{now:%Y-%m-%d}.md", text)
+    for stale in earlier[: 1 - KEPT_VERSIONS]:
+        stale.unlink()

@@ -46,8 +46,12 @@ def _read(path: Path, work: Work) -> str | None:
         text = read_file(work.access.bounds, path, max_chars=MAX_BYTES)
     else:
         text = read_text(path, max_bytes=MAX_BYTES)
-    text = re.sub(_COMMENT, "", text)
-    return "\n".join(text.splitlines()).strip()
+    return tasks_text(text)
+
+
+def tasks_text(checklist: str) -> str:
+    """What the agent is given of a checklist."""
+    return "\n".join(re.sub(_COMMENT, "", checklist).splitlines()).strip()
 
 
 def _has_tasks(checklist: str) -> bool:

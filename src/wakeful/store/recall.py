@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
-from wakeful.store.conversations import Conversations, SavedTurn
+from wakeful.core.runs import Run
+from wakeful.store.conversations import Conversation, Conversations, SavedTurn
 from wakeful.store.database import Database, marks
 from wakeful.store.jobs import Jobs
 from wakeful.store.rows import MESSAGE, to_message
@@ -25,6 +26,8 @@ class RecalledTurn(NamedTuple):
     attended: bool
     prompt: str
     answer: str | None
+    clean: bool
+    """Whether it is known to have had no text from outside in front of it."""
     job: str | None
     """The name of the job that took the turn, while its run is on record."""
 
@@ -86,7 +89,7 @@ class Recall:
     def exchanges(self, workdir: str, after: int) -> Iterator[RecalledTurn]:
         """The turns of the workdir's conversations, oldest first, up to one that is under way."""
         while rows := self.db.rows(
-            f"""SELECT t.id, t.at, t.attended, t.prompt, t.answer, r.state, r.job
+            f"""SELECT t.id, t.at, t.attended, t.prompt, t.answer, t.clean, r.state, r.job
                 FROM turns t JOIN conversations c ON c.key = t.conversation || ''
                 LEFT JOIN runs r ON r.id = t.run AND r.attempt = t.attempt
                 WHERE t.id > ? AND c.workdir = ? ORDER BY t.id LIMIT {PAGE}""",
@@ -94,13 +97,30 @@ class Recall:
             workdir,
         ):
             jobs = self._jobs.by_seq({row[-1] for row in rows if row[-1]})
-            for after, at, attended, prompt, answer, state, job in rows:
+            for after, at, attended, prompt, answer, clean, state, job in rows:
                 if state == "running":
                     return
                 if job not in jobs:
-                    yield RecalledTurn(after, at, bool(attended), prompt, answer, None)
+                    yield RecalledTurn(after, at, bool(attended), prompt, answer, clean == 1, None)
                 elif not jobs[job].spec.quiet and state != "cancelled":
-                    yield RecalledTurn(after, at, False, prompt, answer, jobs[job].name)
+                    yield RecalledTurn(after, at, False, prompt, answer, clean == 1, jobs[job].name)
+
+    def mark_clean(self, run: Run) -> None:
+        """Records that a turn had no text from outside in front of it."""
+        self.db.execute(
+            "UPDATE turns SET clean = 1 WHERE run = ? AND attempt = ?", run.id, run.attempt
+        )
+
+    def follows_clean_turns(self, run: Run, conversation: Conversation) -> bool:
+        """The last turn answers for those before it, since it had them in front of it."""
+        last = self.db.value(
+            """SELECT clean FROM turns WHERE conversation = ? AND id > ?
+                 AND NOT (run = ? AND attempt = ?) ORDER BY id DESC LIMIT 1""",
+            conversation.key,
+            0 if conversation.summary else conversation.start,
+            *(run.id, run.attempt),
+        )
+        return not conversation.summary if last is None else bool(last == 1)
 
     def results(self, after: int) -> Iterator[tuple[Message, Job | None]]:
         """Every message, oldest first, with its job if that ran outside any conversation."""

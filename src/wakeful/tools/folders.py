@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from wakeful.core.jobs import Job
+from wakeful.core.jobs import Job, split_conversation
 from wakeful.errors import NotFound
 from wakeful.operations.jobs import find_job
 from wakeful.site import Site
@@ -55,6 +55,16 @@ def may_read(site: Site, caller: Caller, job: Job) -> bool:
         or (Path(job.spec.workdir).is_relative_to(caller.folder) and not _holds_home(caller))
         or _is_plain_reminder(job)
     )
+
+
+def may_read_conversation(site: Site, caller: Caller, key: str) -> bool:
+    """Its own, and unless it is in a group, those of the folders whose jobs it may read."""
+    if key == caller.origin or in_group(site, caller):
+        return key == caller.origin
+    folder = Path(split_conversation(key)[1])
+    if _holds_home(caller):
+        return folder == site.home.path.resolve() / "workspace"
+    return folder.is_relative_to(caller.folder)
 
 
 def visible_view(site: Site, caller: Caller, job: Job) -> dict[str, Any]:

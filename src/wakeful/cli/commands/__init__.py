@@ -48,6 +48,7 @@ GROUPS = {
     },
     "Let the agent take the initiative": {
         "heartbeat": ("heartbeat.heartbeat", "Have the agent check HEARTBEAT.md regularly"),
+        "memory": ("memory.memory", "Show or change what the agent remembers"),
         "dream": ("dream.dream", "Have the agent update its memory each night"),
         "proactive": ("proactive.proactive", "Let the agent follow up when you go quiet"),
         "mission": ("mission.mission", "Have long work planned, done and checked"),

@@ -164,3 +164,6 @@ CREATE INDEX items_by_job ON items (job, id);
 -- or a time that was skipped passes. It repeats what the schedule and the memory say.
 ALTER TABLE jobs ADD COLUMN deferred_at DOUBLE PRECISION;
 CREATE INDEX jobs_deferred ON jobs (deferred_at) WHERE deferred_at IS NOT NULL;
+
+-- 1: the turn ended with no text from a watch, a webhook or the web in front of it.
+ALTER TABLE turns ADD COLUMN clean INTEGER NOT NULL DEFAULT 0;

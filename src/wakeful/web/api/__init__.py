@@ -10,7 +10,7 @@ from litestar.plugins import OpenAPISchemaPlugin
 from litestar.typing import FieldDefinition
 
 from wakeful.views import Date, Instant
-from wakeful.web.api import channels, files, jobs, missions, reports, reviews, runs
+from wakeful.web.api import channels, files, jobs, memory, missions, reports, reviews, runs
 from wakeful.web.refusals import AnyRequest
 
 
@@ -37,7 +37,7 @@ API = Router(
     request_class=_Request,
     route_handlers=[
         Router("/", route_handlers=part.ROUTES, tags=[part.__name__.rpartition(".")[2]])
-        for part in (jobs, runs, reviews, missions, files, reports, channels)
+        for part in (jobs, runs, reviews, missions, files, reports, channels, memory)
     ],
 )
 
