@@ -18,6 +18,7 @@ from tests.scripted_model import ScriptedModel
 from wakeful import Wakeful
 from wakeful.engine.background import Background
 from wakeful.shell import sandbox_fault
+from wakeful.store.sqlite import SQLite
 from wakeful.store.store import Store
 from wakeful.testing import VirtualClock
 
@@ -113,17 +114,26 @@ def empty_sqlite(tmp_path_factory):
     return path
 
 
+def _connect_without_syncing(db, connect=SQLite._connect):
+    connection = connect(db)
+    connection.execute("PRAGMA synchronous = OFF")
+    return connection
+
+
 @pytest.fixture
 def store_location(request, database, home, empty_sqlite, monkeypatch):
     """Where the test's one store is. It is the default, so that any handle or command finds it.
 
-    An empty store is there already, because the migrations would be most of a short test.
+    An empty store is there already, because the migrations would be most of a short test. It does
+    not wait for the disk, which only matters if the machine itself dies.
     """
     absent = request.node.get_closest_marker("no_store")
     if database == "sqlite":
         path = home.path / "wakeful.db"
-        if not absent and not path.exists():
-            shutil.copy(empty_sqlite, path)
+        if not absent:
+            monkeypatch.setattr(SQLite, "_connect", _connect_without_syncing)
+            if not path.exists():
+                shutil.copy(empty_sqlite, path)
         return str(path)
     server = request.getfixturevalue("postgres")
     if absent:
@@ -223,10 +233,11 @@ def eventually():
     """Waits for what another process does in real time, and returns it."""
 
     def wait(look):
-        deadline = time.monotonic() + 30
+        start = time.monotonic()
         while not (found := look()):
-            assert time.monotonic() < deadline, "It did not happen."
-            time.sleep(0.005)
+            waited = time.monotonic() - start
+            assert waited < 30, "It did not happen."
+            time.sleep(min(0.005 + waited / 20, 0.05))
         return found
 
     return wait

@@ -31,6 +31,7 @@ _THROWAWAY = """
     wal_level = minimal
     max_wal_senders = 0
     autovacuum = off
+    shared_buffers = 16MB
 """
 
 

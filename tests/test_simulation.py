@@ -152,5 +152,7 @@ def test_guarantee_broken_on_purpose_is_caught(simulate, monkeypatch, complaint)
     scope = dict(function.__globals__)
     exec(source.replace(sound, broken), scope)
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
+    # These two need one rare step and then another, which short histories seldom have.
+    steps = 10 if complaint in ("unmarked repeat", "a message was held up by another") else 4
     with pytest.raises(AssertionError, match=complaint):
-        simulate(200, phases=[Phase.generate], machine=limited_to(rules), steps=4)
+        simulate(200, phases=[Phase.generate], machine=limited_to(rules), steps=steps)

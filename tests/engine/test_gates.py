@@ -37,11 +37,11 @@ def test_status_polled_all_day_wakes_the_agent_first_and_at_each_change(
     wake, clock, heard, workdir
 ):
     status = workdir / "status"
-    job = wake.add("every 5m", ask="Tell me about CI", if_changed="cat status")
+    job = wake.add("every 30m", ask="Tell me about CI", if_changed="cat status")
     for text in ("green", "red", "green"):
         status.write_text(f"main: {text}\n")
         clock.advance(hours=8)
-    assert len(wake.runs(job, limit=None)) == 288
+    assert len(wake.runs(job, limit=None)) == 48
     assert len(heard) == 3
     assert '<data from="this job\'s gate command">\nmain: green\n</data>' in heard[0].message
     assert "-main: green\n+main: red" in heard[1].message
