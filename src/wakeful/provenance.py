@@ -82,7 +82,9 @@ def _brought_text(site: Site, run: Run) -> bool:
     if site.settings.agent not in (None, *PRESETS):  # It has tools of its own.
         return True
     return any(
-        step.role == "result" and step.tool not in ECHOING_TOOLS
+        (step.role == "result" and step.tool not in ECHOING_TOOLS)
+        # The receipt of a watch tells of its first look.
+        or (step.role == "call" and step.tool == "schedule" and '"watch"' in step.text)
         for turn in site.store.conversations.turns_of_run(run.id)
         for step in steps_of(turn)
     )

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from wakeful.core.jobs import Job, split_conversation
 from wakeful.core.messages import as_data
-from wakeful.core.words import folded, place_of, search_terms
+from wakeful.core.words import place_of, search_terms
 from wakeful.errors import Refused
 from wakeful.memory import Forgotten
 from wakeful.operations.jobs import find_job
@@ -23,6 +23,7 @@ from wakeful.tools.calls import Answer, Text, Tool, tool
 from wakeful.tools.folders import belonging, in_group, may_read, may_read_conversation
 
 MAX_HITS = 8
+MAX_CANDIDATES = 40
 SHOWN_CHARS = 6000
 """All the hits share them."""
 MAX_QUERY_CHARS = 200
@@ -38,6 +39,7 @@ class Hit(NamedTuple):
     source: str
     place: int
     text: str
+    spoken: bool
 
 
 def search_tool(site: Site, caller: Caller) -> Tool:
@@ -56,7 +58,7 @@ def search_tool(site: Site, caller: Caller) -> Tool:
         else:
             sources = [search.results(db, span), search.turns(db, span)]
         finder = _Finder(site, caller, search_terms(words or "")[:MAX_TERMS], span)
-        hits = heapq.nlargest(MAX_HITS, (hit for each in sources for hit in finder.hits(each)))
+        hits = finder.best(sources)
         return _answer(site, hits, finder.stopped_at)
 
     return search_history
@@ -70,7 +72,7 @@ class _Finder:
         self.stopped_at: float | None = None
         """The time before which not everything was read."""
 
-    def hits(self, passages: Iterator[Passage]) -> Iterator[Hit]:
+    def _hits(self, passages: Iterator[Passage]) -> Iterator[Hit]:
         read, own = 0, self._caller.run
         for count, (at, text, run, job, conversation) in enumerate(passages):
             if count >= MAX_ROWS or (read := read + len(text)) > MAX_READ_CHARS:
@@ -78,15 +80,24 @@ class _Finder:
                 return
             if (self._span and not self._span[0] <= at < self._span[1]) or (own and own.id == run):
                 continue
-            if self._places(text) is None or not (source := self._source(job, conversation)):
-                continue
-            text = self._forgotten.removed_from(text) if conversation else text
+            places = self._places(text)
+            if places is not None and (source := self._source(job, conversation)):
+                yield Hit(len(places), at, source, min(places, default=0), text, bool(conversation))
+
+    def best(self, sources: list[Iterator[Passage]]) -> list[Hit]:
+        """Taking out what was forgotten is slow, so it is done to the best hits alone."""
+        found, kept = (hit for each in sources for hit in self._hits(each)), []
+        for hit in heapq.nlargest(MAX_CANDIDATES, found):
+            text = self._forgotten.removed_from(hit.text) if hit.spoken else hit.text
             if (places := self._places(text)) is not None:
-                yield Hit(len(places), at, source, min(places, default=0), text)
+                kept.append(
+                    hit._replace(score=len(places), place=min(places, default=0), text=text)
+                )
+        return heapq.nlargest(MAX_HITS, kept)
 
     def _places(self, text: str) -> list[int] | None:
         """Where the terms stand. None unless at least half of them do."""
-        plain = folded(text)
+        plain = text.casefold()
         places = [at for term in self._terms if (at := place_of(term, plain)) >= 0]
         return places if text.strip() and 2 * len(places) >= len(self._terms) else None
 
