@@ -161,7 +161,7 @@ def test_agent_finds_what_tuesdays_briefing_said(model, open_wakeful, clock, wor
         wake.add("now", name="theirs", run="echo Rust secret", workdir=other)
         Chat(wake.node, model, other).say("Rust secret", "Hush.")
         Chat(wake.node, model, workdir).say("我们下个月去杭州出差", "I trust so.")
-        model.script = ["x " * 9000 + "Rust 2.0 is out", "Rust 2.1"]
+        model.script = ["x" * 18_000 + " Rust 2.0 is out", "Rust 2.1"]
         clock.advance(hours=26)
     with open_wakeful() as wake:
         chat = Chat(wake.node, model, workdir)
