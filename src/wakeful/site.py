@@ -144,11 +144,14 @@ class Site:
         if spec.agent == OWN_AGENT or not (spec.ask or any(getattr(spec, key) for key in COMMANDS)):
             return []
         from wakeful.sharing import explained, sharing_among
-        from wakeful.shell.repository import history_shown
+        from wakeful.shell.repository import enclosing_checkout, history_shown
 
         confined = spec.ask or spec.sandbox or spec.model_wrote
         repository = confined and history_shown(Path(spec.workdir), self.hidden)
         lines = [terms.history_shown(str(repository))] if repository else []
+        in_place = spec.model_writes and not spec.routine
+        if in_place and enclosing_checkout(Path(spec.workdir), self.hidden):
+            lines.append(terms.uncommitted())
         return [*lines, *explained(sharing_among(self.store, [job]))]
 
     def mask(self, text: str) -> str:

@@ -243,7 +243,6 @@ def test_branch_of_a_killed_run_is_announced_once(repo, home, start_program, ope
     killed(start_program, "after")
     assert len(worktrees(repo, home)) == 2
     with open_wakeful() as wake:
-        wake.add("every 1m", name="later", run="true", branch=True)
         clock.advance(minutes=2)
         assert sum("merge wakeful/fix-1`" in text for text in texts(wake)) == 1
     assert (worktrees(repo, home), [*home.path.glob("worktrees/*/*")]) == ([], [])
@@ -264,7 +263,8 @@ def test_without_branch_the_result_says_what_is_left_uncommitted(
     repo, model, sandbox, open_wakeful, clock
 ):
     with open_wakeful() as wake:
-        wake.add("every day at 2am", name="fix", ask=PROMPT, allow="write")
+        job = wake.add("every day at 2am", name="fix", ask=PROMPT, allow="write")
+        assert "stay uncommitted in your checkout. With --branch" in wake.receipt(job)
         model.script = [call("bash", command="echo 42 > answer; git checkout -b fix"), "Fixed."]
         clock.advance(days=1)
         assert "give it the option --branch" in model.requests[-1].last

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from wakeful.attachments import remove_older
 from wakeful.engine.context import Context
+from wakeful.engine.leftovers import settle_leftovers
 from wakeful.engine.service import Service
 from wakeful.engine.ticker import Ticker
 from wakeful.errors import StoreError
@@ -43,6 +44,7 @@ class Janitor(Service):
     async def _prune(self, now: datetime) -> None:
         """A node that is stopping does one batch of each kind."""
         node, pruning, settings = self.node, self.store.pruning, self.node.site.settings
+        await settle_leftovers(node)  # First, since it reads the runs that left them.
         while await node.write(pruning.by_count, settings.keep_runs) and not self._stopped:
             pass
         if self._last_ageing is None or abs(now - self._last_ageing) >= AGEING_EVERY:
