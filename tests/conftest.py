@@ -15,7 +15,7 @@ import pytest
 from tests.channel_servers import Webhook
 from tests.postgres_server import PostgresServer, find_programs
 from tests.scripted_model import ScriptedModel
-from wakeful import Wakeful
+from wakeful import Wakeful, language
 from wakeful.engine.background import Background
 from wakeful.shell import sandbox_fault
 from wakeful.store.sqlite import SQLite
@@ -61,6 +61,10 @@ def surroundings(homes, monkeypatch):
     folder.mkdir(mode=0o700)
     monkeypatch.setenv("WAKEFUL_HOME", str(folder))
     monkeypatch.setenv("TZ", "Asia/Shanghai")
+    for name in ("LC_ALL", "LC_MESSAGES", "LANGUAGE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    language.set_default(None)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from wakeful.config.documents import read_text, write_privately
 from wakeful.config.settings import Home
 from wakeful.core.words import covers, stems
 from wakeful.errors import Refused
-from wakeful.text.translation import _
+from wakeful.language import _
 
 Scope = Literal["person", "project"]
 SCOPES: tuple[Scope, ...] = ("person", "project")

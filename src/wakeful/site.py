@@ -17,6 +17,7 @@ from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec
 from wakeful.core.secrets import Masker
 from wakeful.errors import Refused
 from wakeful.job_secrets import JobSecrets
+from wakeful.language import set_default
 from wakeful.store import Store
 from wakeful.store.store import Sequel
 from wakeful.text import terms
@@ -62,6 +63,7 @@ class Site:
                 raise
             self._settings = last_good
             self._note_fault(error)
+        set_default(self._settings.lang)
         self._read_in: object = None
         self.job_secrets = JobSecrets(home)
         self._passed: frozenset[tuple[str, str]] = frozenset()
@@ -88,10 +90,13 @@ class Site:
         transaction = self.store.db.transaction
         if not self._fixed and (transaction is None or transaction is not self._read_in):
             self._read_in = transaction  # One look at the file serves a whole batch.
+            before = self._settings
             try:
                 self._settings, self._fault = self.home.settings(), None
             except Refused as error:
                 self._note_fault(error)
+            if self._settings is not before:
+                set_default(self._settings.lang)
 
     @property
     def config_fault(self) -> str | None:

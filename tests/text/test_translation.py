@@ -1,16 +1,17 @@
 """Changing every sentence changes no behaviour."""
 
 import ast
+import gettext
 import re
-import struct
 from pathlib import Path
 
 import pytest
 
 import wakeful
 from tests.routines.test_initiative import speak
+from wakeful import language
 from wakeful.cli.descriptions import headline
-from wakeful.text import alerts, reasons, translation
+from wakeful.text import alerts, reasons
 
 SOURCE = Path(wakeful.__file__).parent
 SCRAMBLED = "乱"
@@ -28,26 +29,23 @@ def scrambled(sentence):
     return SCRAMBLED + SCRAMBLED.join(re.findall(r"\{.*?\}", sentence)[::-1])
 
 
-def compiled(catalogue):
-    texts = [text.encode() for text in (*catalogue, *catalogue.values())]
-    index, offset = b"", 20 + 8 * len(texts)
-    for text in texts:
-        index += struct.pack("<2I", len(text), offset)
-        offset += len(text) + 1
-    head = struct.pack("<5I", 0x950412DE, 0, len(catalogue), 20, 20 + 8 * len(catalogue))
-    return head + index + b"\0".join(texts) + b"\0"
+class Scrambling(gettext.NullTranslations):
+    def gettext(self, sentence):
+        return scrambled(sentence)
+
+    def ngettext(self, one, several, count):
+        return scrambled(several)
 
 
 @pytest.fixture
-def scramble(tmp_path):
-    catalogue = {"": "Content-Type: text/plain; charset=UTF-8\n"}
-    for forms in literals_in_calls(SOURCE.glob("text/*.py"), ("_", "N_", "ngettext")):
-        if forms:
-            catalogue["\0".join(forms)] = "\0".join(map(scrambled, forms))
-    path = tmp_path / "scrambled.mo"
-    path.write_bytes(compiled(catalogue))
-    yield lambda: translation.install(path)
-    translation.install(None)
+def scramble(home, monkeypatch):
+    monkeypatch.setattr(language, "_catalogue", lambda code: Scrambling())
+
+    def switch():
+        home.configure({"lang": "zh"})
+        language.set_default("zh")
+
+    return switch
 
 
 @pytest.fixture(params=["english", "scrambled"])

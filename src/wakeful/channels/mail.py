@@ -23,7 +23,7 @@ from wakeful.channels.markup import Markup
 from wakeful.channels.pasted import without_secrets
 from wakeful.channels.plugins import load_plugin
 from wakeful.errors import Refused
-from wakeful.text.translation import _
+from wakeful.language import _
 
 MAX_ATTACHED_BYTES = 20_000_000
 """In one mail. The text names every file, so one that is left out can still be found."""

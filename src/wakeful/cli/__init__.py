@@ -13,8 +13,10 @@ from wakeful.cli.command import FAILED, INTERRUPTED, OK, PIPE_CLOSED, REFUSED, A
 from wakeful.cli.commands import load
 from wakeful.cli.output import say, say_json, warn
 from wakeful.cli.routing import HELP, VERSION, overview, route
+from wakeful.config.settings import Home
 from wakeful.core.commands import SHELL, SLASH, commands_as
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import set_default
 from wakeful.shell.environment import IN_SANDBOX
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="replace")
         elif stream is None:  # Closed by whoever started us.
             setattr(sys, name, StringIO())
+    set_default(Home().language())
     at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
     try:
         with closing(Call(None, _ask_at_terminal if at_terminal else None)) as call:

@@ -23,6 +23,7 @@ from wakeful.config.documents import (
 )
 from wakeful.core.chats import Connection
 from wakeful.errors import Refused
+from wakeful.language import _, known, languages
 from wakeful.timing import Hours, check_calendar, check_zone
 
 Count = Annotated[int, Meta(gt=0)]
@@ -128,6 +129,7 @@ def _argv(command: tuple[str, ...]) -> list[str]:
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    lang: str | None = None
     tz: str | None = None
     calendar: str | None = None
     store: str | None = None
@@ -234,6 +236,14 @@ class Home:
             self._loaded = stamp, self._read(read_text(self.config) if stamp else "")
         return self._loaded[1]
 
+    def language(self) -> str | None:
+        """The setting alone. Help and errors need it even while the config is broken."""
+        for path in (self.config, self.last_good):
+            with suppress(Refused, OSError):
+                written = {plain_key(key): value for key, value in read_toml(path).items()}
+                return os.environ.get("WAKEFUL_LANG") or str(written.get("lang") or "")
+        return os.environ.get("WAKEFUL_LANG")
+
     def last_good_settings(self) -> Settings | None:
         with suppress(Refused):
             return _checked(read_toml(self.last_good), str(self.last_good), os.environ)
@@ -301,6 +311,9 @@ def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> S
         for name, address in settings.channels.items():
             if name in Settings.__struct_fields__ and "://" not in address:
                 raise Refused(f"{name} is under [channels]. Move it above the first [table].")
+        if settings.lang and not known(settings.lang):
+            sentence = _('lang must be one of {codes}, not "{given}".')
+            raise Refused(sentence.format(codes=", ".join(languages()), given=settings.lang[:50]))
         if settings.quiet_hours:
             Hours.parse(settings.quiet_hours)
         return msgspec.structs.replace(

@@ -16,6 +16,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Review, Run
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _
 from wakeful.memory import SCOPES
 from wakeful.operations import lifecycle, memory, reviews
 from wakeful.operations.explanations import explain_job
@@ -28,7 +29,6 @@ from wakeful.operations.sharing import may_run_rewritten_code
 from wakeful.operations.status import current_status
 from wakeful.site import Site
 from wakeful.text.terms import under_review
-from wakeful.text.translation import _
 from wakeful.timing import format_instant
 
 STARTED_AFRESH = "The conversation starts afresh. Its jobs carry on."

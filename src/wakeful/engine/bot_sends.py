@@ -11,10 +11,10 @@ from wakeful.core.chats import FIRST_NUMBER, Button, Chat, Connection, Post
 from wakeful.core.messages import Delivery, Message
 from wakeful.engine.context import Context
 from wakeful.errors import Refused, StoreError
+from wakeful.language import _
 from wakeful.store import Store
 from wakeful.text import chats
 from wakeful.text.choices import button_label, with_commands
-from wakeful.text.translation import _
 
 
 async def send_by_bot(

@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from wakeful.core.messages import Message
+from wakeful.language import _
 from wakeful.text.files import file_lines
-from wakeful.text.translation import _
 
 
 def footer(message: Message, web_address: str | None) -> str:

@@ -16,6 +16,7 @@ from wakeful.core.options import DEFAULTS as OPTION_DEFAULTS
 from wakeful.core.options import OPTIONS
 from wakeful.core.overrides import pending
 from wakeful.errors import Refused
+from wakeful.language import ENGLISH, speaking
 from wakeful.operations.habits import DEFAULTS, Habit
 from wakeful.operations.job_file import KEYS, ONE_OFF, habit_defaults, to_literal, to_table
 from wakeful.operations.options import options_of
@@ -48,7 +49,8 @@ def export_jobs(site: Site, folder: str | os.PathLike[str] | None = None) -> Exp
         if not is_portable(job):
             notes.append(f"{job.name} is left out: it is work under way, not a standing job.")
             continue
-        table = _table(site, job, tz, folder_text(job.spec.workdir))
+        with speaking(ENGLISH):
+            table = _table(site, job, tz, folder_text(job.spec.workdir))
         masked = {key: mask(value) for key, value in table.items()}
         if masked != table:
             hidden = " and ".join(key for key in table if masked[key] != table[key])

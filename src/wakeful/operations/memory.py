@@ -9,10 +9,10 @@ from wakeful import memory, shell
 from wakeful.core.controls import CONTROL
 from wakeful.core.words import covers, folded, stems
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _, ngettext
 from wakeful.memory import MAX_KEPT_CHARS, SCOPES, Forgotten, Scope, facts_in, kept_path
 from wakeful.operations.drafts import existing_folder
 from wakeful.site import Site
-from wakeful.text.translation import _, ngettext
 
 MAX_FACT_CHARS = 500
 LISTED_MATCHES = 5

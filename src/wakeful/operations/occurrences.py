@@ -5,10 +5,10 @@ from datetime import date, datetime
 from wakeful.core import overrides
 from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.edits import edit_job, fire_if_due
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
-from wakeful.text.translation import _
 from wakeful.timing import format_instant
 from wakeful.timing.moments import parse_new_time, parse_span
 from wakeful.timing.zones import TICK

@@ -7,9 +7,9 @@ from wakeful.core.facts import Fact
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
-from wakeful.text.translation import _
 from wakeful.timing.moments import parse_moment
 
 CONFIRMED = Fact("confirmed")

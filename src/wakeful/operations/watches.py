@@ -11,11 +11,11 @@ from wakeful.core.jobs import Job, Spec
 from wakeful.core.sifting import matches
 from wakeful.core.watches import Finding, Item, Source
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.drafts import build_job
 from wakeful.operations.options import normalise
 from wakeful.site import Site
 from wakeful.text import items as words
-from wakeful.text.translation import _
 
 T = TypeVar("T")
 

@@ -17,8 +17,8 @@ from msgspec import Struct
 
 from wakeful.core.jobs import Job
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import _
 from wakeful.shell.probe import project_folders_last
-from wakeful.text.translation import _
 
 DEPENDENCIES = (".venv", "venv", "node_modules")
 

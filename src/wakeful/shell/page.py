@@ -10,8 +10,8 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.page_parts import hidden_parts, surrounding_parts
-from wakeful.text.translation import _
 
 MAX_DEPTH = 5000
 """The parser's time grows with the square of the depth. Browsers stop at 512."""

@@ -1,8 +1,8 @@
 """Words the messages about a job's runs: failures, recoveries and work left undone."""
 
 from wakeful.core.facts import Fact
+from wakeful.language import N_, _, ngettext
 from wakeful.text.reasons import values_of
-from wakeful.text.translation import N_, _, ngettext
 
 SENTENCES = {
     "failed": N_("{name} failed: {error}"),

@@ -4,7 +4,7 @@ import shlex
 
 from wakeful.core.controls import spelled_out
 from wakeful.core.jobs import Job, Spec
-from wakeful.text.translation import _
+from wakeful.language import _
 
 
 def for_model(spec: Spec) -> str:

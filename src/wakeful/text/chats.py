@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from wakeful.core.runs import Review, Run
-from wakeful.text.translation import N_, _
+from wakeful.language import N_, _
 
 _ANSWERS = {"yes": N_("Yes"), "no": N_("No"), "once": N_("Once"), "always": N_("Always here")}
 _UNREADABLE = {

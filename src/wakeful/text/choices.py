@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wakeful.core.commands import command_line
 from wakeful.core.messages import Choice, Verb
-from wakeful.text.translation import N_, _
+from wakeful.language import N_, _
 
 _BUTTONS: dict[Verb, str] = {
     "approve": N_("Approve"),

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.core.slots import MAX_WAITING
-from wakeful.text.translation import _, ngettext
+from wakeful.language import _, ngettext
 from wakeful.timing import format_duration, format_instant
 from wakeful.timing.display import listed
 

@@ -6,8 +6,8 @@ from typing import Any
 from wakeful.core.jobs import Job
 from wakeful.core.options import OPTIONS, TIMING
 from wakeful.core.overrides import pending
+from wakeful.language import _
 from wakeful.text.terms import one_line
-from wakeful.text.translation import _
 from wakeful.timing import format_duration, format_instant
 
 SHOWN_CHARS = 80

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from wakeful.core.messages import Extras
-from wakeful.text.translation import _
+from wakeful.language import _
 
 
 def file_lines(extras: Extras, exists: Callable[[str], bool] = bool) -> list[str]:

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from wakeful.core.jobs import Job
 from wakeful.core.watches import Item, Source, Trouble, shown
-from wakeful.text.translation import _, ngettext
+from wakeful.language import _, ngettext
 from wakeful.timing.display import format_date, format_instant, zone_to_show
 
 MOST_NAMED = 5

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.overrides import pending
 from wakeful.core.repeats import MOST_NAGS
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.timing import format_duration, format_instant
 from wakeful.timing.display import format_date, zone_to_show
 

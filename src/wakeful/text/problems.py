@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wakeful.core.commands import command_line
 from wakeful.core.needs import describe_need
 from wakeful.core.problems import Problem, Record
-from wakeful.text.translation import N_, _, ngettext
+from wakeful.language import N_, _, ngettext
 from wakeful.timing import format_instant
 from wakeful.timing.display import listed
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from wakeful.core.facts import Fact
 from wakeful.core.runs import Run
-from wakeful.text.translation import N_, _, ngettext
+from wakeful.language import N_, _, ngettext
 from wakeful.timing import format_duration, format_instant
 
 SENTENCES = {

@@ -12,8 +12,8 @@ from wakeful.core.messages import INWARD, LAST, MAIN
 from wakeful.core.runners import PRESETS, outside_agent, unconfined
 from wakeful.core.runs import Review
 from wakeful.core.watches import place_of, shown
+from wakeful.language import N_, _
 from wakeful.text.choices import with_commands
-from wakeful.text.translation import N_, _
 
 MARGIN = "  > "
 """Starts each line of quoted text, so that none can pass for a line of wakeful's own."""

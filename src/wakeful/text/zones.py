@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from wakeful.core.jobs import Job
-from wakeful.text.translation import _
+from wakeful.language import _
 
 MOST_NAMED = 10
 

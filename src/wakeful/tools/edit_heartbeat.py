@@ -11,11 +11,11 @@ from wakeful.core.jobs import Job
 from wakeful.core.words import folded
 from wakeful.engine.person import leaves_sandbox
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.habits import CHECKLIST
 from wakeful.operations.receipts import permissions_of
 from wakeful.routines.heartbeat import MAX_BYTES, tasks_text
 from wakeful.site import Site
-from wakeful.text.translation import _
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer, Text, Tool, tool
 from wakeful.tools.folders import in_group

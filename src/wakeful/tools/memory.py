@@ -8,11 +8,11 @@ from typing import Annotated
 from wakeful.core.messages import as_data
 from wakeful.core.words import words
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _
 from wakeful.memory import Scope
 from wakeful.operations import memory
 from wakeful.provenance import has_outside_text, own_words
 from wakeful.site import Site
-from wakeful.text.translation import _
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import ANY_CASE, Answer, Needed, Tool, tool
 

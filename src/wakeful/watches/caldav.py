@@ -11,7 +11,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from wakeful.config.settings import CalendarServer
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.calendar import read_calendars, scope_of
 from wakeful.watches.ics import calendars_in
 from wakeful.watches.occurrences import MARGIN, instant

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from wakeful.core.watches import Item
 from wakeful.errors import Refused
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.ics import Calendar, calendars_in, text_of
 from wakeful.watches.occurrences import (
     DAY,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from wakeful.core.diff import Matcher
-from wakeful.text.translation import _, ngettext
+from wakeful.language import _, ngettext
 
 MAX_CHANGES = 200
 SHORT_CHARS = 100

@@ -10,8 +10,8 @@ from msgspec import Struct, json
 
 from wakeful.core.watches import Item
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.page import page_text
-from wakeful.text.translation import _
 from wakeful.watches.feed_formats import Entry, Text, parse
 from wakeful.watches.links import canonical, web_link
 from wakeful.watches.marks import mark

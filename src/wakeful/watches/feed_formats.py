@@ -11,7 +11,7 @@ from typing import Any
 import feedparser  # type: ignore[import-untyped]
 from msgspec import Struct
 
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.documents import feed_root
 from wakeful.watches.reading import Document, Unreadable
 

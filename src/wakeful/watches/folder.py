@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, json
 
 from wakeful.core.watches import Item, place_of
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.listing import MAX_FILES, files_in, pattern_length
 from wakeful.watches.marks import mark
 from wakeful.watches.reading import Look, Reading, Unreadable

@@ -11,8 +11,8 @@ from datetime import date, timedelta
 from icalendar import vDDDTypes
 from msgspec import Struct
 
+from wakeful.language import _
 from wakeful.shell import charsets
-from wakeful.text.translation import _
 from wakeful.watches.reading import Document, Unreadable
 
 _BOUNDARY = re.compile(r"\n(BEGIN|END):(VCALENDAR|VEVENT|VTIMEZONE) *(?=\n)", re.I)

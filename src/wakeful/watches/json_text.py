@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.reading import Unreadable
 
 _STEP = re.compile(

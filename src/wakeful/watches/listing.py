@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.reading import Unreadable
 
 MAX_FILES = 10_000

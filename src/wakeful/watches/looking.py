@@ -30,8 +30,8 @@ from wakeful.core.watches import (
 )
 from wakeful.errors import Refused
 from wakeful.journal import log
+from wakeful.language import _
 from wakeful.site import Site
-from wakeful.text.translation import _
 from wakeful.watches.documents import HEAD_BYTES, kind_of, read_document
 from wakeful.watches.reading import MAX_BYTES, Document, Look, Reading, Unreadable, too_large
 from wakeful.watches.threads import parse, wait_for

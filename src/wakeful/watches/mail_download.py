@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from wakeful.core.watches import Item
 from wakeful.journal import log
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.mail_server import Answer, Entry, Folder
 from wakeful.watches.mail_text import MAX_PARTS, is_text, item_of, parse
 from wakeful.watches.reading import Unreadable

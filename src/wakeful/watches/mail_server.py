@@ -17,7 +17,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import LoginError
 
 from wakeful.config.settings import Mailbox
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.reading import Unreadable
 
 MAX_SECONDS = 60

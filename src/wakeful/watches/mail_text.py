@@ -15,8 +15,8 @@ from zoneinfo import ZoneInfo
 import webencodings
 
 from wakeful.core.watches import Item
+from wakeful.language import _
 from wakeful.shell.page import page_text
-from wakeful.text.translation import _
 
 MAX_HEADER_CHARS = 4000
 MAX_NAME_CHARS = 300

@@ -16,7 +16,7 @@ from icalendar.timezone import tzp
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 from msgspec import Struct, field
 
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.ics import Calendar, Entry
 from wakeful.watches.reading import Unreadable
 

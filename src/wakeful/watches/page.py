@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from wakeful.core.watches import Item, shown
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.charsets import text_of
 from wakeful.shell.page import Page
-from wakeful.text.translation import _
 from wakeful.watches import json_text
 from wakeful.watches.changes import UNKNOWN, describe, lines_of
 from wakeful.watches.reading import Document, Look, Reading, Unreadable

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from wakeful.config.settings import Command, Login
-from wakeful.text.translation import _
+from wakeful.language import _
 from wakeful.watches.reading import Unreadable
 
 COMMAND_SECONDS = 30

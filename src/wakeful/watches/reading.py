@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from wakeful.core.watches import Item
 from wakeful.errors import Refused
-from wakeful.text.translation import _
+from wakeful.language import _
 
 MAX_BYTES = 20 << 20
 """The largest feed, page or calendar. Years of a work calendar come to several megabytes."""

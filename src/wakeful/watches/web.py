@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import httpx2
 
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.requests import FAILURES, new_client, send, without_login
-from wakeful.text.translation import _
 from wakeful.watches.reading import MAX_BYTES, Unreadable, too_large
 
 MAX_SECONDS = 30

@@ -32,7 +32,7 @@ from wakeful.channels.bots.matrix_api import (
 )
 from wakeful.channels.failure import SendFailed
 from wakeful.core.chats import CODE_LIFETIME, Arrival, Attachment, Chat, Post
-from wakeful.text.translation import _
+from wakeful.language import _
 
 PAGE = 20
 

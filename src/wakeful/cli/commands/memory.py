@@ -8,9 +8,9 @@ from pathlib import Path
 from wakeful import memory as files
 from wakeful.cli.command import Call, argument, command, switch
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.memory import Scope
 from wakeful.operations.memory import in_words, rewrite_memory
-from wakeful.text.translation import _
 
 
 @command(

@@ -10,8 +10,8 @@ from wakeful.channels.bots import open_bot
 from wakeful.channels.bots.bot import MAX_FILE_BYTES, too_large
 from wakeful.core.chats import Attachment, Connection
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.site import Site
-from wakeful.text.translation import _
 
 MAX_FILES = 10
 

@@ -20,8 +20,8 @@ from wakeful.core.messages import as_data, clip
 from wakeful.engine.node import Node
 from wakeful.engine.service import log
 from wakeful.errors import Refused, StoreError, WakefulError
+from wakeful.language import _
 from wakeful.text import chats
-from wakeful.text.translation import _
 
 TURN_SECONDS = 30 * 60
 ANSWER_SECONDS = 10 * 60

@@ -8,12 +8,12 @@ from wakeful.conversation.session import Session
 from wakeful.core.chats import FIRST_NUMBER, Arrival
 from wakeful.core.messages import Choice, Draft, Message
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations import lifecycle, reviews
 from wakeful.operations.jobs import find_job
 from wakeful.operations.reminders import confirm_job, snooze_job
 from wakeful.store import Store
 from wakeful.text import chats
-from wakeful.text.translation import _
 from wakeful.timing import format_instant
 from wakeful.timing.moments import parse_moment
 

@@ -1,0 +1,112 @@
+"""Chooses the reader's language, and looks up each marked sentence in its catalogue.
+
+Mark whole sentences, with named placeholders: `_("{name} failed.").format(name=name)`.
+A language is one gettext file, `locale/CODE.po`.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gettext import NullTranslations
+
+ENGLISH = "en"
+CATALOGUES = Path(__file__).with_name("locale")
+
+_reader = ContextVar[str | None]("language", default=None)
+_default: str | None = None
+
+
+def language() -> str:
+    """The present reader's, or else the setting's, or else the locale's."""
+    return _reader.get() or _default or set_default(None)
+
+
+def set_default(setting: str | None) -> str:
+    global _default
+    _default = known(setting) or known(_locale()) or ENGLISH
+    return _default
+
+
+@contextmanager
+def speaking(tag: str | None) -> Iterator[None]:
+    """Uses that language within the block, if there is a catalogue for it."""
+    token = _reader.set(known(tag) or _reader.get())
+    try:
+        yield
+    finally:
+        _reader.reset(token)
+
+
+def known(tag: str | None) -> str | None:
+    """Our code for a tag such as "zh-CN" or "zh_CN.UTF-8". None if we lack that language."""
+    code = re.split(r"[-_.@]", tag or "")[0].strip().lower()
+    return code if code == ENGLISH or (code and code in languages()) else None
+
+
+@cache
+def languages() -> tuple[str, ...]:
+    return (ENGLISH, *sorted(file.stem for file in CATALOGUES.glob("*.po")))
+
+
+def _(sentence: str) -> str:
+    return sentence if (code := language()) == ENGLISH else _catalogue(code).gettext(sentence)
+
+
+def ngettext(one: str, several: str, count: int) -> str:
+    if (code := language()) == ENGLISH:
+        return one if count == 1 else several
+    return _catalogue(code).ngettext(one, several, count)
+
+
+def pgettext(context: str, words: str) -> str:
+    """For words that are translated differently from place to place."""
+    return words if (code := language()) == ENGLISH else _catalogue(code).pgettext(context, words)
+
+
+def N_(sentence: str) -> str:
+    """Marks a sentence in a table. It goes through `_` when it is used."""
+    return sentence
+
+
+def _locale() -> str | None:
+    names = ("LC_ALL", "LC_MESSAGES", "LANG")
+    tag = next(filter(None, map(os.environ.get, names)), None)
+    if sys.platform == "win32" and not tag:
+        import ctypes
+        from locale import windows_locale
+
+        return windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage())
+    # As in gettext, LANGUAGE goes first unless the locale is C.
+    preferred = os.environ.get("LANGUAGE", "").split(":") if tag not in (None, "C", "POSIX") else []
+    return next(filter(known, preferred), tag)
+
+
+@cache
+def _catalogue(code: str) -> "NullTranslations":
+    """Compiling is slow, so the result is kept in the user's cache if that can be written."""
+    from gettext import GNUTranslations
+    from io import BytesIO
+    from zlib import crc32
+
+    import platformdirs
+
+    source = (CATALOGUES / f"{code}.po").read_bytes()
+    kept = platformdirs.user_cache_path("wakeful", appauthor=False) / f"{code}-{crc32(source):x}.mo"
+    with suppress(OSError), kept.open("rb") as file:
+        return GNUTranslations(file)
+    import polib
+
+    compiled = polib.pofile(source.decode()).to_binary()
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        (partial := kept.with_suffix(f".{os.getpid()}")).write_bytes(compiled)
+        partial.replace(kept)
+    return GNUTranslations(BytesIO(compiled))
