@@ -11,10 +11,18 @@ from wakeful.core.options import NAMES
 from wakeful.web.api.bodies import JobOptions
 
 
+@pytest.fixture(scope="module")
+def schemas():
+    """Holds the first server's OpenAPI document, which is slow to make and the same for all."""
+    return []
+
+
 @pytest.fixture
-def call(web):
+def call(web, schemas):
     """Makes a request, and holds its status and its answer against the OpenAPI document."""
-    schema = schemathesis.openapi.from_dict(web.client.get("/api/openapi.json").json())
+    if not schemas:
+        schemas.append(schemathesis.openapi.from_dict(web.client.get("/api/openapi.json").json()))
+    [schema] = schemas
 
     def request(line, body=None, *, status=200, **options):
         method, path = line.split()
