@@ -9,6 +9,7 @@ from wakeful.language import _
 from wakeful.operations.edits import edit_job, fire_if_due
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
+from wakeful.text.states import state_name
 from wakeful.timing import format_instant
 from wakeful.timing.moments import parse_new_time, parse_span
 from wakeful.timing.zones import TICK
@@ -62,7 +63,9 @@ def _ready(site: Site, ref: JobRef, now: datetime, *, adding: bool) -> Job:
     job = find_job(site, ref)
     if job.state not in LIVE:
         raise Refused(
-            _("{name} is {state}, so it has no next time.").format(name=job.name, state=job.state)
+            _("{name} is {state}, so it has no next time.").format(
+                name=job.name, state=state_name(job.state)
+            )
         )
     if adding and len(overrides.pending(job, now)) >= MOST_OVERRIDES:
         sentence = _(

@@ -10,6 +10,7 @@ from wakeful.errors import Refused
 from wakeful.language import _
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
+from wakeful.text.states import state_name
 from wakeful.timing.moments import parse_moment
 
 CONFIRMED = Fact("confirmed")
@@ -26,7 +27,9 @@ def snooze_job(
     with site.store.write():
         job, now = find_job(site, job), site.clock.now()
         if job.state in ("cancelled", "archived"):
-            raise Refused(_("{name} is {state}.").format(name=job.name, state=job.state))
+            raise Refused(
+                _("{name} is {state}.").format(name=job.name, state=state_name(job.state))
+            )
         if job.state == "paused":
             sentence = _("{name} is paused, so nothing would come. First: {command}")
             raise Refused(sentence.format(name=job.name, command=job.command("resume")))
