@@ -53,7 +53,8 @@ def matches(item: Item, match: str | None) -> bool:
     held = _plain(
         [item.title, item.text, item.sender or "", item.location or "", *item.attachments]
     )
-    return any(wanted in held for word in match.split("|") if (wanted := _plain([word])))
+    words = [wanted for word in match.split("|") if (wanted := _plain([word]))]
+    return any(word in held for word in words or [match])
 
 
 def _plain(texts: Iterable[str]) -> str:

@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wakeful.core.secret_shapes import mask_shapes
 
@@ -13,6 +15,8 @@ Kind = Literal["feed", "page", "calendar", "mail", "folder"]
 
 ACCOUNTS = ("mail", "caldav")
 _TOKEN = r"[A-Za-z0-9_-]{16,}"
+_UNESCAPED_LOGIN = r"[^/?#:\[]*:(?!\d*(?:[/?#]|$))[^/?#@]*[/?#][^@]*@"
+"""A password that holds / ? or #, so that its start stands where a port would."""
 
 MAX_ITEM_CHARS = 50_000
 """How much of an item's text is kept."""
@@ -133,13 +137,53 @@ def place_of(source: str, workdir: str) -> str:
     return os.path.normpath(os.path.join(workdir, os.path.expanduser(source)))  # noqa: PTH111, PTH118
 
 
+def places_of(sources: Iterable[str], workdir: str) -> dict[str, str]:
+    """The place of each source, by its name. Of two names for one place, the first counts."""
+    names: dict[str, str] = {}
+    for name in sources:
+        names.setdefault(place_of(name, workdir), name)
+    return {name: place for place, name in names.items()}
+
+
+def has_unescaped_login(address: str) -> bool:
+    return bool(re.match(_UNESCAPED_LOGIN, address.partition("://")[2]))
+
+
 def shown(source: str) -> str:
     """A source without its login, and without what may be a token in its address."""
     if not is_address(source):
         return source
-    scheme, host, rest = re.split(r"://(?:[^/]*@)?([^/?#]*)", source, maxsplit=1)
+    scheme, host, rest = _parts(source)
     rest = re.sub(_TOKEN, lambda word: "…" if _is_random(word[0]) else word[0], rest)
     return f"{scheme}://{host}{mask_shapes(rest)}"
+
+
+def keys_in(sources: Iterable[str]) -> list[str]:
+    """The words that `shown` takes out of the paths and queries of addresses."""
+    keys = []
+    for source in filter(is_address, sources):
+        public = shown(source)
+        keys += [w for w in re.findall(r"[\w%+~-]{8,}", _parts(source)[2]) if w not in public]
+    return keys
+
+
+def text_without(keys: Sequence[str], text: str) -> str:
+    for key in keys:
+        text = text.replace(key, "…")
+    return text
+
+
+def item_without(keys: Sequence[str], item: Item) -> Item:
+    """A source may quote its own address, and a relative link takes the key from it."""
+    texts = {name: getattr(item, name) for name in ("title", "text", "location", "before", "after")}
+    link = None if any(key in (item.link or "") for key in keys) else item.link
+    clean = {name: text_without(keys, text) for name, text in texts.items() if text}
+    return replace(item, link=link, **clean)
+
+
+def _parts(address: str) -> list[str]:
+    """The scheme, the host, and what follows it."""
+    return re.split(rf"://(?:{_UNESCAPED_LOGIN}|[^/?#]*@)?([^/?#]*)", address, maxsplit=1)
 
 
 def _is_random(word: str) -> bool:

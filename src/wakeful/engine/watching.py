@@ -6,8 +6,17 @@ from pathlib import Path
 
 from wakeful.core.facts import Fact, fact
 from wakeful.core.jobs import Job
+from wakeful.core.messages import Draft
 from wakeful.core.runs import Outcome
-from wakeful.core.watches import MOST_ITEMS, Finding, Item, Trouble
+from wakeful.core.watches import (
+    MOST_ITEMS,
+    Finding,
+    Item,
+    Trouble,
+    item_without,
+    keys_in,
+    places_of,
+)
 from wakeful.engine.failures import MAX_PASSED_CHARS, Failed
 from wakeful.engine.work import Work
 from wakeful.store.watches import Batch
@@ -26,7 +35,8 @@ async def closed_watch(work: Work, job: Job, *, reviewed: bool) -> Outcome | Non
     """Returns how the run ends if nothing is new. Otherwise `work` has the items."""
     node, watches = work.node, work.node.store.watches
     if reviewed:  # It goes on with the items that the person was shown.
-        work.items, left = await node.call(watches.held, job, work.run)
+        held, left = await node.call(watches.held, job, work.run)
+        work.items = await _to_hand_over(job, held)
         work.remarks = words.remarks(job, left)
         return None
     known, waiting = await node.call(lambda: (watches.sources(job), watches.waiting(job)))
@@ -42,7 +52,7 @@ async def closed_watch(work: Work, job: Job, *, reviewed: bool) -> Outcome | Non
         gone = await asyncio.to_thread(lambda: list(filter(_has_gone, batch.items)))
     if len(batch.items) > len(gone):
         left = batch.left + sum(each.more for each in findings)
-        work.items = [item for item in batch.items if item not in gone]
+        work.items = await _to_hand_over(job, [item for item in batch.items if item not in gone])
         work.remarks = words.remarks(job, left, troubles, crowded, gone)
         return None
     if gone:
@@ -54,14 +64,28 @@ async def closed_watch(work: Work, job: Job, *, reviewed: bool) -> Outcome | Non
 
 
 def _record_and_take(work: Work, job: Job, findings: list[Finding]) -> Batch:
-    store = work.node.store
+    store, now = work.node.store, work.node.clock.now()
     # An edit may have changed its sources during the look.
-    stored = store.readable.of_runs([work.run], work.node.clock.now(), lock=True).get(job.seq)
+    stored = store.readable.of_runs([work.run], now, lock=True).get(job.seq)
     if not (stored and store.runs.is_held(work.run)):
         raise Failed("The run was taken over while it looked at its sources.")
+    if lost := store.watches.damaged(stored, findings):
+        store.inbox.post(Draft("alert", words.damaged(job, lost)), now, job=stored)
     store.watches.record(stored, findings)
     most_chars = MAX_PASSED_CHARS if job.spec.run else 4 * MAX_PASSED_CHARS
     return store.watches.take(stored, work.run, MOST_ITEMS[job.spec.action], most_chars)
+
+
+async def _to_hand_over(job: Job, items: list[Item]) -> list[Item]:
+    """Only a command gets the key in a source's address, which it may need for a download."""
+    if job.spec.run:
+        return items
+
+    def clean() -> list[Item]:
+        keys = keys_in(job.spec.watch)
+        return [item_without(keys, item) for item in items]
+
+    return await asyncio.to_thread(clean)
 
 
 def _has_gone(item: Item) -> bool:
@@ -81,6 +105,6 @@ async def _unchecked(work: Work, job: Job, troubles: list[Trouble]) -> Outcome:
         reason = fact("look_again", error=error)
         return Outcome(state="skipped", reason=reason, postponed=now + TRY_AGAIN)
     last = not (job.next or job.waits_for)
-    if len(troubles) < len(job.spec.watch) and not last:
+    if len(troubles) < len(places_of(job.spec.watch, job.spec.workdir)) and not last:
         return Outcome(state="skipped", reason=fact("nothing_new_but", error=error))
     return Outcome(state="failed", error=error, blameless=not last)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from wakeful.core.jobs import Job, Spec
 from wakeful.core.sifting import matches
-from wakeful.core.watches import Finding, Item, Source
+from wakeful.core.watches import Finding, Item, Source, item_without, keys_in, places_of
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import _, ngettext
 from wakeful.operations.drafts import build_job
 from wakeful.operations.options import normalise
 from wakeful.site import Site
@@ -86,7 +86,8 @@ def peek(
         raise Refused(_("Name a source: an address, a file, a folder, or mail:NAME."))
     job = build_job(site, values, "person", (), site.clock.now())
     ((found,),) = _looks(site, [(job, None)])
-    items = [item for item in found.items if matches(item, job.spec.match)]
+    keys = keys_in([found.source])
+    items = [item_without(keys, item) for item in found.items if matches(item, job.spec.match)]
     return Peek(found.source, found.after, items)
 
 
@@ -97,21 +98,34 @@ def watch_lines(site: Site, job: Job) -> list[str]:
     known = site.store.watches.sources(job)
     seen = [(name, source) for name, source in known.items() if source.kind]
     lines = [line for each in seen[: words.MOST_NAMED] for line in words.sight(*each)]
+    if (rest := len(seen) - words.MOST_NAMED) > 0:
+        others = ngettext("And {count} other source.", "And {count} other sources.", rest)
+        lines.append(others.format(count=rest))
     if lines:
         lines = [_("At the first look:"), *(f"  {line}" for line in lines)]
     if troubles := [source.trouble for source in known.values() if source.trouble]:
         lines += words.failures(troubles).splitlines()
+    if count := sum(site.store.watches.waiting(job).values()):
+        sentence = ngettext(
+            "{count:,} item is waiting for a run to succeed with it.",
+            "{count:,} items are waiting for a run to succeed with them.",
+            count,
+        )
+        lines.append(sentence.format(count=count))
     return lines
 
 
 def _unseen(site: Site, job: Job, old: Job | None) -> tuple[list[str], dict[str, Source]]:
     """The sources that need a first look, and what is known of the job's sources."""
+    if job.spec.watch and job.spec.routine not in (None, "heartbeat"):  # It would not show them.
+        sentence = _("{name} cannot watch anything. Add another job, with --watch.")
+        raise Refused(sentence.format(name=job.name))
     if not (old and job.spec.watch):
         return list(job.spec.watch), {}
     known, select = site.store.watches.sources(job), job.spec.select
     names = [
         name
-        for name in job.spec.watch
+        for name in places_of(job.spec.watch, job.spec.workdir)
         if (source := known.get(name)) is None
         or (source.kind == "page" and source.select != select)
     ]

@@ -11,7 +11,7 @@ import msgspec
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.core.sifting import sift
-from wakeful.core.watches import Finding, Item, Source, Trouble, place_of
+from wakeful.core.watches import Finding, Item, Source, Trouble, places_of
 from wakeful.store.database import Database, marks
 from wakeful.store.rows import to_json
 
@@ -44,6 +44,14 @@ class Watches:
             with suppress(KeyError, *_DAMAGE):
                 known[name] = _source(records[place])
         return known
+
+    def damaged(self, job: Job, findings: Sequence[Finding]) -> list[str]:
+        """Those of the sources whose record is there and cannot be read."""
+        if not (unknown := [each.source for each in findings if each.before is None]):
+            return []
+        stored = {at for (at,) in self.db.rows("SELECT place FROM sources WHERE job = ?", job.seq)}
+        places, known = _places(job), self.sources(job)
+        return [name for name in unknown if places.get(name) in stored and name not in known]
 
     def waiting(self, job: Job) -> dict[str, int]:
         """How many items each source has that no run has succeeded with."""
@@ -137,6 +145,6 @@ class Watches:
 
 def _places(job: Job) -> dict[str, str]:
     return {
-        name: blake2b(place_of(name, job.spec.workdir).encode(), digest_size=12).hexdigest()
-        for name in job.spec.watch
+        name: blake2b(place.encode(), digest_size=12).hexdigest()
+        for name, place in places_of(job.spec.watch, job.spec.workdir).items()
     }

@@ -11,6 +11,8 @@ from wakeful.timing.display import format_date, format_instant, zone_to_show
 MOST_NAMED = 5
 FOR_PERSON = {"feed": 200, "calendar": 200, "mail": 500, "page": 1500, "folder": 0}
 """How much of an item's text a message shows."""
+LINE_CHARS, LINK_CHARS = 700, 2000
+"""How much of a heading or a detail is shown, so that one item leaves room for the others."""
 MODEL_BYTES = 24_000
 """What the texts of one run's items share. Bytes follow tokens better than characters do."""
 
@@ -19,9 +21,8 @@ def for_person(items: Sequence[Item], tz: str, now: datetime) -> str:
     shown_items = []
     for item in items:
         text = item.text if item.kind == "page" else " ".join(item.text.split())
-        if len(text) > (limit := FOR_PERSON[item.kind]):
-            text = f"{text[:limit].rstrip()}…"
-        shown_items.append(_block("•", [heading(item, tz, now), text, *_details(item)]))
+        lines = [_short(heading(item, tz, now)), _short(text, FOR_PERSON[item.kind])]
+        shown_items.append(_block("•", [*lines, *_details(item)]))
     return "\n".join(shown_items)
 
 
@@ -39,7 +40,7 @@ def for_model(items: Sequence[Item], tz: str, now: datetime) -> str:
         text = item.text.encode()[:share].decode(errors="ignore")
         if len(text) < len(item.text):
             text += f"… [read_item(number={number}) has all {len(item.text):,} characters]"
-        lines = [heading(item, tz, now), *_details(item), _origin(item, tz, now), text]
+        lines = [_short(heading(item, tz, now)), *_details(item), _origin(item, tz, now), text]
         blocks.append(_block(f"{number}.", lines))
     return "\n".join(blocks)
 
@@ -97,7 +98,20 @@ def remarks(
 
 
 def names(items: Sequence[Item]) -> str:
-    return ", ".join(item.title for item in items[:MOST_NAMED]) + "…" * (len(items) > MOST_NAMED)
+    return _some([item.title for item in items])
+
+
+def damaged(job: Job, sources: Sequence[str]) -> str:
+    sentence = _(
+        "What {name} remembered of {sources} was damaged, so it has started afresh. "
+        "Whatever was new there since its last look may have been missed."
+    )
+    return sentence.format(name=job.name, sources=_some([shown(name) for name in sources]))
+
+
+def _some(names: Sequence[str]) -> str:
+    """On one line, whatever a stranger has put in a name."""
+    return " ".join(", ".join(names[:MOST_NAMED]).split()) + "…" * (len(names) > MOST_NAMED)
 
 
 def failures(troubles: Sequence[Trouble]) -> str:
@@ -165,7 +179,11 @@ def _details(item: Item) -> list[str]:
         lines.append(_("Place: {place}").format(place=item.location))
     if item.attachments:
         lines.append(_("Attached: {names}").format(names=", ".join(item.attachments)))
-    return [*lines, item.link or ""]
+    return [*map(_short, lines), _short(item.link or "", LINK_CHARS)]
+
+
+def _short(text: str, limit: int = LINE_CHARS) -> str:
+    return text if len(text) <= limit else f"{text[:limit].rstrip()}…"
 
 
 def _origin(item: Item, tz: str, now: datetime) -> str:

@@ -185,6 +185,7 @@ def _item(folder: Path, name: str, status: os.stat_result, new: bool, tz: str) -
         link=None if _text(path) == str(path) else path.as_uri(),
         size=status.st_size,
         date=date,
+        story=mark(str(path), _file(status)),
     )
 
 

@@ -24,9 +24,13 @@ from wakeful.core.watches import (
     Source,
     Trouble,
     account_of,
+    has_unescaped_login,
     is_address,
+    keys_in,
     place_of,
+    places_of,
     shown,
+    text_without,
 )
 from wakeful.errors import Refused
 from wakeful.journal import log
@@ -58,9 +62,13 @@ async def look_for(
     lead = timedelta(seconds=(spec.lead or 0) + (spec.jitter or 0))
     until = max(job.next, now) if job.next else now if lead else now + timedelta(days=1)
     look = Look(now=now, horizon=until + lead, tz=job.tz, select=spec.select, hidden=site.hidden)
+    # A run that timed out on one slow host would lose what the other sources gave, every time.
+    look = replace(look, seconds=spec.timeout / 2)
     if spec.model_writes:
         look = replace(look, written_by_model=spec.workdir)
-    findings = await look_at(sources, known, look, spec.workdir, site.settings)
+    places = places_of(spec.watch, spec.workdir)
+    distinct = [name for name in sources if name in places]
+    findings = await look_at(distinct, known, look, spec.workdir, site.settings)
     for each in findings:
         if trouble := each.after.trouble:
             masked = replace(trouble, error=site.mask(trouble.error))
@@ -105,10 +113,14 @@ class _Looker:
             return Finding(source, before, self._troubled(known, trouble))
         if known.kind == "page" and known.select != self._look.select:
             known = Source(trouble=known.trouble)  # Another part of a page is not a change to it.
+        look = replace(self._look, state=known.state)
         try:
-            after, reading = await self._see(source, known, replace(self._look, state=known.state))
+            async with asyncio.timeout(look.seconds) as limit:
+                after, reading = await self._see(source, known, look)
         except Exception as error:  # No stranger's bytes may hold back the other sources.
-            return Finding(source, before, self._failed(source, known, error))
+            late = Unreadable(_("It was not read within half of the job's timeout."))
+            failed = self._failed(source, known, late if limit.expired() else error)
+            return Finding(source, before, failed)
         after = replace(after, trouble=None)
         if reading is None:
             return Finding(source, before, after)
@@ -121,7 +133,7 @@ class _Looker:
         )
         if known.kind is None:
             select = self._look.select if after.kind == "page" else None
-            after = replace(after, select=select, sight=_sight(reading, items))
+            after = replace(after, select=select, sight=_sight(reading, items, keys_in([source])))
         return Finding(source, before, after, items, known.state is None, reading.more)
 
     def _failed(self, source: str, known: Source, error: Exception) -> Source:
@@ -130,6 +142,7 @@ class _Looker:
             log.debug("A source could not be read", exc_info=error)
             reason = f"{type(error).__name__}: {error}"[:300]
             cause = _("It could not be read ({reason}).").format(reason=reason)
+        cause = " ".join(text_without(keys_in([source]), cause).split())  # It may quote a stranger.
         now = self._look.now
         since = min(known.trouble.since, now) if known.trouble else now
         trouble = Trouble(shown(source), cause, since, not_before=now + wait if wait else None)
@@ -162,6 +175,8 @@ class _Looker:
         return replace(known, kind="calendar"), await caldav.read(self.web, server, look)
 
     async def _see_address(self, url: str, known: Source, look: Look) -> Seen:
+        if has_unescaped_login(url):
+            raise Unreadable(_("In its password, write / as %2F, ? as %3F and # as %23."))
         url = re.sub("^webcals?:", "https:", url)
         if known.kind == "calendar" and not known.digest:  # Only a document has a digest.
             return await self._see_caldav(_server_at(url), known, look)
@@ -272,12 +287,14 @@ def _bounded(item: Item, source: str) -> Item:
     )
 
 
-def _sight(reading: Reading, items: list[Item]) -> Sight:
+def _sight(reading: Reading, items: list[Item], keys: list[str]) -> Sight:
     sample = ""
     if items:
         item = items[0] if items[0].kind == "calendar" else items[-1]
         sample = " ".join((item.text if item.kind == "page" else item.title).split())
+    sample, title = text_without(keys, sample), text_without(keys, reading.title)
     if len(sample) > SAMPLE_CHARS:
         sample = f"{sample[:SAMPLE_CHARS]}…"
     count = len(items) if reading.total is None else reading.total
-    return Sight(reading.title[:SAMPLE_CHARS], count, sample, reading.feeds[:3])
+    feeds = tuple(text_without(keys, feed) for feed in reading.feeds[:3])
+    return Sight(title[:SAMPLE_CHARS], count, sample, feeds)

@@ -17,7 +17,6 @@ from wakeful.watches.mail_memory import (
     Mark,
     Memory,
     Renumbering,
-    digest_of,
     find_anchor,
 )
 from wakeful.watches.mail_server import (
@@ -30,6 +29,7 @@ from wakeful.watches.mail_server import (
     opened,
 )
 from wakeful.watches.mail_text import parse
+from wakeful.watches.marks import mark as digest_of
 from wakeful.watches.passwords import password_of, printed_secret
 from wakeful.watches.reading import Look, Reading, Unreadable
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from hashlib import blake2b
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -76,10 +75,6 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
     def all_marks(self) -> list[Mark]:
         unmet = self.renumbering.marks if self.renumbering else []
         return [*(mark for mark in unmet if mark not in self.marks), *self.marks][-2 * REMEMBERED :]
-
-
-def digest_of(*values: object) -> str:
-    return blake2b(ascii(values).encode(), digest_size=6).hexdigest()
 
 
 def find_anchor(known: Sequence[Mark], found: dict[int, Mark]) -> tuple[int | None, bool]:

@@ -28,6 +28,8 @@ class Look(Struct, frozen=True, kw_only=True):
     """wakeful's own files."""
     written_by_model: str | None = None
     """A folder in which a model may have put a link to anywhere."""
+    seconds: float | None = None
+    """How long all the sources together may take."""
 
 
 class Document(Struct, frozen=True):
