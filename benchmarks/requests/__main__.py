@@ -81,6 +81,7 @@ def method(options: argparse.Namespace) -> str:
     facts = [
         f"Model: {options.model}, at temperature 0 and {options.max_tokens} tokens a reply. The "
         f"requests are those of {options.set}.toml, and are model-labelled.",
+        *([f"Only one request in {options.every} was put."] if options.every > 1 else []),
         "Each tool is offered alone, with the same system prompt and time. The model may correct "
         "a refused call once. No job is ever run.",
         f"A job is right if its first {FIRES} fires (or its only one) and its key words match, its "
@@ -100,15 +101,18 @@ def main(arguments: list[str] | None = None) -> None:
     add("--model", required=True)
     add("--set", choices=("held_out", "development"), default="held_out")
     add("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    add("--every", type=int, default=1, metavar="N", help="only each Nth request, from the first")
     add("--max-tokens", type=int, default=120, help="for each reply (default: %(default)s)")
     options = parser.parse_args(arguments)
+    if options.every < 1:
+        parser.error("--every must be at least 1")
 
     results: dict[str, list[Outcome]] = {name: [] for name in options.tools}
     key = os.environ.get("WAKEFUL_API_KEY", "none")
     with OpenAI(base_url=options.base_url, api_key=key) as client:
         # One tool at a time, so that the server can keep the prompt's prefix.
         for name, outcomes in results.items():
-            for label in load(options.set):
+            for label in load(options.set)[:: options.every]:
                 _say(f"{name}: {label.text}")
                 try:
                     with TOOLS[name]() as desk:

@@ -97,6 +97,12 @@ def _made(job: Job) -> Made:
     options = {
         "gate": spec.only_if or spec.if_changed,
         "end": schedule.recurring and len(fires) > 1 and (schedule.times or schedule.until),
+        "watch": spec.watch,
+        "check": spec.check,
+        "jitter": spec.jitter,
+        "nag": spec.nag,
+        "pace": spec.pace,
+        "branch": spec.branch,
         "quiet": spec.quiet,
         "review": spec.review,
         "not durable": not spec.durable,

@@ -33,3 +33,13 @@ def test_alert_is_on_the_first_page_beside_frequent_jobs(wake, clock, workdir):
     clock.advance(minutes=5)
     first, second, third = (read(wake, workdir) for _ in range(3))
     assert (first[0], len(first), len(second), third) == ("backup failed", 10, 3, [])
+
+
+def test_one_jobs_messages_leave_the_place_in_the_inbox_alone(wake, clock, workdir):
+    (other := workdir.with_name("other")).mkdir()
+    wake.add("now", say="first")
+    wake.add("now", say="second")
+    wake.add("now", run="echo salaries", name="theirs", workdir=other)
+    clock.settle()
+    assert [read(wake, workdir, job=name) for name in ("second", "theirs")] == [["second"], []]
+    assert sorted(read(wake, workdir)) == ["first", "second"]

@@ -5,7 +5,7 @@ def test_empty_list_says_so(tools):
     assert tools.list_jobs(search="null") == "No active or paused job."
 
 
-def test_reviews_come_first_and_errors_are_shown(tools, wake, clock):
+def test_problems_and_reviews_come_first_and_errors_are_shown(tools, wake, clock):
     wake.add("every 1h", run="echo disk full; exit 3", name="backup")
     wake.add("in 5 minutes", run="exit 4", name="one-off")
     wake.add("in 10 minutes", ask="Tidy", review=True)
@@ -13,7 +13,8 @@ def test_reviews_come_first_and_errors_are_shown(tools, wake, clock):
     tools.wait_job("backup")
 
     answer = tools.list_jobs()
-    assert answer.index("tidy: plan, version 1: ok") < answer.index("backup")
+    assert answer.index("Wrong now") < answer.index("tidy: plan, version 1: ok")
+    assert answer.index("tidy: plan") < answer.index("- backup (")
     assert "exit status 3: disk full" in answer
     assert "exit status 4" in answer
     data = json.loads(json.dumps(answer.data))

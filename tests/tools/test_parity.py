@@ -1,7 +1,5 @@
 """The tools take the options that the table offers them, and leave out others on purpose."""
 
-from inspect import signature
-
 import pytest
 
 from tests.tools.callers import Person, Tools, sandboxed
@@ -16,14 +14,6 @@ LEFT_OUT = {
     "too rare to pay for in each request": ("days_match", "overlap"),
     "only wakeful and programs set them": ("source", "routine", "routine_data"),
 }
-
-
-def test_tools_take_the_options_that_are_offered_to_them(tools):
-    schedule, manage = (
-        signature(tools.functions[name]).parameters.keys() for name in ("schedule", "manage_job")
-    )
-    assert schedule == {"when", "isolated", *offered("tool")}
-    assert manage - {"action", "job", "clear"} == schedule - {"isolated", "recurring", "durable"}
 
 
 def test_options_that_are_left_out_on_purpose_stay_out():

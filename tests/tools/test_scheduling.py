@@ -1,5 +1,6 @@
 import asyncio
 import json
+from inspect import signature
 
 import pydantic_ai
 import pytest
@@ -43,7 +44,7 @@ def test_answer_and_screen_say_when_nothing_will_fire_it(open_wakeful, workdir):
 @pytest.mark.parametrize("filler", ["null", "None", "", " ", "false", "true", "[]", None, False])
 def test_filler_in_optional_arguments_makes_one_correct_job(tools, wake, person, filler):
     unused = ("ask", "run", "name", "allow", "to", "only_if", "if_changed", "tz", "until", "times")
-    unused += ("calendar", "hours", "missed", "check", "model")
+    unused += ("calendar", "hours", "missed", "check", "model", "options")
     flags = ("recurring", "durable", "quiet", "review", "isolated")
     sent = {"when": "every 2h", "say": "Stretch", **dict.fromkeys(unused, filler)}
     if str(filler).lower() not in ("true", "false"):
@@ -51,7 +52,8 @@ def test_filler_in_optional_arguments_makes_one_correct_job(tools, wake, person,
     validator = pydantic_ai.Tool(tools.functions["schedule"]).function_schema.validator
 
     tools.schedule(**sent)
-    tools.schedule(**validator.validate_json(json.dumps(sent)))
+    shown = signature(tools.functions["schedule"]).parameters.keys() & sent
+    tools.schedule(**validator.validate_json(json.dumps({key: sent[key] for key in shown})))
     tools.schedule("every 2h", say="Stretch")
 
     assert [(job.name, job.schedule.recurring) for job in wake.jobs()] == [("stretch", True)]

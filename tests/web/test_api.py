@@ -112,6 +112,8 @@ def test_links_lead_through_every_page(web, call, wake):
         assert pages == [["n4", "n3"], ["n2", "n1"], ["n0"]]
     assert call("POST /inbox/seen", {"through": call("GET /inbox")[1]["id"]}) == {"count": 4}
     assert [message["name"] for message in call("GET /inbox?unseen=true")] == ["n4"]
+    assert [message["name"] for message in call("GET /inbox?job=n2")] == ["n2"]
+    call("GET /inbox?job=nothing", status=404)
 
 
 def test_bulk_change_of_named_jobs_is_all_or_nothing(web, call):

@@ -4,19 +4,11 @@ from collections.abc import Sequence
 
 from wakeful.cli.commands import COMMANDS, GROUPS
 from wakeful.errors import Refused
+from wakeful.language import _
 
 HELP = ("help", "-h", "--help")
 VERSION = ("version", "-V", "--version")
-
-_KNOWN_ELSEWHERE = {
-    **dict.fromkeys(("ls", "jobs", "ps"), "list"),
-    **dict.fromkeys(("rm", "del", "remove"), "delete"),
-    **dict.fromkeys(("log", "logs", "history"), "runs"),
-    **dict.fromkeys(("start", "daemon"), "serve"),
-    "kill": "stop",
-    **dict.fromkeys(("new", "create", "schedule"), "add"),
-}
-"""What other tools call our commands."""
+_NAMES = (*COMMANDS, "help", "version")
 
 
 def route(argv: Sequence[str], *, chat: bool) -> tuple[str, list[str]]:
@@ -29,12 +21,9 @@ def route(argv: Sequence[str], *, chat: bool) -> tuple[str, list[str]]:
         return rest[0], ["--help"]
     if first in COMMANDS or first in HELP or first in VERSION:
         return first, rest
-    if (meant := _command_like(first)) or not chat:
-        hint = f'Did you mean "{meant}"?' if meant else "`wakeful --help` lists them."
-        if chat:
-            hint += " To say it to the agent: wakeful chat TEXT"
-        raise Refused(f'There is no command "{first[:100]}". {hint}')
-    return "chat", words
+    if chat and _is_message(words):
+        return "chat", words
+    raise Refused(_no_such_command(first, chat=chat))
 
 
 def overview() -> str:
@@ -61,14 +50,22 @@ def overview() -> str:
     )
 
 
-def _command_like(word: str) -> str | None:
-    """A slip of the fingers must not become a paid request to a model."""
-    from difflib import get_close_matches
+def _is_message(words: list[str]) -> bool:
+    """A guess or a slip of the fingers must not become a paid request to a model."""
+    from wakeful.conversation.guesses import is_command_like
 
-    word = word[:100].lower().lstrip("-/")
-    if " " in word or word.partition("=")[0] == "conversation":
-        return None
-    names = [*COMMANDS, "help", "version"]
-    shuffled = [name for name in names if sorted(name) == sorted(word)]
-    near = shuffled or get_close_matches(word, names, n=1, cutoff=0.72)
-    return _KNOWN_ELSEWHERE.get(word) or next(iter(near), None)
+    flags = [word.partition("=")[0] for word in words if word.startswith("--")]
+    return words[0] == "--" or "--conversation" in flags or not is_command_like(words, _NAMES)
+
+
+def _no_such_command(typed: str, *, chat: bool) -> str:
+    from wakeful.conversation.guesses import MAX_WORD_CHARS, advice
+
+    hint = advice(typed.lstrip("-/").partition("=")[0], _NAMES)
+    sentences = [
+        _('There is no command "{word}".').format(word=typed[:MAX_WORD_CHARS]),
+        hint or _("`wakeful --help` lists them."),
+    ]
+    if chat:
+        sentences.append(_("To say it to the agent: wakeful chat TEXT"))
+    return " ".join(sentences)

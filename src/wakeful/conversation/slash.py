@@ -4,10 +4,18 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from wakeful.config.documents import suggest
+from wakeful.conversation.guesses import advice, is_command_like, is_well_known
 from wakeful.errors import Refused
+from wakeful.language import _
 
-_COMMAND = re.compile(r"\s*/([A-Za-z][A-Za-z-]{0,40})?(?=\s|$)")
+_COMMAND = re.compile(
+    r"""\s*[/／] (?: ([A-Za-z][A-Za-z0-9_-]{0,40}) (?: [=:：] | (?=\s|$|[^\x00-\x7f](?!\S*/)) )
+                  | ([^\W\x00-\x7f]{1,40}) (?=\s|$)
+                  | \s*$ )""",
+    re.VERBOSE,
+)
+"""Chinese arguments follow a name with no space. A second slash, or a dot, makes it a path."""
+_SHELL_LINE = re.compile(r"\s*(?:\$ )?wakeful +(\S.*)\s*|\s*(--help|--version)\s*")
 _WORD = re.compile(
     r"""(?P<flag>--[\w-]+=)?
         (?: "(?P<double>(?:\\.|[^\\])*?)" | '(.*?)' | ‘(.*?)’ | “([^“”]*)”
@@ -22,16 +30,30 @@ _CLOSERS = {'"': '"', "“": "”", "「": "」", "『": "』"}
 def parse(line: str, known: Collection[str]) -> list[str] | None:
     """A command's name and arguments, or None if the line is a message."""
     if not (found := _COMMAND.match(line)):
+        _refuse_shell_line(line, known)
         return None
-    typed, rest = found[1], line[found.end() :]
+    typed, rest = found[1] or found[2], line[found.end() :]
     if typed is None:
-        return None if rest.strip() else ["help"]
+        return ["help"]
     if (name := typed.lower()) in known:
         return [name, *split_words(rest)]
-    if Path("/", typed).exists():
+    if not is_well_known(name) and Path("/", typed).exists():
         return None
-    hint = suggest(f"/{name}", [f"/{each}" for each in known])
-    raise Refused(f"There is no command /{typed}.{hint} /help lists them.")
+    raise Refused(_with_advice(_("There is no command /{word}.").format(word=typed), name, known))
+
+
+def _refuse_shell_line(line: str, known: Collection[str]) -> None:
+    """Messages suggest lines such as `wakeful resume backup`, and people type them back."""
+    if not (found := _SHELL_LINE.fullmatch(line)):
+        return
+    words = (found[1] or found[2]).split()
+    if is_command_like(words, known):
+        fault = _("That is a command for a shell, so it was not sent to the agent.")
+        raise Refused(_with_advice(fault, words[0].lstrip("-"), known))
+
+
+def _with_advice(fault: str, word: str, known: Collection[str]) -> str:
+    return " ".join(filter(None, [fault, advice(word, known, "/"), _("/help lists the commands.")]))
 
 
 def split_words(text: str) -> list[str]:

@@ -4,15 +4,22 @@ from collections.abc import Iterable
 
 from wakeful.core.messages import Draft, Message
 from wakeful.core.runs import Run
+from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.listings import page_size
 from wakeful.site import Site
 
 
 def list_messages(
-    site: Site, *, limit: int | None = 50, before: int | None = None, unseen: bool = False
+    site: Site,
+    job: JobRef | None = None,
+    *,
+    limit: int | None = 50,
+    before: int | None = None,
+    unseen: bool = False,
 ) -> list[Message]:
-    """Lists results, notices, alerts and reviews, newest first."""
-    return site.store.inbox.latest(limit=page_size(limit), before=before, unseen=unseen)
+    """Lists results, notices, alerts and reviews, newest first: all, or one job's."""
+    found = None if job is None else find_job(site, job)
+    return site.store.inbox.latest(found, limit=page_size(limit), before=before, unseen=unseen)
 
 
 def mark_seen(site: Site, messages: Iterable[Message]) -> None:

@@ -17,6 +17,11 @@ from wakeful.text.alerts import message_text
 _INSERT = """INSERT INTO messages (at, kind, text, choices, extras, name, run, conversation)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
 
+_OF_JOB = """m.run IN (SELECT id FROM runs WHERE job = ?)
+    OR (m.run IS NULL AND m.name = ? AND m.at >= ? AND NOT EXISTS
+        (SELECT 1 FROM jobs j WHERE j.name = m.name AND j.seq > ? AND j.created <= m.at))"""
+"""A message with no run has only a name, which belongs to the newest job that then had it."""
+
 RECENT_RUNS = 50
 
 Post = tuple[Draft, Job | None, Run | None]
@@ -88,11 +93,15 @@ class Inbox:
         return self._send(row, draft, [name for name in channels if name in known])
 
     def latest(
-        self, *, limit: int, before: int | None = None, unseen: bool = False
+        self, job: Job | None = None, *, limit: int, before: int | None = None, unseen: bool = False
     ) -> list[Message]:
         """The latest messages, newest first."""
         clause = "m.id < ?" + (" AND m.seen = 0" if unseen else "")
-        return self._where(f"{clause} ORDER BY m.id DESC LIMIT ?", before or 1 << 62, limit)
+        values: list[object] = [before or 1 << 62]
+        if job:
+            clause += f" AND ({_OF_JOB})"
+            values += [job.seq, job.name, job.created.timestamp(), job.seq]
+        return self._where(f"{clause} ORDER BY m.id DESC LIMIT ?", *values, limit)
 
     def after(self, id: int, *, limit: int = 200) -> list[Message]:
         """The messages after this id, oldest first."""

@@ -41,7 +41,8 @@ Arguments = str | Mapping[str, Any] | None
 def tool(example: str | None = None) -> Callable[[Function], Tool]:
     """Makes a function a tool, which checks its arguments whoever calls it.
 
-    Each refusal ends with the example. A function that is not async runs in a thread.
+    Each refusal ends with the example. A function that is not async runs in a thread. If it takes
+    `**others`, those are left out of what a model or a framework is shown.
     """
 
     def decorate(function: Function) -> Tool:
@@ -65,7 +66,12 @@ def tool(example: str | None = None) -> Callable[[Function], Tool]:
                 return result
             return Answer("Done." if result is None else str(result))
 
-        vars(call)["is_tool"] = True
+        whole = signature(function)
+        shown = {key: p for key, p in whole.parameters.items() if p.kind != p.VAR_KEYWORD}
+        vars(call).update(is_tool=True, __signature__=whole.replace(parameters=[*shown.values()]))
+        call.__annotations__ = {
+            key: kind for key, kind in function.__annotations__.items() if key in (*shown, "return")
+        }
         return call
 
     return decorate
@@ -122,12 +128,12 @@ def _text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
-def _names(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError):
             value = json.loads(value)
     if isinstance(value, list | tuple):
-        return [name for each in value for name in _names(each)]
+        return [name for each in value for name in listed(each)]
     return [] if _meant(value) is None else [_text(value)]
 
 
@@ -139,5 +145,5 @@ Text = Annotated[str | Nothing, BeforeValidator(lambda value: _text(_meant(value
 Flag = Annotated[bool | Nothing, BeforeValidator(_flag)]
 Count = Annotated[int | Nothing, BeforeValidator(_meant)]
 Number = Annotated[float | Nothing, BeforeValidator(_meant)]
-Names = Annotated[list[str] | Nothing, BeforeValidator(lambda value: _names(value) or None)]
+Names = Annotated[list[str] | Nothing, BeforeValidator(lambda value: listed(value) or None)]
 ANY_CASE = BeforeValidator(lambda word: str(word).strip().lower())

@@ -8,7 +8,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from wakeful.core.jobs import Job
-from wakeful.core.options import offered
 from wakeful.core.watches import Finding
 from wakeful.errors import Refused
 from wakeful.operations.edits import edit_job
@@ -17,7 +16,7 @@ from wakeful.operations.receipts import receipt_of
 from wakeful.operations.watches import first_look
 from wakeful.site import Site
 from wakeful.tools.caller import Caller
-from wakeful.tools.calls import Answer, given
+from wakeful.tools.calls import Answer
 from wakeful.tools.confinement import check_edit
 from wakeful.tools.consent import grants_needed, needs_a_yes, particulars
 from wakeful.tools.folders import agrees_about, may_read, unreadable_upstream, visible_view
@@ -26,12 +25,6 @@ from wakeful.views import job_view
 
 class _Undo(Exception):
     """Rolls a rehearsal back."""
-
-
-def job_options(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The options of a job among a call's arguments. Small models write 0 for no `times`."""
-    options = {key: arguments.get(key) for key in ("when", *offered("tool"))}
-    return given(**options | {"times": options["times"] or None})
 
 
 async def propose_edit(site: Site, caller: Caller, old: Job, changes: dict[str, Any]) -> Answer:

@@ -1,11 +1,13 @@
 """The `list_jobs` tool."""
 
 from asyncio import to_thread
+from contextlib import suppress
 from datetime import datetime
 
 from wakeful.core.jobs import LIVE, Job, JobState
 from wakeful.core.messages import as_data
 from wakeful.core.runs import Review, Run
+from wakeful.errors import NotFound, Refused
 from wakeful.operations.jobs import find_job
 from wakeful.operations.listings import get_run, last_run, list_jobs
 from wakeful.operations.reviews import pending_reviews
@@ -14,10 +16,12 @@ from wakeful.text.outlook import outlook
 from wakeful.text.reasons import outcome_line
 from wakeful.timing import format_instant
 from wakeful.tools.caller import Caller
-from wakeful.tools.calls import Answer, Text, Tool, tool
+from wakeful.tools.calls import Answer, Count, Text, Tool, tool
+from wakeful.tools.explanations import tell_problems, tell_spending, tell_why
 from wakeful.tools.folders import WITHHELD, in_group, made_here, may_read, visible_view
 from wakeful.views import View, job_view, review_view, run_view
 
+MAX_PROBLEMS = 10
 MAX_REVIEWS = 10
 MAX_LIVE = 30
 MAX_FINISHED = 8
@@ -30,20 +34,47 @@ Entry = tuple[str, View]
 
 def list_tool(site: Site, caller: Caller) -> Tool:
     @tool("list_jobs()")
-    async def list_jobs(search: Text = None) -> Answer:
-        """What needs the person: pending reviews, then jobs with their last outcome and error.
+    async def list_jobs(search: Text = None, why: Text = None, cost_days: Count = None) -> Answer:
+        """What is wrong now, pending reviews, and jobs with their last outcome and error.
 
         Args:
             search: Only jobs whose name or text holds this.
+            why: A job's name, to learn why it ran or did not, and what comes next.
+            cost_days: To learn what was spent over this many days, by job and by day.
         """
-        return await to_thread(_overview, site, caller, search)
+        return await to_thread(_look, site, caller, search, why, cost_days)
 
     return list_jobs
 
 
+def _look(
+    site: Site, caller: Caller, search: str | None, name: str | None, days: int | None
+) -> Answer:
+    answers = []
+    if search or not (name or days):
+        answers.append(_overview(site, caller, search))
+    if name:
+        answers.append(tell_why(site, caller, _find(site, caller, name)))
+    if days:
+        answers.append(tell_spending(site, caller, days))
+    facts = {key: value for answer in answers for key, value in answer.data.items()}
+    return Answer("\n\n".join(answers), **facts)
+
+
+def _find(site: Site, caller: Caller, name: str) -> Job:
+    """A group is told nothing of a job that it may not read, not even that it exists."""
+    if not in_group(site, caller):
+        return find_job(site, name)
+    with suppress(Refused, NotFound):
+        if may_read(site, caller, job := find_job(site, name)):
+            return job
+    raise NotFound(f'No job "{name[:100]}" was made in this group.')
+
+
 def _overview(site: Site, caller: Caller, search: str | None) -> Answer:
+    wrong: list[Entry] = [] if search else [*tell_problems(site, caller)]
     if in_group(site, caller):
-        return _overview_for_group(site, caller, search)
+        return _overview_for_group(site, caller, wrong, search)
     pending = pending_reviews(site)
     reviews = [_review_entry(site, caller, review) for review in pending[:MAX_REVIEWS]]
     live = _job_entries(site, caller, _live_jobs(site, search), search)
@@ -51,10 +82,11 @@ def _overview(site: Site, caller: Caller, search: str | None) -> Answer:
     finished = _job_entries(site, caller, ended, search)
     if (total := len(live)) == MAX_LIVE:
         total = site.store.jobs.count(LIVE, search=search, at_most=COUNTED)
-    return _answer(reviews, len(pending), live, total, finished, search)
+    return _answer(wrong, reviews, len(pending), live, total, finished, search)
 
 
 def _answer(
+    problems: list[Entry],
     reviews: list[Entry],
     pending: int,
     live: list[Entry],
@@ -64,6 +96,7 @@ def _answer(
     note: str = "",
 ) -> Answer:
     sections = [
+        _section("Wrong now", problems[:MAX_PROBLEMS], len(problems)),
         _section("Waiting for the person (wait_job shows it in full)", reviews, pending),
         _section("Jobs (search narrows them)", live, total)
         or f"No active or paused job{' matches' if search else ''}.",
@@ -72,7 +105,8 @@ def _answer(
     ]
     text = "\n\n".join(filter(None, sections))
     return Answer(
-        as_data("the job store", text) if reviews or live or finished else text,
+        as_data("the job store", text) if problems or reviews or live or finished else text,
+        problems=[view for _, view in problems[:MAX_PROBLEMS]],
         reviews=[view for _, view in reviews],
         jobs=[view for _, view in live],
         finished=[view for _, view in finished],
@@ -80,7 +114,9 @@ def _answer(
     )
 
 
-def _overview_for_group(site: Site, caller: Caller, search: str | None) -> Answer:
+def _overview_for_group(
+    site: Site, caller: Caller, problems: list[Entry], search: str | None
+) -> Answer:
     """Leaves out the other jobs altogether, because a name is made of a job's first words."""
     found = list_jobs(site, states=(*LIVE, *FINISHED), search=search, limit=COUNTED)
     own = [job for job in found if made_here(caller, job)]
@@ -88,6 +124,7 @@ def _overview_for_group(site: Site, caller: Caller, search: str | None) -> Answe
     ended = [job for job in own if job.state not in LIVE][:MAX_FINISHED]
     pending = [review for job in live for review in pending_reviews(site, job)]
     return _answer(
+        problems,
         [_review_entry(site, caller, review) for review in pending[:MAX_REVIEWS]],
         len(pending),
         [_job_entry(site, job) for job in live[:MAX_LIVE]],

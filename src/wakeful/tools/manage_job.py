@@ -27,7 +27,6 @@ from wakeful.tools.caller import Caller
 from wakeful.tools.calls import (
     ANY_CASE,
     Answer,
-    Count,
     Flag,
     Names,
     Needed,
@@ -37,9 +36,10 @@ from wakeful.tools.calls import (
 )
 from wakeful.tools.confinement import check_run
 from wakeful.tools.consent import needs_a_yes, particulars
-from wakeful.tools.edits import confirm, declined, if_unchanged, job_options, propose_edit, too_many
+from wakeful.tools.edits import confirm, declined, if_unchanged, propose_edit, too_many
 from wakeful.tools.folders import agrees_about, in_group, is_own, made_here, visible_view
 from wakeful.tools.occurrences import reschedule
+from wakeful.tools.options import FOR_EDIT, Entries, job_options
 from wakeful.views import job_view
 
 Action = Literal[
@@ -47,11 +47,7 @@ Action = Literal[
     "snooze", "done", "skip", "move",
 ]  # fmt: skip
 
-CLEARABLE = (
-    *("allow", "to", "only_if", "if_changed", "until", "times"),
-    *("calendar", "hours", "missed", "check", "model"),
-    *("watch", "select", "match", "lead", "nag", "jitter", "pace"),
-)
+CLEARABLE = tuple(key for key, option in FOR_EDIT.items() if option.kind != "text")
 MAX_LISTED = 50
 
 
@@ -69,39 +65,23 @@ def manage_tool(site: Site, caller: Caller) -> Tool:
         to: Names = None,
         quiet: Flag = None,
         review: Flag = None,
-        watch: Names = None,
-        select: Text = None,
-        match: Text = None,
-        lead: Text = None,
-        only_if: Text = None,
-        if_changed: Text = None,
-        tz: Text = None,
         until: Text = None,
-        times: Count = None,
-        calendar: Text = None,
-        hours: Text = None,
-        missed: Text = None,
-        check: Text = None,
-        branch: Flag = None,
-        model: Text = None,
-        nag: Text = None,
-        jitter: Text = None,
-        pace: Text = None,
+        options: Entries = None,
         clear: Names = None,
+        **others: Any,
     ) -> Answer:
-        """Change a job. For edit, give only what changes, as in schedule.
+        """Change a job. For edit, give what changes, as in schedule.
 
         Args:
-            action: run fires it once now, and keeps its schedule. stop ends only the run under
-                way. cancel ends the job. Only a finished job can be archived or deleted.
-                snooze repeats its last message at `when`, and done confirms that message.
-                skip drops its next run, or the day `when`. move shifts only its next run to
-                `when`. pause takes `until`.
-            job: A name or an id, or "all": the person is then asked first.
+            action: run fires it now. stop ends a run, cancel the job. archive and delete need
+                it ended. snooze repeats its last message at `when`; done confirms it. skip
+                drops the next run, or the day `when`; move shifts it to `when`.
+            job: A name, an id or "all".
             allow: Grants to add.
-            clear: Options to remove, such as allow, to, only_if, until.
+            clear: Options to remove.
         """
-        options = job_options(locals())
+        asked = job_options(FOR_EDIT, locals())
+        when, until = asked.get("when"), asked.get("until")
         if job.strip().lower() == "all":
             if action not in CHANGES or until:
                 raise Refused(f"{action}{' until a time' * bool(until)} takes one job at a time.")
@@ -113,7 +93,7 @@ def manage_tool(site: Site, caller: Caller) -> Tool:
             return await reschedule(site, caller, action, found, until or when)
         if action != "edit":
             return await _change(site, caller, action, found)
-        return await propose_edit(site, caller, found, _changes(options, clear or []))
+        return await propose_edit(site, caller, found, _changes(asked, clear or []))
 
     return manage_job
 

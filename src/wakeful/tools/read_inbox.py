@@ -8,11 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 from wakeful.core.messages import Message, as_data, clip
+from wakeful.operations.inbox import list_messages
+from wakeful.operations.jobs import find_job
 from wakeful.operations.listings import each_job
 from wakeful.site import Site
 from wakeful.timing import format_instant
 from wakeful.tools.caller import Caller
-from wakeful.tools.calls import Answer, Flag, Tool, tool
+from wakeful.tools.calls import Answer, Flag, Text, Tool, tool
+from wakeful.tools.folders import WITHHELD as JOB_WITHHELD
 from wakeful.tools.folders import may_read
 from wakeful.views import message_view
 
@@ -27,14 +30,17 @@ WITHHELD = (
 
 def inbox_tool(site: Site, caller: Caller) -> Tool:
     @tool("read_inbox()")
-    async def read_inbox(again: Flag = None) -> Answer:
+    async def read_inbox(again: Flag = None, job: Text = None) -> Answer:
         """Read new reminders, results, alerts and plans from jobs. Pass them on to the person.
 
         Results are the latest three of each job in this folder.
 
         Args:
             again: true gives the latest ones, even if they have been read.
+            job: A job's name, for its latest messages alone, read or not.
         """
+        if job:
+            return await to_thread(_read_job, site, caller, job)
         return await to_thread(_read, site, caller, bool(again))
 
     return read_inbox
@@ -87,7 +93,20 @@ def _is_readable(site: Site, caller: Caller, message: Message) -> bool:
 def _read(site: Site, caller: Caller, again: bool) -> Answer:
     workdir = caller.workdir
     messages = sorted((_latest if again else _take_new)(site, workdir), key=lambda each: each.id)
-    more = has_news(site, workdir)
+    return _answer(site, caller, messages, "The inbox is empty." if again else "Nothing new.")
+
+
+def _read_job(site: Site, caller: Caller, name: str) -> Answer:
+    """Leaves the caller's place in the inbox alone, or other jobs' messages would be skipped."""
+    job = find_job(site, name)
+    if not may_read(site, caller, job):
+        return _answer(site, caller, [], f"{job.name}: {JOB_WITHHELD}")
+    messages = list_messages(site, job, limit=PAGE)[::-1]
+    return _answer(site, caller, messages, f"The inbox has nothing from {job.name}.")
+
+
+def _answer(site: Site, caller: Caller, messages: list[Message], if_none: str) -> Answer:
+    more = has_news(site, caller.workdir)
     tz, now = site.tz, site.clock.now()
     for each in messages:
         readable = _is_readable(site, caller, each)
@@ -97,5 +116,5 @@ def _read(site: Site, caller: Caller, again: bool) -> Answer:
         + as_data("the inbox", each.text)
         for each in messages
     ]
-    text = "\n\n".join(parts) or ("The inbox is empty." if again else "Nothing new.")
+    text = "\n\n".join(parts) or if_none
     return Answer(text, messages=[message_view(each, tz) for each in messages], more=more)

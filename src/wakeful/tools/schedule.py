@@ -3,7 +3,7 @@
 import shlex
 from asyncio import Lock, to_thread
 from datetime import datetime
-from inspect import cleandoc
+from inspect import cleandoc, signature
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,11 +15,12 @@ from wakeful.operations.additions import SAME_MOMENT, draft_job, made_for, save_
 from wakeful.operations.jobs import find_job
 from wakeful.site import Site
 from wakeful.tools.caller import Caller
-from wakeful.tools.calls import Answer, Count, Flag, Names, Needed, Text, Tool, tool
+from wakeful.tools.calls import Answer, Flag, Names, Needed, Text, Tool, tool
 from wakeful.tools.confinement import require_sandboxed
 from wakeful.tools.consent import grants_needed, particulars
-from wakeful.tools.edits import confirm, job_options, propose_edit, too_many
+from wakeful.tools.edits import confirm, propose_edit, too_many
 from wakeful.tools.folders import belonging, unreadable_upstream
+from wakeful.tools.options import FOR_SCHEDULE, Entries, job_options, outline
 
 NO_SANDBOX = (
     "There is no sandbox here, so an ask job can run only commands that `allow` names exactly, "
@@ -45,25 +46,8 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
         to: Names = None,
         quiet: Flag = None,
         review: Flag = None,
-        watch: Names = None,
-        select: Text = None,
-        match: Text = None,
-        lead: Text = None,
-        only_if: Text = None,
-        if_changed: Text = None,
-        tz: Text = None,
-        until: Text = None,
-        times: Count = None,
-        calendar: Text = None,
-        hours: Text = None,
-        missed: Text = None,
-        check: Text = None,
-        branch: Flag = None,
-        model: Text = None,
-        nag: Text = None,
-        jitter: Text = None,
-        pace: Text = None,
-        isolated: Flag = None,
+        options: Entries = None,
+        **others: Any,
     ) -> Answer:
         """Make a job for later or on repeat. Nothing is scheduled unless you call this.
 
@@ -89,39 +73,24 @@ def schedule_tool(site: Site, caller: Caller) -> Tool:
             name: Only if the person names the job.
             recurring: false fires a repeating schedule only once.
             durable: false ends the job when this program exits.
-            allow: Grants to ask the person for: the narrowest of "net:HOST", "read:PATH",
+            allow: Grants to ask for: the narrowest of "net:HOST", "read:PATH",
                 "env:NAME", "mcp:NAME:TOOL", "command:EXACT LINE", write, net, host. With none,
                 the job can only read the workdir, offline.
             to: Names of channels for the result, never addresses.
             quiet: true reports only failures and what the agent chooses to notify.
             review: true shows the person a plan first: use it before sending, moving or
                 deleting. false when a bad result can be ignored. Default: true for ask "now".
-            watch: URLs, files, folders or "mail:NAME". The job gets what is new there, runs only
-                then, and needs no grant.
-            select: CSS selector or JSON path to watch.
-            match: Text that a new item must hold.
-            lead: Notice of calendar events, as "15m".
-            only_if: A command. The job is skipped unless it succeeds.
-            if_changed: A command. The job is skipped unless its output has changed.
-            tz: IANA zone, if not the person's.
-            until: When to stop repeating.
-            times: How many times to fire.
-            calendar: Country whose days off to skip, as "CN".
-            hours: Fire only within these, as "08:00-22:00".
-            missed: Missed times run: once, all or skip.
-            check: A command. The run fails unless it then succeeds.
-            branch: true commits its changes to a new git branch. Needs allow write.
-            model: Only if the person names one.
-            nag: Repeat the message this often until it is confirmed, as "10m".
-            jitter: Longest random delay.
-            pace: Bounds within which the agent picks each next time, as "5m-2h".
-            isolated: true starts each run afresh, outside this conversation.
+            options: Only if asked, as "NAME=VALUE": {rare}. "help" explains them.
         """
-        return await desk.schedule(job_options(locals()), bool(isolated))
+        asked = job_options(FOR_SCHEDULE, locals())
+        isolated = asked.pop("isolated", False)
+        return await desk.schedule(asked, isolated)
 
+    rare = outline(FOR_SCHEDULE, signature(schedule).parameters)
+    text = cleandoc(schedule.__doc__ or "").replace("{rare}", rare)
     if shell.sandbox_fault():
-        text = cleandoc(schedule.__doc__ or "")
-        schedule.__doc__ = text.replace("\n\nArgs:", f"\n{NO_SANDBOX}\n\nArgs:")
+        text = text.replace("\n\nArgs:", f"\n{NO_SANDBOX}\n\nArgs:")
+    schedule.__doc__ = text
     return schedule
 
 

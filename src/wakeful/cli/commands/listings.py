@@ -88,14 +88,16 @@ def runs(call: Call) -> None:
 
 
 @command(
+    ANY_JOB,
     switch("--unseen", help="only what you have not seen"),
     LIMIT,
-    examples=("inbox", "inbox --unseen --json"),
+    examples=("inbox", "inbox backup", "inbox --unseen --json"),
 )
 def inbox(call: Call) -> None:
     """The latest message comes last. Those that are shown are marked as seen."""
     wake, unseen = call.wake, call.args.unseen
-    messages, more = _page(call, PAGE, lambda limit: wake.inbox(limit=limit, unseen=unseen))
+    job = None if call.args.job is None else wake.job(call.args.job)
+    messages, more = _page(call, PAGE, lambda limit: wake.inbox(job, limit=limit, unseen=unseen))
     now, tz = wake.clock.now(), wake.site.tz
     parts = [
         f"{format_instant(each.at, tz, now=now)}  {each.name or 'wakeful'}  {each.kind}"
@@ -103,13 +105,15 @@ def inbox(call: Call) -> None:
         for each in reversed(messages)
     ]
     if more:
-        older_unseen = wake.inbox(limit=1, before=messages[-1].id, unseen=True)
+        older_unseen = wake.inbox(job, limit=1, before=messages[-1].id, unseen=True)
+        rest = job.command("inbox", "--unseen") if job else "wakeful inbox --unseen"
         parts.append(
-            "Some older messages are new too: wakeful inbox --unseen"
+            f"Some older messages are new too: {rest}"
             if older_unseen
             else "For older messages: --limit N."
         )
-    text = "\n\n".join(parts) or ("Nothing new." if unseen else "The inbox is empty.")
+    empty = f"The inbox has nothing from {job.name}." if job else "The inbox is empty."
+    text = "\n\n".join(parts) or ("Nothing new." if unseen else empty)
     call.answer([message_view(message, tz) for message in messages], text)
     wake.mark_seen(messages)
 

@@ -149,12 +149,13 @@ def transcript(wake: Wake, id: FromPath[int]) -> list[TurnView]:
 def inbox(
     request: AnyRequest,
     wake: Wake,
+    job: FromQuery[str | None] = None,
     unseen: FromQuery[bool] = False,
     limit: Limit = PAGE,
     before: Before = None,
 ) -> Response[list[MessageView]]:
     """Results, notices, alerts and reviews, newest first. Reading marks nothing as seen."""
-    found, tz = wake.inbox(limit=limit + 1, before=before, unseen=unseen), wake.site.tz
+    found, tz = wake.inbox(job, limit=limit + 1, before=before, unseen=unseen), wake.site.tz
     last = found[:limit][-1].id if found else 0
     return page(request, found, limit, lambda message: message_view(message, tz), before=last)
 
