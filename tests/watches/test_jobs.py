@@ -141,6 +141,14 @@ def test_daily_job_looks_again_after_a_blip_and_says_when_it_is_more(wake, clock
     assert ["status 503" in text for text in texts(wake, "alert")] == [True]
 
 
+def test_run_by_hand_does_not_wait_for_a_second_look(wake, clock, site):
+    wake.add("every day at 8:05", watch=site.feed(), say="News", name="news")
+    site.put("/feed.xml", (503, {}))
+    clock.advance(minutes=6)
+    site.feed("One")
+    assert "• One" in look(wake, clock, "news").result
+
+
 def test_retry_after_is_obeyed(wake, clock, site):
     wake.add("every 5m", watch=site.feed(), say="News")
     site.put("/feed.xml", (429, {"Retry-After": "720"}))

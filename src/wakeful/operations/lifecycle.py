@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from wakeful.core.facts import Fact
 from wakeful.core.jobs import LIVE, Job, JobState
 from wakeful.core.runs import Run
 from wakeful.core.slots import MAX_WAITING
@@ -153,6 +154,9 @@ def run_job(site: Site, job: JobRef, *, node: str | None = None) -> Run:
             raise Refused(f"{job.name} is {state}. Add it again to run it.")
         if len(site.store.runs.in_the_way([job.seq]).get(job.seq, ())) >= MAX_WAITING:
             raise Refused(f"{MAX_WAITING} runs of {job.name} are waiting already.")
+        for waiting in site.store.runs.open(job) if job.spec.watch else ():
+            if waiting.state == "queued" and waiting.cause and waiting.cause.code == "look_again":
+                site.store.runs.move(waiting, "skipped", site.clock.now(), reason=Fact("replaced"))
         run = site.store.runs.get(site.store.runs.queue_by_hand(job, site.clock.now()))
         assert run is not None
         if node:

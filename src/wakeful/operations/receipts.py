@@ -13,6 +13,7 @@ from wakeful.site import Site
 from wakeful.store.nodes import Profile
 from wakeful.text import terms
 from wakeful.text.edits import differences
+from wakeful.text.items import MOST_NAMED
 from wakeful.text.outlook import outlook, timing_terms
 from wakeful.text.problems import start_a_node
 from wakeful.timing import format_instant, format_relative
@@ -77,7 +78,7 @@ def destination_of(site: Site, job: Job) -> str:
 def permissions_of(site: Site, job: Job) -> list[str]:
     """The job's terms that say what it can reach, and what this machine adds to them."""
     spec, default = job.spec, site.settings.agent
-    lines = terms.permissions(spec, default)
+    lines = terms.permissions(spec, default, most=MOST_NAMED)
     confined = spec.agent != OWN_AGENT and not unconfined(outside_agent(spec, default))
     if confined and (spec.ask or spec.model_wrote or spec.sandbox):
         if Path(spec.workdir) == site.home.path.resolve() / "workspace":

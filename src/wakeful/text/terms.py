@@ -62,9 +62,11 @@ def review_terms(job: Job, review: Review, around: Surroundings) -> list[str]:
     return [_("The work has been done."), *map(one_line, _followers(around))]
 
 
-def permissions(spec: Spec, default_agent: str | None = None) -> list[str]:
-    """What the job's agent and each of its commands can reach."""
-    lines, limited = _watches(spec), False
+def permissions(
+    spec: Spec, default_agent: str | None = None, *, most: int | None = None
+) -> list[str]:
+    """What the job's agent and each of its commands can reach. It names `most` sources."""
+    lines, limited = _watches(spec, most), False
     outside, may = outside_agent(spec, default_agent), describe_grants(spec.allow)
     if outside in PRESETS:
         lines.append(_("{agent} does the work, with its own login.").format(agent=PRESETS[outside]))
@@ -211,10 +213,11 @@ def _branch(spec: Spec, outside: str | None) -> list[str]:
     return [place, _("Its changes are committed to a new branch. It has no check to test them.")]
 
 
-def _watches(spec: Spec) -> list[str]:
+def _watches(spec: Spec, most: int | None) -> list[str]:
     if not spec.watch:
         return []
-    names = [shown(place_of(name, spec.workdir)) for name in spec.watch]
+    names = [shown(place_of(name, spec.workdir)) for name in spec.watch[:most]]
+    names += ["…"] * (len(names) < len(spec.watch))
     sentence = (
         _("It watches the part {select} of {sources}, and runs only when that changes.")
         if spec.select and len(names) == 1
