@@ -99,3 +99,20 @@ def test_service_carries_the_variables_that_jobs_are_allowed(manager, open_wakef
     unit = Systemd(home)
     assert unit.install()[1].startswith("ABSENT is not set in this shell")
     assert 'UNRELATED="stays behind"\n' in unit.environment_file.read_text()
+
+
+def test_service_carries_the_logins_of_outside_agents(manager, home, tmp_path, monkeypatch):
+    (tmp_path / "config.toml").write_text(
+        'model_provider = "own"\n[model_providers.own]\nenv_key = "OWN_PASS"\n'
+    )
+    names = """CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CONFIG_DIR ANTHROPIC_AUTH_TOKEN CODEX_HOME OWN_PASS
+        GEMINI_CLI_HOME GOOGLE_CLOUD_PROJECT CLAUDE_CODE_USE_BEDROCK NODE_EXTRA_CA_CERTS"""
+    for name in names.split():
+        monkeypatch.setenv(name, str(tmp_path))
+    unit = Systemd(home)
+    unit.environment_file.touch(0o644)
+    unit.install()
+    written = unit.environment_file.read_text().splitlines()
+    assert {f'{name}="{tmp_path}"' for name in names.split()} <= set(written)
+    assert stat.S_IMODE(unit.environment_file.stat().st_mode) == 0o600
+    assert "OAUTH" not in unit.file.read_text()

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 from abc import ABC, abstractmethod
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,11 +13,16 @@ from wakeful.api import Wakeful
 from wakeful.config.documents import write_privately
 from wakeful.config.settings import Home
 from wakeful.core.grants import subjects
-from wakeful.errors import WakefulError
+from wakeful.core.runners import LOGIN_VARIABLES, NETWORK_VARIABLES
+from wakeful.errors import Refused, WakefulError
 
-_NEEDED = (
-    r"PATH|TZ|LANG|LC_\w+|DISPLAY|WAYLAND_DISPLAY|SSL_CERT_\w+|REQUESTS_CA_BUNDLE|OLLAMA_HOST"
-    r"|(?i:(https?|all|no)_proxy)|WAKEFUL_\w+|\w+_API_KEY|\w+_BASE_URL"
+_NEEDED = "|".join(
+    [
+        r"PATH|TZ|LANG|LANGUAGE|LC_\w+|DISPLAY|WAYLAND_DISPLAY|XDG_(CACHE|CONFIG|DATA|STATE)_HOME",
+        r"SSL_CERT_\w+|REQUESTS_CA_BUNDLE|OLLAMA_HOST|WAKEFUL_\w+|\w+_API_KEY|\w+_BASE_URL",
+        NETWORK_VARIABLES,
+        *LOGIN_VARIABLES.values(),
+    ]
 )
 """A service starts with next to no environment, so these are copied from the installing shell."""
 
@@ -63,7 +68,11 @@ class Service(ABC):
         ]
 
     def _environment(self) -> dict[str, str]:
-        named = self._named
+        from wakeful.agent.outside import codex
+
+        named = set(self._named)
+        with suppress(Refused):  # A broken config of Codex's is reported by the job that uses it.
+            named |= codex.provider_variables()
         copied = {k: v for k, v in os.environ.items() if k in named or re.fullmatch(_NEEDED, k)}
         return copied | {"WAKEFUL_HOME": str(self.home.create())}
 

@@ -64,9 +64,29 @@ def events(answer, error):
     return [first, {"type": "tool_use"}, *rest, result]
 
 
+def refuse_a_login_that_has_ended():
+    """https://github.com/google-gemini/gemini-cli/issues/28229"""
+    if name == "gemini" and script.get("personal_login"):
+        sys.exit("This client is no longer supported for Gemini Code Assist for individuals.")
+
+
+def payer():
+    """With --print, Claude Code takes a key before any subscription.
+
+    https://github.com/anthropics/claude-code/issues/12861
+    """
+    if os.environ.get("ANTHROPIC_API_KEY"):
+        return "key"
+    if name == "claude" and script.get("signed_out"):
+        print(json.dumps({"type": "result", "is_error": True, "result": "Not logged in"}))
+        sys.exit(1)
+    return "subscription"
+
+
+refuse_a_login_that_has_ended()
 url, authorization = server()
 seen = {"arguments": arguments, "env": dict(os.environ), "prompt": sys.stdin.read()}
-seen |= {"cwd": str(Path.cwd()), "pid": os.getpid(), "url": url}
+seen |= {"cwd": str(Path.cwd()), "pid": os.getpid(), "url": url, "payer": payer()}
 seen["with_wrong_secret"] = ask("tools/list", secret="Bearer wrong")
 if not script.get("blind"):
     seen["tools"] = [tool["name"] for tool in ask("tools/list")["tools"]]

@@ -86,9 +86,38 @@ def test_program_gets_its_login_and_no_other_secret(agent, fire, script, seen, m
     for variable in (*keys.values(), "DEEPSEEK_API_KEY"):
         monkeypatch.setenv(variable, "a-made-up-key")
     fire(agent=agent)
-    assert [name for name in seen()["env"] if name.endswith("_API_KEY")] == [keys[agent]]
+    given = [name for name in seen()["env"] if name.endswith("_API_KEY")]
+    assert given == ([] if agent == "claude" else [keys[agent]])
     assert seen()["env"]["WAKEFUL_RELAY_PASS"] not in " ".join(seen()["arguments"])
     assert Path(seen()["cwd"]) == home.path.resolve() / "agents" / agent
+
+
+@pytest.mark.parametrize(
+    ("named", "server", "payer"),
+    [
+        ([], "https://api.anthropic.com/", "subscription"),
+        (["ANTHROPIC_API_KEY"], "", "key"),
+        ([], "http://127.0.0.1:1", "key"),
+    ],
+)
+def test_claude_bills_a_key_only_if_it_is_named_or_for_another_server(
+    fire, script, seen, monkeypatch, home, named, server, payer
+):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-made-up-key")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server)
+    home.configure({"env": named})
+    fire(agent="claude")
+    assert seen()["payer"] == payer
+
+
+@pytest.mark.parametrize(
+    ("agent", "advice"),
+    [("claude", "add ANTHROPIC_API_KEY to `env`"), ("gemini", "It needs GEMINI_API_KEY")],
+)
+def test_program_that_cannot_sign_in_fails_with_the_fix(agent, advice, fire, script, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-made-up-key")
+    script(signed_out=True, personal_login=True)
+    assert advice in fire(agent=agent).error
 
 
 @each_preset
@@ -253,6 +282,14 @@ def test_command_takes_the_prompt_and_the_receipt_is_truthful(fire, wake, workdi
     assert "runs as you" in receipt and "may not" not in receipt
     assert "printed no answer" in fire(agent="mute").error
     assert "No such file" in fire(agent="bad").error
+
+
+def test_command_gets_the_variables_that_its_job_is_allowed(fire, home, monkeypatch):
+    monkeypatch.setenv("MY_AGENT_TOKEN", "a-made-up-key")
+    command = ["sh", "-c", 'echo "${#MY_AGENT_TOKEN} characters"']
+    home.configure({"mine": {"command": command}}, table="agents")
+    assert fire(agent="mine", allow=["env:MY_AGENT_TOKEN"]).result == "13 characters"
+    assert fire(agent="mine", ask="Without it").result == "0 characters"
 
 
 def test_default_command_is_not_given_review_nor_older_jobs(wake, home, clock):

@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 
 from wakeful.cli.output import say
 from wakeful.config.settings import Home
-from wakeful.core.runners import PRESETS
 
 OTHER_SERVER = "Another OpenAI-compatible server"
 
@@ -13,15 +12,19 @@ OTHER_SERVER = "Another OpenAI-compatible server"
 def offer_model(home: Home) -> None:
     """Call it only at a terminal. An empty answer or Ctrl-D at any point changes nothing."""
     settings = home.settings()
-    if settings.model or settings.agent:
-        return
-    from wakeful.agent.outside import installed
+    if not (settings.model or settings.agent):
+        choose_model(home)
+
+
+def choose_model(home: Home) -> bool:
+    settings = home.settings()
+    from wakeful.agent.outside import described, installed
     from wakeful.agent.providers import at_hand
 
     offers = [({"model": model}, label) for model, label in at_hand()]
     for name in installed(settings):
-        offers.append(({"agent": name}, f"{PRESETS[name]}, with its own login and no API key"))
-    say("No model is set. Which should the agent use?")
+        offers.append(({"agent": name}, described(name)))
+    say("Which model should the agent use?")
     for number, label in enumerate([*(label for _, label in offers), OTHER_SERVER], 1):
         say(f"  {number}  {label}")
     try:
@@ -29,9 +32,10 @@ def offer_model(home: Home) -> None:
         chosen = offers[index][0] if index < len(offers) else _other_server()
     except EOFError:
         say("Skipped. Jobs that say a text or run a command need no model.\n")
-        return
-    home.configure(chosen)
+        return False
+    home.configure(dict.fromkeys(("agent", "model", "base_url", "api_key")) | chosen)
     say(f"Saved {chosen.get('agent') or chosen['model']} in {home.config}\n")
+    return True
 
 
 def _pick(count: int) -> int:

@@ -60,6 +60,29 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     return table
 
 
+def change_toml(text: str, changes: Mapping[tuple[str, ...], Any], path: Path) -> str:
+    """Sets the keys, or removes those given as None. Comments stay."""
+    import tomlkit
+
+    parse_toml(text, path)
+    document = tomlkit.parse(text)
+    for (first, *rest), value in changes.items():
+        *tables, name = {plain_key(key): key for key in document}.get(first, first), *rest
+        target: Any = document
+        for table in tables:
+            if not isinstance(target.get(table), dict):
+                if value is None:
+                    break
+                target[table] = {}
+            target = target[table]
+        else:
+            if value is None:
+                target.pop(name, None)
+            else:
+                target[name] = value
+    return tomlkit.dumps(document)
+
+
 def parse_json(text: str, path: Path) -> Any:
     import json
 

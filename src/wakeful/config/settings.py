@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from wakeful.config.documents import (
+    change_toml,
     check_keys,
     convert,
     parse_toml,
@@ -264,25 +265,40 @@ class Home:
 
     def configure(self, changes: Mapping[str, Any], *, table: str | None = None) -> None:
         """Sets keys in the file, or removes those given as None. Comments stay."""
-        import tomlkit
-
         self.settings()
+        within = (table,) if table else ()
+        text = self.changed({(*within, name): value for name, value in changes.items()})
+        self.check(text)
+        self.save(text)
+
+    def text(self) -> str:
+        """What the file says. If it is missing or empty, what it said when it last worked."""
+        texts = (read_text(path) for path in (self.config, self.last_good) if path.exists())
+        return next((text for text in texts if text.strip()), "")
+
+    def changed(self, changes: Mapping[tuple[str, ...], Any]) -> str:
+        """The text with these changes. A key is the names of its tables and then its own."""
+        return change_toml(self.text(), changes, self.config)
+
+    def check(self, text: str, *, only: str | None = None) -> Settings:
+        """The settings that a text gives, or those of one of its keys, with no variable applied."""
+        table = parse_toml(text, self.config)
+        chosen = {key: value for key, value in table.items() if only in (None, plain_key(key))}
+        return _checked(chosen, str(self.config), {})
+
+    def save(self, text: str) -> None:
         self.create()
-        exists = self.config.exists()
-        document = tomlkit.parse(read_text(self.config) if exists else "")
-        written = {plain_key(key): key for key in document}
-        target = (
-            document.setdefault(written.get(table, table), tomlkit.table()) if table else document
-        )
-        for name, value in changes.items():
-            key = name if table else written.get(name, name)
-            if value is None:
-                target.pop(key, None)
-            else:
-                target[key] = value
-        _checked(document.unwrap(), str(self.config), {})
-        for path in (self.config, self.last_good):
-            write_privately(path, tomlkit.dumps(document))
+        write_privately(self.config, text)
+        try:
+            self.check(text)
+        except Refused:  # It is being mended, one key at a time.
+            return
+        write_privately(self.last_good, text)
+
+
+def variable_of(key: str) -> str:
+    """The variable that overrides a key of the file."""
+    return f"WAKEFUL_{key.upper()}"
 
 
 def _conventional_home() -> Path:
@@ -294,7 +310,7 @@ def _conventional_home() -> Path:
 def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> Settings:
     values = check_keys(table, Settings.__struct_fields__, place)
     for key in Settings.__struct_fields__:
-        if text := environ.get(variable := f"WAKEFUL_{key.upper()}"):
+        if text := environ.get(variable := variable_of(key)):
             values[key] = _from_variable(variable, text) if key in _TABLES else text
             place += f", or {variable}"
     for key in _LISTS:

@@ -6,6 +6,21 @@ PRESETS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
 CAPS_MONEY = ("claude",)
 """The presets whose program takes a limit in dollars."""
 
+LOGIN_VARIABLES = {
+    "claude": r"ANTHROPIC_(?!API_KEY$).*|CLAUDE_CONFIG_DIR|CLOUD_ML_REGION"
+    r"|CLAUDE_CODE_(OAUTH_TOKEN|DISABLE_NONESSENTIAL_TRAFFIC|USE_(BEDROCK|VERTEX|FOUNDRY))"
+    r"|DISABLE_(TELEMETRY|ERROR_REPORTING|AUTOUPDATER)",
+    "codex": r"CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)|OPENAI_.*",
+    "gemini": r"GEMINI_(API_KEY|MODEL|CLI_HOME)|GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)"
+    r"|GOOGLE_(CLOUD_(PROJECT|PROJECT_ID|LOCATION)|GENAI_.*|(GEMINI|VERTEX)_BASE_URL)",
+}
+"""Patterns for the names of the variables that each program may need to sign in.
+
+Claude Code would bill ANTHROPIC_API_KEY in place of the subscription, without asking.
+"""
+NETWORK_VARIABLES = r"(?i:(https?|all|no)_proxy)|NODE_EXTRA_CA_CERTS"
+"""How any of the programs reaches its provider."""
+
 
 def outside_agent(spec: Spec, default: str | None) -> str | None:
     """The program that answers the job, if one does. `default` is the config's `agent`."""
@@ -30,7 +45,7 @@ def unenforceable(spec: Spec, agent: str) -> str | None:
         (spec.max_usd and agent not in CAPS_MONEY, "be stopped at a cost", "--max-usd"),
     ]
     if unconfined(agent):
-        narrow = [grant for grant in spec.allow if grant not in ("net", "host")]
+        narrow = [g for g in spec.allow if g not in ("net", "host") and not g.startswith("env:")]
         wishes += [
             (spec.review, "be kept from acting while it plans", "--review"),
             (spec.quiet, "call notify, which is a quiet job's only voice", "--quiet"),

@@ -8,6 +8,7 @@ waits, so a yes applies to exactly what was shown.
 import asyncio
 import secrets
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 from mcp import MCPError, types
@@ -28,6 +29,8 @@ FIELD = "answer"
 PATIENCE = 900.0
 """Seconds that a call waits for its client to come back with an answer."""
 
+PROGRESS_SECONDS = 10
+
 _FORMS = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
 )
@@ -43,6 +46,7 @@ class Calls:
         self, context: Context, request: types.CallToolRequestParams
     ) -> Answer | types.InputRequiredResult:
         line = self._resume(request) if request.request_state else self._start(request)
+        progress = asyncio.create_task(_report_progress(context))
         try:
             while form := await line.next_question():
                 if not context.session.check_client_capability(_FORMS):
@@ -54,6 +58,8 @@ class Calls:
         except asyncio.CancelledError:
             line.task.cancel()
             raise
+        finally:
+            progress.cancel()
         self._free.append(line)
         return line.task.result()
 
@@ -122,6 +128,13 @@ class _Line:
             case types.ElicitResult(action="accept", content=dict(content)):
                 return next((each for each in choices if each == content.get(FIELD)), None)
         return None
+
+
+async def _report_progress(context: Context) -> None:
+    """Tells a client that asked for progress the seconds so far, so that it may wait longer."""
+    for waited in count(PROGRESS_SECONDS, PROGRESS_SECONDS):
+        await asyncio.sleep(PROGRESS_SECONDS)
+        await context.session.report_progress(waited)
 
 
 async def _elicit(context: Context, form: Form) -> types.ElicitResult | None:

@@ -14,7 +14,7 @@ from wakeful.operations.jobs import find_job
 from wakeful.operations.lifecycle import hand_over
 from wakeful.operations.receipts import firing_prospects, is_firing
 from wakeful.operations.reviews import terms_of
-from wakeful.operations.waits import DEFAULT_WAIT, Standing, standing_of
+from wakeful.operations.waits import Standing, standing_of
 from wakeful.site import Site
 from wakeful.timing import format_instant
 from wakeful.tools.background import withdraw_report
@@ -23,12 +23,14 @@ from wakeful.tools.calls import Answer, Needed, Number, Tool, tool
 from wakeful.tools.folders import agrees_about, belonging, may_read
 from wakeful.views import review_view, standing_view
 
+DEFAULT_WAIT = 45.0
+"""MCP clients commonly give up on a call after 60 seconds, whatever progress it reports."""
 MAX_WAIT = 300.0
 MAX_SHOWN_CHARS = 12_000
 
 
 def wait_tool(site: Site, caller: Caller) -> Tool:
-    @tool('wait_job(job="disk-check", seconds=60)')
+    @tool('wait_job(job="disk-check", seconds=45)')
     async def wait_job(job: Needed, seconds: Number = None) -> Answer:
         """Wait for a job that is running now, and get its result, its error or its plan.
 
@@ -36,7 +38,7 @@ def wait_tool(site: Site, caller: Caller) -> Tool:
 
         Args:
             job: A name or an id.
-            seconds: 60 by default, 300 at most.
+            seconds: 45 by default, 300 at most. Some clients end a call at 60.
         """
         if seconds is not None and not seconds >= 0:
             raise Refused(f"seconds must be from 0 to {MAX_WAIT:.0f}.")

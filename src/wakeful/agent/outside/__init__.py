@@ -7,6 +7,7 @@ from pathlib import Path
 from wakeful.config.documents import suggest
 from wakeful.config.settings import Settings
 from wakeful.core.runners import PRESETS
+from wakeful.language import _
 
 
 def command_of(settings: Settings, name: str) -> list[str]:
@@ -16,6 +17,13 @@ def command_of(settings: Settings, name: str) -> list[str]:
 
 def installed(settings: Settings) -> list[str]:
     return [name for name in PRESETS if not fault(settings, name)]
+
+
+def described(name: str) -> str:
+    """A preset, and what pays for it."""
+    if name == "gemini":
+        return _("Gemini CLI, with an API key or Vertex AI (personal Google logins have ended)")
+    return _("{program}, with its own login and no API key").format(program=PRESETS[name])
 
 
 def fault(settings: Settings, name: str, workdir: str = ".") -> str | None:

@@ -1,7 +1,9 @@
 """Claude Code."""
 
 import json
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,7 +13,9 @@ from pydantic_ai.usage import RequestUsage
 from wakeful.agent.outside import preset
 from wakeful.agent.outside.preset import SERVER, Event, Launch, Preset, Report, Terms
 from wakeful.core.secret_shapes import mask_error
+from wakeful.language import _
 
+_KEY = "ANTHROPIC_API_KEY"
 _COUNTS = ("inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 _usage_of = partial(
     RequestUsage.extract, provider="anthropic", provider_url="", provider_fallback="anthropic"
@@ -44,7 +48,7 @@ def _launch(terms: Terms) -> Launch:
         "MCP_TOOL_TIMEOUT": str(preset.TOOL_WAIT_SECONDS * 1000),
         "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": str(preset.TOOL_WAIT_SECONDS * 1000),
     }
-    return Launch(arguments, env)
+    return Launch(arguments, env | _gateway_key())
 
 
 def _read(events: Sequence[Event]) -> Report | None:
@@ -64,7 +68,7 @@ def _tally(events: Sequence[Event]) -> Report | None:
     if not (answers := _answers(events)):
         return None
     used = [(_usage_of(answer), answer["model"]) for answer in answers]
-    tokens = sum(usage.total_tokens for usage, _ in used)
+    tokens = sum(usage.total_tokens for usage, _model in used)
     # A search makes requests of its own, which the stream leaves out.
     blocks = (e["content_block"] for e in events if e.get("type") == "content_block_start")
     if not any(block.get("name") == "WebSearch" for block in blocks):
@@ -98,10 +102,21 @@ def _answers(events: Sequence[Event]) -> list[Event]:
     return answers
 
 
-PRESET = Preset(
-    _launch,
-    _read,
-    tally=_tally,
-    login=r"ANTHROPIC_.*|CLAUDE_CONFIG_DIR|CLAUDE_CODE_(OAUTH_TOKEN|DISABLE_NONESSENTIAL_TRAFFIC)"
-    r"|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)|DISABLE_(TELEMETRY|ERROR_REPORTING|AUTOUPDATER)",
-)
+def _gateway_key() -> dict[str, str]:
+    """Another server needs its key. Without one, it would be sent the subscription's token."""
+    server, key = os.environ.get("ANTHROPIC_BASE_URL"), os.environ.get(_KEY)
+    elsewhere = server and not re.match(r"https://api\.anthropic\.com(/|$)", server)
+    return {_KEY: key} if key and elsewhere else {}
+
+
+def _login_advice(given: Mapping[str, str]) -> str:
+    if _KEY in given or not os.environ.get(_KEY):
+        return ""
+    return _(
+        "It was not given {variable}, which it would bill in place of a subscription. If it is "
+        "not signed in, run `claude auth login`. To pay with the key, add {variable} to `env` in "
+        "wakeful's config."
+    ).format(variable=_KEY)
+
+
+PRESET = Preset(_launch, _read, _login_advice, tally=_tally)

@@ -53,6 +53,11 @@ def _launch(terms: Terms) -> Launch:
     return Launch(arguments, env)
 
 
+def provider_variables() -> set[str]:
+    """The variables of this shell that the provider in the user's config for Codex names."""
+    return _login()[1].keys() & os.environ.keys()
+
+
 def _login() -> tuple[dict[str, Any], dict[str, str]]:
     """The user's choice of model and provider, and the variables that the provider needs."""
     path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
@@ -90,4 +95,4 @@ def _read(events: Sequence[Event]) -> Report | None:
     )
 
 
-PRESET = Preset(_launch, _read, login=r"CODEX_(HOME|API_KEY|CA_CERTIFICATE)|OPENAI_.*")
+PRESET = Preset(_launch, _read)

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from wakeful.agent.outside import preset
 from wakeful.agent.outside.preset import SERVER, Event, Launch, Preset, Report, Terms
 from wakeful.config.documents import write_privately
 from wakeful.core.secret_shapes import mask_error
+from wakeful.language import _
 
 _SETTINGS = {
     "mcpServers": {
@@ -66,11 +67,22 @@ def _read(events: Sequence[Event]) -> Report | None:
     return Report(answer, None, tokens)
 
 
+def _login_advice(given: Mapping[str, str]) -> str:
+    if "GEMINI_API_KEY" in given:  # The way of signing in that it has saved comes first.
+        return _(
+            "If it still signs in with a personal Google account, which Google no longer accepts, "
+            "start `gemini`, type /auth and choose the API key."
+        )
+    return _(
+        "Google no longer accepts personal accounts there. It needs GEMINI_API_KEY, Vertex AI or "
+        "an organisation's licence: start `gemini`, type /auth and choose one."
+    )
+
+
 PRESET = Preset(
     _launch,
     _read,
-    login=r"GEMINI_(API_KEY|MODEL|CLI_HOME)|GOOGLE_(API_KEY|APPLICATION_CREDENTIALS)"
-    r"|GOOGLE_(CLOUD_(PROJECT|PROJECT_ID|LOCATION)|GENAI_.*|(GEMINI|VERTEX)_BASE_URL)",
+    _login_advice,
     # It would attach the file that follows an "@".
     quote=lambda prompt: re.sub(r"(?<!\\)@", r"\\@", prompt),
     taken=("read_file", "write_file"),

@@ -1,7 +1,7 @@
 """What a preset is given to start its program, and what it reads from the program's output."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,8 +48,8 @@ class Preset(NamedTuple):
     """May touch files, so call it in a thread."""
     read: Callable[[Sequence[Event]], Report | None]
     """None if the program ended before its report."""
-    login: str
-    """A pattern for the names of the variables that the program may need to sign in."""
+    login_advice: Callable[[Mapping[str, str]], str] = lambda _: ""
+    """For a turn that failed before it used a token, given the program's variables."""
     tally: Callable[[Sequence[Event]], Report | None] = lambda _: None
     """What a turn with no report had used, if its events say. Call it in a thread."""
     quote: Callable[[str], str] = str

@@ -12,7 +12,7 @@ from wakeful.agent.attachments import attachments
 from wakeful.agent.corrections import corrected
 from wakeful.agent.history import History
 from wakeful.agent.outside import claude, codex, command_of, gemini, preset
-from wakeful.agent.outside.preset import Preset, Terms
+from wakeful.agent.outside.preset import Terms
 from wakeful.agent.outside.relay import Relay
 from wakeful.agent.prompt import system_prompt, time_note
 from wakeful.agent.record import Record
@@ -20,7 +20,13 @@ from wakeful.agent.tool_choice import check_answer, equipped
 from wakeful.agent.toolbox import Toolbox
 from wakeful.agent.transcript import TurnPart
 from wakeful.core.grants import holds
-from wakeful.core.runners import CAPS_MONEY, PRESETS, unenforceable
+from wakeful.core.runners import (
+    CAPS_MONEY,
+    LOGIN_VARIABLES,
+    NETWORK_VARIABLES,
+    PRESETS,
+    unenforceable,
+)
 from wakeful.engine import budget
 from wakeful.engine.failures import MAX_PASSED_CHARS, Failed, describe_exit
 from wakeful.engine.turn import Turn
@@ -38,8 +44,8 @@ CHARS_PER_TOKEN = 3
 LOG_CHARS_PER_TOKEN = 200
 """Events and logs say much besides what the model wrote."""
 
-_WAY_OUT = r"(?i:(https?|all|no)_proxy)|NODE_EXTRA_CA_CERTS|DBUS_SESSION_BUS_ADDRESS"
-"""How any of the programs reaches its provider, and the keyring that may hold its login."""
+_KEYRING = "DBUS_SESSION_BUS_ADDRESS"
+"""The way to the keyring that may hold a program's login."""
 
 
 class _Endless(Failed):
@@ -84,6 +90,7 @@ class Session:
         self._turn, self._name, self._record, self._tools = turn, name, record, tools
         self._work, self._preset, self._label = turn.work, PRESET_OF[name], PRESETS[name]
         self._printed = Output(MAX_EVENT_CHARS)
+        self._env: dict[str, str] = {}
 
     async def run(self) -> str:
         turn, work = self._turn, self._work
@@ -108,10 +115,14 @@ class Session:
             await budget.settle(work, booking, 0, 0.0)
         else:
             await self._settle_unreported(booking)
+        reached_model = bool(report.tokens if report else events)
+        advice = "" if reached_model else f"\n{self._preset.login_advice(self._env)}".rstrip()
         if report and report.error:
-            raise Failed(f"{self._label} failed: {report.error}")
+            raise Failed(f"{self._label} failed: {report.error}{advice}")
         if finished.status or not report:
-            raise Failed(f"{self._label} did not finish its turn: {describe_exit(finished)}")
+            raise Failed(
+                f"{self._label} did not finish its turn: {describe_exit(finished)}{advice}"
+            )
         if self._tools.definitions and not relay.listed:
             raise Failed(
                 f"{self._label} did not load wakeful's tools, so it could neither look nor report. "
@@ -138,6 +149,7 @@ class Session:
         terms = Terms(folder, url, net, work.job.spec.model if work.job else None, usd)
         launch = await asyncio.to_thread(self._preset.launch, terms)
         relay = {preset.URL_VARIABLE: url, preset.SECRET_VARIABLE: secret}
+        self._env = _environment(work, self._name) | launch.env | relay
         return await _run_within_budget(
             work,
             booking,
@@ -145,7 +157,7 @@ class Session:
             lambda printed: printed.both.length // LOG_CHARS_PER_TOKEN,
             [*command_of(site.settings, self._name), *launch.arguments],
             cwd=folder,
-            env=_environment(work, self._preset) | launch.env | relay,
+            env=self._env,
             stdin=self._preset.quote(prompt),
         )
 
@@ -268,8 +280,9 @@ def _allowance(work: Work) -> float:
     return max(budget.LEAST_USD, left - 1e-9)  # Rounding must not carry the booking past the limit.
 
 
-def _environment(work: Work, chosen: Preset) -> dict[str, str]:
-    needed = [name for name in os.environ if re.fullmatch(f"{chosen.login}|{_WAY_OUT}", name)]
+def _environment(work: Work, agent: str) -> dict[str, str]:
+    pattern = f"{LOGIN_VARIABLES[agent]}|{NETWORK_VARIABLES}|{_KEYRING}"
+    needed = [name for name in os.environ if re.fullmatch(pattern, name)]
     passed = [*work.node.site.settings.env, *needed]
     env = shell.command_env(path=os.environ.get("PATH", os.defpath), tz=work.tz, passed=passed)
     # A proxy for the internet must not be sent the calls to the relay.

@@ -18,7 +18,7 @@ OWN = {
     "help": "List these; /help COMMAND explains one",
     "exit": "Leave, as do /quit and Ctrl-D",
 }
-_NEED_A_SHELL = ("chat", "serve", "mcp", "connect", "completion")
+_NEED_A_SHELL = ("chat", "serve", "mcp", "connect", "config", "completion")
 SUMMARIES = {
     "jobs" if name == "list" else name: summary
     for name, (_, summary) in COMMANDS.items()

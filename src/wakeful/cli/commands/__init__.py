@@ -59,6 +59,7 @@ GROUPS = {
         "import": ("plans.import_jobs", "Take over the jobs of another tool, or of a crontab"),
     },
     "Set up": {
+        "config": ("config.config", "Show or change the settings, or choose a model"),
         "connect": ("connect.connect", "Talk with wakeful from a chat app on your phone"),
         "channel": ("channel.channel", "Add, list, test or remove the places that messages go"),
         "doctor": ("doctor.doctor", "Check the set-up, and give the fix for each fault"),

@@ -22,8 +22,8 @@ WEB = (
     examples=("service install", "service install --web 8765", "service status"),
 )
 def service(call: Call) -> int:
-    """It gets this shell's PATH, proxies and API keys, in a file that only you can read.
-    Install it again after changing any of them, or after upgrading wakeful.
+    """It gets this shell's PATH, proxies, API keys and agents' logins, in a file that only you
+    can read. Install it again after changing any of them, or after upgrading wakeful.
     """
     if (unit := system_service(Home())) is None:
         raise Refused("There is no systemd or launchd here. Keep `wakeful serve` up another way.")
