@@ -14,6 +14,7 @@ from wakeful.core.needs import lane_of
 from wakeful.core.repeats import start_nagging
 from wakeful.core.runners import unconfined
 from wakeful.core.runs import KEPT_RESULT_CHARS, Outcome, Run, RunState
+from wakeful.core.silence import without_silence
 
 MAX_CRASHES = 3
 """A run that keeps taking its node down with it must stop being tried."""
@@ -108,10 +109,12 @@ def _pass_on(job: Job, run: Run, outcome: Outcome, verdict: Verdict, now: dateti
     """What the agent said on the way stands, however the attempt ended."""
     memory = job.memory
     if outcome.notices or (memory.raised and outcome.state == "done"):
-        fresh = [text for text in dict.fromkeys(outcome.notices) if text not in memory.raised]
+        said = (without_silence(job.spec.ask or "", text) for text in outcome.notices)
+        notices = tuple(filter(None, said))
+        fresh = [text for text in dict.fromkeys(notices) if text not in memory.raised]
         verdict.messages += [Draft("notice", text, extras=extras_of(run)) for text in fresh]
         reported = (*memory.reported, *((now, clip(text, 400)) for text in fresh))
-        memory = replace(memory, raised=outcome.notices, reported=reported[-REMEMBERED_NOTICES:])
+        memory = replace(memory, raised=notices, reported=reported[-REMEMBERED_NOTICES:])
     if outcome.notes is not None:
         memory = replace(memory, notes=outcome.notes)
     if outcome.lacked and (unheard := [g for g in outcome.lacked if g not in memory.lacked]):

@@ -13,6 +13,7 @@ from wakeful.core.grants import describe_grants
 from wakeful.core.jobs import Job
 from wakeful.core.messages import as_data, clip
 from wakeful.core.runs import Outcome, Review
+from wakeful.core.silence import without_silence
 from wakeful.core.slots import lateness
 from wakeful.engine.attaching import Attaching
 from wakeful.engine.failures import (
@@ -92,6 +93,10 @@ async def _perform(work: Work, job: Job, act: Act, copy: "Copy | None") -> Outco
                     outcome.state = "failed"  # So that its files are dropped.
                     error = f"Its check failed with {describe_exit(finished)}"
                     return Outcome(state="failed", result=outcome.result, error=error)
+    if job.spec.ask and outcome.result and run.phase == "execute":
+        outcome.result = without_silence(job.spec.ask, outcome.result)
+        if not outcome.result:
+            outcome.reason = fact("nothing_to_report")
     if work.remarks:
         if await work.is_followed():  # Its result is another job's input.
             work.notices += (work.remarks,)
@@ -112,7 +117,10 @@ async def scheduled_message(work: Work, job: Job, outcome: Outcome, prompt: str)
     if job.spec.branch:
         parts.append(branches.for_model(job.spec))
     if outcome.input:
-        parts.append(as_data(_source(job), clip(outcome.input, MAX_DATA_CHARS)))
+        # A delivery has been fitted already, and a gate's output must not cut into it.
+        both = job.waits_for == "webhook" and (job.spec.only_if or job.spec.if_changed)
+        limit = 2 * MAX_DATA_CHARS if both else MAX_DATA_CHARS
+        parts.append(as_data(_source(job), clip(outcome.input, limit)))
     if work.items:
         listing = words.for_model(work.items, job.tz, work.node.clock.now())
         masked = await asyncio.to_thread(work.node.site.mask, listing)

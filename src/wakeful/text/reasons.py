@@ -43,6 +43,7 @@ SENTENCES = {
     "over_budget": N_("over the day's budget ({limit})"),
     # Done
     "detached": N_("it left a command running in the background, whose end is not recorded"),
+    "nothing_to_report": N_("the agent had nothing to report"),
     "confirmed": N_("you confirmed it"),
     "snoozed": N_("you snoozed it"),
     "unconfirmed": N_("nobody confirmed it"),
