@@ -70,6 +70,11 @@ def test_turning_the_heartbeat_on_writes_a_template_that_calls_no_model(
     [
         ("#标题\n\n## Two\nThree\n=====\n- [ ]\n* \n---\n<!-- - a\n- b -->\n<!-- never closed", 0),
         ("# Checks\n- [ ] is the disk full?", 1),
+        # https://docs.openclaw.ai/gateway/heartbeat counts the edges of a fence as empty too.
+        ("---\ntitle: A\nread_when:\n  - Always\n---\n# B\n```markdown\n# Add tasks\n```", 0),
+        ("---\ntitle: A\n---\n- check the disk\n---", 1),
+        ("---\n- check the disk\n---", 1),
+        ("```\ncheck the disk\n```", 1),
         ("#123 needs a review", 1),
         ("<!-- a --> look at the logs <!-- b -->", 1),
     ],

@@ -17,8 +17,10 @@ from wakeful.shell.files import read_file
 MAX_BYTES = 64 * 1024
 
 _COMMENT = r"(?s)<!--.*?(?:-->|\Z)"
-_NO_TASK = r"#+(?:[^!-~].*)?|[-*+=_\s]*(?:\[[ xX]?\])?"
-"""A heading, a rule, or a list item with nothing in it."""
+_NO_TASK = r"#+(?:[^!-~].*)?|[-*+=_\s]*(?:\[[ xX]?\])?|(?:`{3,}|~{3,}) ?[A-Za-z]*"
+"""A heading, a rule, a list item with nothing in it, or the edge of a code fence."""
+_FRONT_MATTER = r"\A---\n(?:(?!tasks:)[a-z][a-zA-Z_-]*:.*\n(?:[ \t#-].*\n|\n)*?)+?---(?:\n|\Z)"
+"""Only YAML fields count, since tasks may stand between two rules as well."""
 
 
 async def perform(work: Work) -> Outcome:
@@ -55,7 +57,7 @@ def tasks_text(checklist: str) -> str:
 
 
 def _has_tasks(checklist: str) -> bool:
-    lines = [line.strip() for line in checklist.splitlines()]
+    lines = [line.strip() for line in re.sub(_FRONT_MATTER, "", checklist).splitlines()]
     underlined = (bool(re.fullmatch("={3,}", below)) for below in [*lines[1:], ""])
     return any(
         not heading and not re.fullmatch(_NO_TASK, line)
