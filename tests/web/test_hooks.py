@@ -1,10 +1,13 @@
 import hmac
+import json
+from urllib.parse import urlencode
 
 import pytest
 
 from wakeful.errors import Refused
+from wakeful.operations.webhook_bodies import readable
 from wakeful.views import job_view
-from wakeful.web.hooks import BURST
+from wakeful.web.hooks import BURST, FORM
 
 
 def states(wake, job):
@@ -115,3 +118,61 @@ def test_secrets_stay_out_of_what_models_and_files_get(open_wakeful):
     assert "webhook" in wake.export().text
     assert secret not in shown and "shared-with-github" not in shown
     assert secret in wake.receipt(job, for_person=True)
+
+
+def event(body):
+    """As large as GitHub's events are, mostly with addresses, and with the news in the middle."""
+
+    def thing(name, **fields):
+        links = {f"part{n}_url": f"https://api.test/{name}/part{n}" for n in range(150)}
+        return {"id": 1, **links, "html_url": f"https://web.test/{name}", "wiki": None, **fields}
+
+    issue = thing("issue", title="崩溃 & 100%", body=body, user=thing("ann", login="ann"))
+    jobs = [{"step": f"step {n}", "conclusion": "failure"} for n in range(300)]
+    return {"action": "opened", "repository": thing("repo"), "issue": issue, "jobs": jobs}
+
+
+@pytest.mark.parametrize("lines", [100, 9000])
+def test_a_large_event_keeps_what_a_reader_needs(web, wake, heard, lines):
+    job = wake.add("webhook", ask="Triage this", only_if="seq 1000")
+    body = f"ghp_{'a1' * 18} start\n" + 'It says "no" + stops.\n' * lines + "end"
+    web.stranger.post(wake.webhook_url(job), json=event(body))
+    wake.wait(job)
+    line, note = heard[0].message.partition("<data")[2].splitlines()[1:3]
+    given = json.loads(line)
+    issue, text = given["issue"], given["issue"]["body"]
+    assert len(line) + len(note) < 7900 and "values left out" in note
+    assert (given["action"], given["jobs"][0]["conclusion"]) == ("opened", "failure")
+    assert (issue["title"], issue["user"]["login"]) == ("崩溃 & 100%", "ann")
+    assert issue["html_url"] == "https://web.test/issue"
+    assert text.startswith("[secret] start") and text.endswith("end")
+    assert text.count("stops") >= 100 and ("characters cut" in text) == (lines > 100)
+
+
+def test_a_form_is_signed_and_run_as_sent_but_read_decoded(web, wake):
+    """https://github.com/github/docs/blob/main/data/reusables/webhooks/content_type.md"""
+    sent = urlencode({"payload": '{"title": "崩溃 & 100%"}'})
+    signature = "sha256=" + hmac.new(b"shared", sent.encode(), "sha256").hexdigest()
+    headers = {"Content-Type": f"{FORM}; charset=utf-8", "X-Hub-Signature-256": signature}
+    results = []
+    for action in ({"say": "New"}, {"run": "cat"}):
+        job = wake.add("webhook", signing_secret="shared", **action)
+        web.stranger.post(wake.webhook_url(job), content=sent, headers=headers)
+        results.append(wake.wait(job).run.result)
+    assert results == ['New\n\n{"title": "崩溃 & 100%"}', sent]
+
+
+@pytest.mark.parametrize(
+    ("sent", "read"),
+    [
+        ("From=%2B1&tag=a+b&tag=c", '{"From":"+1","tag":["a b","c"]}'),
+        ('{"text": "\\u4f60"}', '{"text":"你"}'),
+        ('{"sum":"a=1+2"}', None),
+        ("load=9 on a+b", None),
+        ("YWI=", None),
+        ("[" * 3000 + '"\\u4f60"', None),
+    ],
+    ids=range(6),
+)
+def test_only_what_is_a_form_is_decoded_as_one(sent, read):
+    assert readable(sent, str, form=True) == (read or sent)

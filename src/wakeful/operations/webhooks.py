@@ -7,15 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wakeful.core.jobs import LIVE, Job
-from wakeful.core.messages import Draft, clip
+from wakeful.core.messages import Draft
 from wakeful.core.secrets import MASK
 from wakeful.errors import Refused
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.triggers import new_secret
+from wakeful.operations.webhook_bodies import readable
 from wakeful.site import ADDRESS_MARK, Site
-
-MAX_READ_CHARS = 7900
-"""For an agent or a person. A command gets the whole body, because it may have to parse it."""
 
 
 class Arrival(Struct):
@@ -45,9 +43,14 @@ def rotate_webhook(site: Site, job: JobRef) -> Job:
     return job
 
 
-def receive_delivery(site: Site, job: Job, body: str, delivery: str | None = None) -> Arrival:
-    """Queues a run with the body as its data, once for each `delivery` id."""
-    data = _fit_to_keep(site, job, body)
+def receive_delivery(
+    site: Site, job: Job, body: str, delivery: str | None = None, *, form: bool = False
+) -> Arrival:
+    """Queues a run with the body as its data, once for each `delivery` id.
+
+    `form` says that the sender calls the body form-encoded.
+    """
+    data = _fit_to_keep(site, job, body, form)
     digest = sha256(delivery.encode() if delivery else os.urandom(16)).hexdigest()
     key = f"delivery:{digest[:32]}"
     with site.store.write():
@@ -79,8 +82,10 @@ def report_flood(site: Site, job: Job) -> None:
             site.store.inbox.post(Draft("alert", text), site.clock.now(), job=job)
 
 
-def _fit_to_keep(site: Site, job: Job, body: str) -> str | None:
-    if job.spec.webhook:
-        body = body.replace(job.spec.webhook.url, MASK)  # Some senders quote the URL.
-    body = site.mask(body)
-    return (body if job.spec.run else clip(body, MAX_READ_CHARS)) or None
+def _fit_to_keep(site: Site, job: Job, body: str, form: bool) -> str | None:
+    """A command gets the whole body as it was sent, because it may have to parse it."""
+
+    def mask(text: str) -> str:  # Some senders quote the URL.
+        return site.mask(text.replace(job.spec.webhook.url, MASK) if job.spec.webhook else text)
+
+    return (mask(body) if job.spec.run else readable(body, mask, form=form)) or None

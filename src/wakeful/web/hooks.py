@@ -18,6 +18,7 @@ from wakeful.web.access import matches
 from wakeful.web.refusals import AnyRequest, conflicts
 
 DELIVERY_HEADERS = ("x-github-delivery", "webhook-id", "idempotency-key")
+FORM = "application/x-www-form-urlencoded"
 BURST = 100
 PER_SECOND = 1.0
 RETRY_LATER = {"retry-after": "60"}
@@ -56,8 +57,9 @@ def hook_route(wake: Wakeful) -> HTTPRouteHandler:
             wake.report_flood(job)
             raise HTTPException("Too many deliveries.", status_code=429, headers=RETRY_LATER)
         delivery = next(filter(None, map(headers.get, DELIVERY_HEADERS)), None)
+        form = headers.get("content-type", "").lower().startswith(FORM)
         with conflicts():
-            arrival = wake.receive(job, body.decode(errors="replace"), delivery)
+            arrival = wake.receive(job, body.decode(errors="replace"), delivery, form=form)
         if arrival.refusal:
             status = 429 if job.state == "active" else 409
             message = f"It was not queued: {arrival.refusal}."
