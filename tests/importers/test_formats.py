@@ -56,7 +56,7 @@ def test_hermes_keeps_its_zone_cadence_repeats_and_pauses(idle, put, workdir):
     }
     assert (idle.job("seconds-last").state, idle.job("seconds-last").next.second) == ("paused", 30)
     assert idle.job("disk").schedule.times == 7
-    assert idle.job("watch").spec.run.endswith(f"bash {workdir}/h/scripts/watch.sh")
+    assert f"bash {workdir}/h/scripts/watch.sh" in idle.job("watch").spec.run
     assert [name for name, _ in plan.left_out] == ["spent", "past"]
     assert all(word in " ".join(plan.steps[0].notes) for word in ("telegram", "skills"))
     assert not any(job.spec.allow for job in idle.jobs())
@@ -66,8 +66,8 @@ def test_hermes_keeps_its_zone_cadence_repeats_and_pauses(idle, put, workdir):
 def test_a_zone_that_disagrees_with_the_file_is_pointed_out(idle, put):
     job = hermes("daily", cron("0 9 * * *"), next_run_at="2027-03-10T09:00:00+00:00")
     path = put("jobs.json", {"jobs": [job]})
-    assert "--tz" in idle.plan_import(path).steps[0].notes[0]
-    assert idle.import_jobs(path, tz="utc").steps[0].notes == []
+    assert "--tz" in idle.plan_import(path).steps[0].notes[-1]
+    assert "--tz" not in idle.import_jobs(path, tz="utc").steps[0].notes[-1]
     assert nexts(idle) == {"daily": "2027-03-10T09:00+00:00"}
 
 

@@ -6,13 +6,9 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from wakeful.core.secret_shapes import mask_shapes
-from wakeful.core.variables import has_secret_name, holds_token
-from wakeful.importers.foreign import Foreign, Found
+from wakeful.importers.foreign import NO_TIMEOUT, Foreign, Found, is_secret, kept_private, needing
 
 TOOL = "cron"
-NO_TIMEOUT = "365 days"
-"""Cron lets a command run for ever. This is the longest that a job may."""
 
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)\s*=\s*(.*)", re.ASCII)
 _ENTRY = re.compile(r"(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.+)")
@@ -62,7 +58,7 @@ def _job(when: str, line: str, variables: dict[str, str]) -> Foreign:
     for name, value in variables.items():
         if name in _UNSUPPORTED:
             lost.append(f"{name} is not carried over.")
-        elif name not in _CRONS_OWN and _is_secret(name, value):
+        elif name not in _CRONS_OWN and is_secret(name, value):
             secrets[name] = value
         elif name not in _CRONS_OWN:
             exported.append(f"{name}={shlex.quote(value)}")
@@ -83,12 +79,8 @@ def _job(when: str, line: str, variables: dict[str, str]) -> Foreign:
     if stdin is not None:
         command = f"printf %s {shlex.quote(stdin)} | {command}"
     if secrets:
-        lost.append(
-            f"Kept in a private file in wakeful's home, for this job alone: {', '.join(secrets)}."
-        )
-        # On another machine it must fail, and not run without its password.
-        required = (f'"${{{each}:?name it under env in config.toml}}"' for each in secrets)
-        command = f": {' '.join(required)}; {command}"
+        lost.append(kept_private(secrets))
+        command = needing(secrets, command)
     return Foreign(
         when=when,
         secrets=secrets,
@@ -105,17 +97,11 @@ def _job(when: str, line: str, variables: dict[str, str]) -> Foreign:
     )
 
 
-def _is_secret(name: str, value: str) -> bool:
-    if has_secret_name(name):
-        return bool(value)
-    return mask_shapes(value) != value or (holds_token(value) and not name.endswith("PATH"))
-
-
 def _without_secrets(command: str, secrets: dict[str, str]) -> str:
     """Moves the value of each secret `NAME=value` in a command line into `secrets`."""
 
     def moved(found: re.Match[str]) -> str:
-        if not (name := found[1]) or not _is_secret(name, value := shlex.split(found[2])[0]):
+        if not (name := found[1]) or not is_secret(name, value := shlex.split(found[2])[0]):
             return found[0]
         # Under a name of its own, so that it reaches no more of the line than it did.
         kept = f"CRON_{len(secrets) + 1}_{name}"

@@ -9,13 +9,19 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 
 from wakeful.config.documents import convert
+from wakeful.core.secret_shapes import mask_shapes
+from wakeful.core.variables import has_secret_name, holds_token
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.timing.days import YEARS, check_year
 from wakeful.timing.durations import MAX_YEARS
 from wakeful.timing.text import quote
 from wakeful.timing.zones import DAY
 
 T = TypeVar("T")
+
+NO_TIMEOUT = "365 days"
+"""For what another tool lets run for ever. This is the longest that a job may."""
 
 _LATEST = datetime(YEARS.stop, 1, 1, tzinfo=UTC).timestamp()
 
@@ -33,6 +39,8 @@ class Foreign(Struct, kw_only=True):
     """The cron expression stands only for its first match after this."""
     usual_tz: str | None = None
     """The zone that the tool is set to, for a job that names none."""
+    jitter: float = 0
+    """Seconds of random delay, which are shortened if its runs are closer than that."""
     secrets: dict[str, str] = {}
     """Variables that its command needs, and that must stay out of the store."""
     lost: list[str] = []
@@ -94,6 +102,12 @@ def interval(seconds: float) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def length(seconds: int) -> str:
+    """Never in days: "every 1 day" would mean a time on the clock."""
+    size, unit = next(u for u in ((3600, "h"), (60, "m"), (1, "s")) if seconds % u[0] == 0)
+    return f"{seconds // size}{unit}"
+
+
 def either_day(expression: str) -> str:
     """For tools in which "*/2" restricts a day field, so that either field's days fire."""
     fields = expression.split()
@@ -107,13 +121,19 @@ def from_croniter(expression: str) -> str:
     """That library takes a sixth field, for seconds, last."""
     fields = expression.split()
     if len(fields) > 6:
-        raise Refused(f'"{expression}" names years, and a schedule here cannot.')
+        raise _names_years(expression)
     return either_day(" ".join([*fields[5:], *fields[:5]]))
 
 
 def from_croner(expression: str) -> str:
     """That library counts Sunday as 0 even beside a "?", which here would suggest Quartz."""
+    if len(expression.split()) > 6:
+        raise _names_years(expression)
     return either_day(expression.replace("?", "*"))
+
+
+def _names_years(expression: str) -> Refused:
+    return Refused(f'"{expression}" names years, and a schedule here cannot.')
 
 
 def unknown_schedule(kind: str) -> Refused:
@@ -122,6 +142,30 @@ def unknown_schedule(kind: str) -> Refused:
 
 def undelivered(channel: object) -> str:
     return f"Delivery to {channel} is not carried over. Add a channel, and give it with --to."
+
+
+def stays_in_inbox() -> str:
+    return _(
+        "It sent nothing there, so its results and failures stay in the inbox. --to changes that."
+    )
+
+
+def is_secret(name: str, value: str) -> bool:
+    if has_secret_name(name):
+        return bool(value)
+    return mask_shapes(value) != value or (holds_token(value) and not name.endswith("PATH"))
+
+
+def needing(secrets: dict[str, str], command: str) -> str:
+    """On another machine the command must fail, and not run without its password."""
+    required = (f'"${{{each}:?name it under env in config.toml}}"' for each in secrets)
+    return f": {' '.join(required)}; {command}"
+
+
+def kept_private(secrets: dict[str, str]) -> str:
+    return _("Kept in a private file in wakeful's home, for this job alone: {names}.").format(
+        names=", ".join(secrets)
+    )
 
 
 def unset(**settings: object) -> list[str]:

@@ -10,9 +10,11 @@ from typing import Any
 from msgspec import Struct
 
 from wakeful.config.documents import full_path, read_text
+from wakeful.core.messages import INBOX
 from wakeful.errors import Refused
 from wakeful.importers import foreign
 from wakeful.importers.foreign import Foreign, Format, Record
+from wakeful.language import _
 
 
 class _Schedule(Struct):
@@ -32,6 +34,9 @@ class _Job(Struct):
     name: str | None = None
     prompt: str | None = None
     script: str | None = None
+    monitor_script: str | None = None
+    monitor_url: str | None = None
+    interpreter: str | None = None
     no_agent: bool | None = None
     repeat: _Repeat | None = None
     enabled: bool = True
@@ -42,6 +47,11 @@ class _Job(Struct):
 
 
 _UNSET = ("skills", "skill", "model", "provider", "base_url", "context_from", "enabled_toolsets")
+_NO_WAKE = r'"wakeAgent" *: *false'
+_SAYS_SKIP = (
+    rf"^ *([{{]([^{{]*{_NO_WAKE}.*|.*{_NO_WAKE}[^}}]*)[}}]|\[SILENT]|NO_REPLY)[[:space:]]*$"
+)
+"""A script's last line. The key counts only in the outermost object."""
 
 
 def _read(record: Record) -> Foreign:
@@ -53,17 +63,28 @@ def _read(record: Record) -> Foreign:
     options = {"name": job.name, "workdir": job.workdir, "ask": job.prompt}
     lost = foreign.unset(**{key: record.data.get(key) for key in _UNSET})
     if job.script and job.no_agent:
-        options |= {"ask": None, "run": _command(home, job.script)}
+        options |= {"ask": None, "run": _report(_gate(job, home, job.script))}
     elif job.script:
-        options["only_if"] = _command(home, job.script)
-        lost.append("Its script is now a gate: the agent gets its output only if it exits with 0.")
-    if job.deliver not in (None, "local"):
+        options["only_if"] = _gate(job, home, job.script)
+    if job.monitor_script:
+        options["if_changed"] = _command(job, home, job.monitor_script)
+    elif job.monitor_url:
+        options["if_changed"] = shlex.join(["curl", "-fsSL", "--url", job.monitor_url])
+    if "only_if" in options or "if_changed" in options:
+        lost.append(
+            _("What runs before its prompt has two minutes here. If it fails, so does the run.")
+        )
+    if job.deliver in ("local", ["local"], "", [], None):
+        options["to"] = INBOX
+        lost.append(foreign.stays_in_inbox())
+    else:
         lost.append(foreign.undelivered(job.deliver))
     return Foreign(
         when=_when(job.schedule),
         options={**options, "times": None if job.schedule.kind == "once" else left},
         paused=not job.enabled or job.state == "paused",
         slot=foreign.instant(job.next_run_at) if job.next_run_at else None,
+        gist=Path(job.script).stem if job.script and job.no_agent else None,
         usual_tz=_zone(home),
         lost=lost,
     )
@@ -80,11 +101,30 @@ def _when(schedule: _Schedule) -> str | datetime | timedelta:
     raise foreign.unknown_schedule(schedule.kind)
 
 
-def _command(home: Path, script: str) -> str:
+def _command(job: _Job, home: Path, script: str) -> str:
     """Hermes goes by the ending, not the first line, and runs a script in its own folder."""
     path = full_path(script, home / "scripts")
-    program = "bash" if path.suffix.lower() in (".sh", ".bash") else "python3"
+    python = str(full_path(job.interpreter, home)) if job.interpreter else "python3"
+    program = "bash" if path.suffix.lower() in (".sh", ".bash") else python
     return f"{shlex.join(['cd', str(path.parent)])} && {shlex.join([program, str(path)])}"
+
+
+def _gate(job: _Job, home: Path, script: str) -> str:
+    """Exits with 1 if the script prints nothing or says to skip, and with 2 if it fails."""
+    return (
+        f"out=$({_command(job, home, script)}) || "
+        """{ printf '%s\\n' "$out" "The script's exit status was $?."; exit 2; }; """
+        """printf '%s\\n' "$out" | grep -a '[^[:space:]]' | tail -n 1 | """
+        f"""grep -Eqv {shlex.quote(_SAYS_SKIP)} && printf '%s\\n' "$out\""""
+    )
+
+
+def _report(gate: str) -> str:
+    """Prints what the gate passes on. Standard error is shown only if the script fails."""
+    return (
+        f"exec 3>&1; errors=$(exec 2>&1 >&3; {gate}) || test $? = 1 || "
+        """{ printf '%s\\n' "$errors"; exit 2; }"""
+    )
 
 
 def _zone(home: Path) -> str | None:

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from wakeful.core.messages import INBOX
 from wakeful.errors import Refused
 from wakeful.importers import foreign
 from wakeful.importers.foreign import Foreign, Format, Record
@@ -20,6 +21,7 @@ class _Schedule(Struct, rename="camel"):
 class _Payload(Struct, rename="camel"):
     kind: str
     message: str = ""
+    deliver: bool | None = None
     channel: str | None = None
     origin_channel: str | None = None
 
@@ -41,12 +43,17 @@ def _read(record: Record) -> Foreign:
     if job.payload.kind == "system_event":
         raise Refused("It is one of nanobot's own. See `wakeful heartbeat` and `wakeful dream`.")
     channel = job.payload.origin_channel or job.payload.channel
+    options = {"name": job.name, "ask": job.payload.message, "tz": job.schedule.tz}
+    lost = [foreign.undelivered(channel)] if channel not in (None, "cli") else []
+    # A job that is bound to a chat answers there, whatever `deliver` says.
+    if job.payload.deliver is False and not channel:
+        options["to"], lost = INBOX, [foreign.stays_in_inbox()]
     return Foreign(
         when=_when(job.schedule),
-        options={"name": job.name, "ask": job.payload.message, "tz": job.schedule.tz},
+        options=options,
         paused=not job.enabled,
         slot=foreign.from_milliseconds(job.state.next_run_at_ms if job.state else None),
-        lost=[foreign.undelivered(channel)] if channel not in (None, "cli") else [],
+        lost=lost,
     )
 
 

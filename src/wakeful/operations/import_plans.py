@@ -150,6 +150,9 @@ def _adopted(
             f"The file has it due at {slot.isoformat()}, which is not one of its times in "
             f"{tz}. If that tool used another zone, give it with --tz."
         )
+    if foreign.jitter >= 1 and (gap := job.schedule.shortest_gap()):
+        room = min([gap, *(job.spec.pace_bounds or ())]).total_seconds()
+        job.spec = replace(job.spec, jitter=min(foreign.jitter // 1, room - 1) or None)
     job.state = "paused" if foreign.paused else "active"
     return JobChange("add", job, notes=notes, secrets=foreign.secrets)
 
@@ -184,14 +187,14 @@ def _marks(found: "Found", job: "Foreign") -> list[str]:
 
 
 def _when(job: "Foreign", tz: str, now: datetime) -> str:
+    from wakeful.importers.foreign import length
+
     when = job.when
     if isinstance(when, timedelta):
         seconds = when.total_seconds()
         if not seconds.is_integer():
             raise Refused(f"Its interval, {seconds:g} seconds, is not a whole number of them.")
-        # "Every day" would mean a time on the clock.
-        size, unit = next(u for u in ((3600, "h"), (60, "m"), (1, "s")) if seconds % u[0] == 0)
-        return f"every {int(seconds) // size}{unit}"
+        return f"every {length(int(seconds))}"
     if isinstance(when, str):
         when = when if when.startswith("@") else f"cron {when}"
         if not job.once_after:
