@@ -18,7 +18,10 @@ from wakeful.views.reports import STEP_DONE, plan_view
 
 DRY_RUN = switch("-n", "--dry-run", help="show what would change, and change nothing")
 
-_POLICIES = ("conversation", "agent", "model", "max_tokens", "max_usd", "review", "retries")
+_POLICIES = (
+    *("conversation", "agent", "model", "max_tokens", "max_usd", "review", "retries"),
+    *("pace", "jitter", "nag", "branch"),
+)
 _SIGNS = {"add": "+", "change": "~", "cancel": "-"}
 
 
