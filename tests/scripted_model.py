@@ -51,6 +51,10 @@ class Reply:
     """The finish reason, such as "length"."""
     broken: str | None = None
     """Ends a stream early: "drop" cuts the connection, "end" just stops, "error" sends one."""
+    deltas: tuple | list = ()
+    """Sent as they are, before the text: a provider's own fields."""
+    unlisted: int = 0
+    """Tokens that are counted only in the total."""
 
 
 @dataclass
@@ -67,6 +71,7 @@ class Request:
     size: int
     """The body's length in bytes."""
     headers: dict
+    path: str = ""
 
     @property
     def messages(self):
@@ -107,6 +112,8 @@ class ScriptedModel:
     def __init__(self, script=(), *, name="scripted"):
         self.script, self.name = script, name
         self.requests = []
+        self.loaded, self.context_length = [], 32_768
+        """What Ollama's own API tells."""
         self._lock, self._ids = threading.Lock(), itertools.count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -163,13 +170,23 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
+        if self.path == "/api/ps":
+            model = self.server.model
+            listed = [{"name": n, "context_length": model.context_length} for n in model.loaded]
+            self._send(200, {"models": listed})
+            return
         self._send(200, {"object": "list", "data": [{"id": self.server.model.name}]})
 
     def do_POST(self):
         model = self.server.model
         data = self.rfile.read(int(self.headers["Content-Length"]))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(json.loads(data), len(data), headers)
+        request = Request(json.loads(data), len(data), headers, self.path)
+        if self.path == "/api/chat":
+            name = request.body["model"]
+            model.loaded.append(name if ":" in name else f"{name}:latest")
+            self._send(200, {"done": True, "done_reason": "load"})
+            return
         reply = model.reply_to(request)
         if isinstance(reply, Error):
             error = {"message": reply.message, "type": "error", "code": reply.code}
@@ -202,6 +219,7 @@ class _Handler(BaseHTTPRequestHandler):
             return json.dumps(head | {"choices": [choice]})
 
         events = [chunk({"role": "assistant", "content": ""})]
+        events += [chunk(delta) for delta in reply.deltas]
         events += [chunk({"content": word}) for word in re.findall(r"\s*\S+|\s+", reply.text)]
         events += [chunk({"tool_calls": [{"index": n, **each}]}) for n, each in enumerate(calls)]
         if reply.broken == "error":
@@ -228,4 +246,5 @@ def _usage(request, reply, calls):
         return None
     counted = request.size // 4, len(reply.text + json.dumps(calls)) // 4 + 1
     read, written = counted if reply.usage is True else reply.usage
-    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+    total = read + written + reply.unlisted
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": total}

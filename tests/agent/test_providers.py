@@ -62,7 +62,7 @@ def test_at_hand_finds_keys_and_a_running_ollama(model, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "cap"),
     [
-        ("deepseek:deepseek-flash", "max_tokens"),
+        ("deepseek:deepseek-chat", "max_tokens"),
         ("qwen:qwen-plus", "max_tokens"),
         ("ollama:qwen3:8b", "max_tokens"),
         ("openai:gpt-4o", "max_completion_tokens"),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from wakeful.agent import outside
 from wakeful.agent.providers import PROVIDERS, endpoint
 from wakeful.config.settings import Settings
-from wakeful.core.jobs import DEFAULT_AGENT, Spec
+from wakeful.core.jobs import DEFAULT_AGENT, Spec, provider_of
 from wakeful.core.runners import PRESETS, outside_agent
 from wakeful.errors import Refused
 from wakeful.site import Site
@@ -23,11 +23,12 @@ _OUTSIDE = "wakeful.agent.outside.turn"
 
 def available_agents(site: Site, settings: Settings) -> "Mapping[str, Agent]":
     """The agents that these settings and this environment make usable, by `Spec.agent_name`."""
-    models = {f"model:{prefix}": f"{prefix}:any" for prefix in PROVIDERS}
+    names = (*(f"{prefix}:any" for prefix in PROVIDERS), *settings.models)
+    models = [(f"model:{provider_of(name)}", name) for name in names]
     if settings.model and not settings.agent:
-        models[DEFAULT_AGENT] = settings.model
+        models.append((DEFAULT_AGENT, settings.model))
     built_in = partial(_take_turn, _BUILT_IN, site)
-    agents = {name: built_in for name, model in models.items() if not _model_fault(settings, model)}
+    agents = {name: built_in for name, model in models if not _model_fault(settings, model)}
     for name in (*PRESETS, *settings.agents):
         if name not in PRESETS or not outside.fault(settings, name):
             agents[name] = partial(_take_turn, _OUTSIDE, site, name=name)
@@ -55,7 +56,9 @@ def warm_up(settings: Settings) -> None:
     """Loads what the default agent's first turn would wait for. It blocks for seconds."""
     import_module(_OUTSIDE if settings.agent else _BUILT_IN)
     if not settings.agent:
-        import_module("anthropic" if endpoint(settings).provider == "anthropic" else "openai")
+        from wakeful.agent.client import Client
+
+        Client(endpoint(settings), settings.context_tokens)
 
 
 async def _take_turn(module: str, site: Site, turn: "Turn", **options: str) -> str:

@@ -1,43 +1,31 @@
 """One turn's requests to its model: each one counted, budgeted, streamed and tried again."""
 
 import asyncio
-import itertools
 import json
 from collections.abc import Sequence
-from datetime import timedelta
+from contextlib import suppress
+from functools import partial
 
-from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelAPIError, ModelEmptyResponseError, UnexpectedModelBehavior
+from pydantic_ai.exceptions import ModelAPIError, UnexpectedModelBehavior
 from pydantic_ai.messages import (
     BinaryContent,
     ModelMessage,
     ModelResponse,
-    PartDeltaEvent,
-    PartStartEvent,
-    TextPart,
-    TextPartDelta,
     ToolCallPart,
     UserPromptPart,
 )
-from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
-from wakeful.agent import client, faults
+from wakeful.agent import faults
+from wakeful.agent.client import is_counted
+from wakeful.agent.fallback import Models, Tries
 from wakeful.agent.meter import Meter
-from wakeful.agent.providers import endpoint
 from wakeful.engine import budget
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
-from wakeful.timing import format_duration
+from wakeful.language import _
 
-MAX_OUTPUT = 8192
-"""The most that every provider accepts."""
-WAITS = (2, 4, 8, 16, 32, 60, 60, 60)
-"""Seconds before each further try."""
-WAITS_TO_CONNECT = WAITS[:2]
-"""A person would rather hear at once that the server is not running."""
-LONGEST_WAIT = timedelta(minutes=15)
 IMAGE_TOKENS = 2000
 """Providers scale an image down to about this much."""
 
@@ -67,16 +55,19 @@ class Connection:
 
     def __init__(self, work: Work) -> None:
         self._work, self._settings = work, work.node.site.settings
-        self._endpoint = endpoint(self._settings, work.job.spec.model if work.job else None)
-        self._http = client.http_client(self._endpoint.url)
-        self._model = client.build_model(self._endpoint, self._http)
-        self._price(0, 0)  # Loads the price list while this is still off the loop.
+        self._models = Models(work)
         self._requests = 0
-        self.cap = 0
+        self._cap = 0
         """The output cap of the latest request."""
 
     async def aclose(self) -> None:
-        await asyncio.shield(self._http.aclose())
+        await self._models.aclose()
+
+    async def room(self) -> int:
+        """The size that a request is kept within."""
+        with suppress(ModelAPIError):  # The request meets it again, and knows what to do.
+            await self._models.current.measure()
+        return self._models.current.room
 
     async def reply(
         self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], *, aloud: bool
@@ -85,103 +76,96 @@ class Connection:
         if self._requests >= (limit := self._settings.max_requests):
             raise Failed(f"It reached its limit of {limit} requests in one turn (max_requests).")
         self._requests += 1
-        tries = itertools.count()
+        tries = Tries()
         while True:
+            label = self._models.current.endpoint.label
             try:
-                return await self._paid_request(messages, tools, aloud)
+                response = await self._paid_request(messages, tools, aloud)
             except ModelAPIError as error:
-                tried = next(tries)
-                if with_images(messages) and faults.may_be_about_images(error, tried):
-                    raise faults.ImagesRefused(f"{self._endpoint.label} took no images.") from None
-                await self._wait_out(error, tried)
+                if with_images(messages) and faults.may_be_about_images(error, tries.waits):
+                    raise faults.ImagesRefused(f"{label} took no images.") from None
+                await self._models.recover(error, tries)
             except UnexpectedModelBehavior as error:
-                label = self._endpoint.label
                 raise Failed(f"{label} sent no usable answer: {error.message}") from None
+            else:
+                await self._models.report_change()
+                if not self._found_room_to_think(response):
+                    return response
 
-    async def _wait_out(self, error: ModelAPIError, tried: int) -> None:
-        if not faults.may_pass(error):
-            raise faults.failure(error, self._endpoint) from None
-        work = self._work
-        what = work.node.site.mask(faults.describe(error, self._endpoint))
-        waits = WAITS_TO_CONNECT if work.person and faults.never_connected(error) else WAITS
-        if tried >= len(waits):
-            raise Failed(f"{what} That was the last of {tried + 1} tries.") from None
-        if (seconds := max(waits[tried], error.retry_after or 0)) > LONGEST_WAIT.total_seconds():
-            longest = format_duration(LONGEST_WAIT)
-            raise Failed(f"{what} It asks for a wait of over {longest}.") from None
-        wait = format_duration(timedelta(seconds=round(seconds)))
-        work.emit("status", f"{what} Trying again in {wait}.")
-        await work.node.clock.sleep(seconds)
+    def unfinished(self, reply: ModelResponse) -> str | None:
+        """Why the latest reply is not whole, if it is not."""
+        client = self._models.current
+        if reply.finish_reason == "content_filter":
+            return _("The provider's content filter stopped the answer.")
+        if reply.finish_reason != "length":
+            return None
+        if self._cap < client.output_cap:
+            text = _(
+                "The model's answer was cut off at {cap} tokens, which is all that the run's "
+                "budget had left. Ask for less at a time, or raise max_tokens or max_usd."
+            )
+        else:
+            text = _(
+                "The model's answer was cut off at {cap} tokens. Ask for less at a time, or set a "
+                "higher output_tokens under {table} in config.toml."
+            )
+        return text.format(cap=f"{self._cap:,}", table=client.endpoint.table)
+
+    def _found_room_to_think(self, response: ModelResponse) -> bool:
+        """Raises the cap of a model that was not known to think, and spent it all on thinking."""
+        client, usage = self._models.current, response.usage
+        thought = response.thinking or usage.details.get("reasoning_tokens")
+        if response.finish_reason != "length" or response.text or not thought:
+            return False
+        before, client.thinks = client.output_cap, True
+        if more := self._cap == before < client.output_cap:
+            self._work.emit("status", _("The model needs more room to think. Asking again."))
+        return more
 
     async def _paid_request(
         self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition], aloud: bool
     ) -> ModelResponse:
-        work = self._work
-        wanted = max(budget.LEAST_OUTPUT, min(MAX_OUTPUT, self._settings.context_tokens // 4))
-        reservation = await budget.reserve(
-            work, self._endpoint.model, estimate(messages, tools), wanted, self._price
+        work, client, size = self._work, self._models.current, estimate(messages, tools)
+        await client.measure()
+        if client.drops_messages and size + client.output_cap > (window := client.window or 0):
+            raise faults.too_small(client.endpoint, window, size + client.output_cap)
+        booked = await budget.reserve(
+            work, client.endpoint.model, size, client.output_cap, self._price
         )
-        self.cap = reservation.max_output
-        meter = Meter(reservation.ceiling, work.node.clock)
+        self._cap, meter = booked.max_output, Meter(booked.ceiling, work.node.clock)
+        on_text = partial(work.emit, "text") if aloud else None
         try:
-            response = await self._stream(messages, tools, aloud, meter)
+            response = await client.request(messages, tools, self._cap, meter, on_text)
         except (Exception, asyncio.CancelledError) as error:
             if isinstance(error, ModelAPIError) and faults.was_free(error) and not meter.fault:
-                await budget.settle(work, reservation, 0, 0.0)
+                await budget.settle(work, booked, 0, 0.0)
             else:
-                await self._settle_unreported(reservation, meter)
+                await self._settle_unreported(booked, meter)
             if meter.fault and isinstance(error, Exception):
                 raise Failed(
-                    f"{self._endpoint.label} {meter.fault}, so wakeful stopped reading. It had "
-                    f"asked for {self.cap:,} tokens at most."
+                    f"{client.endpoint.label} {meter.fault}, so wakeful stopped reading. It had "
+                    f"asked for {self._cap:,} tokens at most."
                 ) from None
             raise
-        usage = response.usage
-        if measured := usage.input_tokens and not usage.unmeasured_requests:
-            usage.output_tokens = meter.output_tokens(usage.output_tokens)
-            usd = client.price(self._endpoint, usage, work.node.clock.now())
-            await budget.settle(work, reservation, usage.total_tokens, usd)
+        if is_counted(response):
+            usage, reported = response.usage, response.usage.output_tokens
+            usage.output_tokens = meter.output_tokens(reported)
+            usd, doubted = (
+                client.cost(response, work.node.clock.now()),
+                usage.output_tokens != reported,
+            )
+            await budget.settle(work, booked, usage.total_tokens, usd, estimated=doubted)
         else:
-            await self._settle_unreported(reservation, meter)
-        # The client reports "stop" for a stream that merely ended. Its details tell the two apart.
-        said_so = (response.provider_details or {}).get("finish_reason")
-        if response.finish_reason == "error" or not (
-            said_so or (measured and response.finish_reason)
-        ):
-            raise ModelEmptyResponseError(self._endpoint.name, "it stopped before the end")
+            await self._settle_unreported(booked, meter)
+        client.require_whole(response)
         return response
 
-    async def _settle_unreported(self, reservation: budget.Reservation, meter: Meter) -> None:
+    async def _settle_unreported(self, booked: budget.Reservation, meter: Meter) -> None:
         """The booking stands, unless more than that arrived."""
-        if meter.tokens > reservation.max_output:
-            used = reservation.input_tokens, meter.tokens
-            await budget.settle(self._work, reservation, sum(used), self._price(*used))
-
-    async def _stream(
-        self,
-        messages: Sequence[ModelMessage],
-        tools: Sequence[ToolDefinition],
-        aloud: bool,
-        meter: Meter,
-    ) -> ModelResponse:
-        self._http.event_hooks = {"response": [meter.watch]}
-        async with model_request_stream(
-            self._model,
-            messages,
-            model_settings={"max_tokens": self.cap},
-            model_request_parameters=ModelRequestParameters(function_tools=list(tools)),
-            instrument=False,
-        ) as stream:
-            async for event in stream:
-                meter.count_event(event)
-                match event:
-                    case (
-                        PartStartEvent(part=TextPart(content=text))
-                        | PartDeltaEvent(delta=TextPartDelta(content_delta=text))
-                    ) if aloud and text:
-                        self._work.emit("text", text)
-        return stream.get()
+        if meter.tokens > booked.max_output:
+            used = booked.input_tokens, meter.tokens
+            await budget.settle(self._work, booked, sum(used), self._price(*used), estimated=True)
 
     def _price(self, input_tokens: int, output_tokens: int) -> float | None:
         usage = RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens)
-        return client.price(self._endpoint, usage, self._work.node.clock.now())
+        return self._models.current.price(usage, self._work.node.clock.now())

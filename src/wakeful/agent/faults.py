@@ -9,6 +9,7 @@ from wakeful.agent.providers import Endpoint
 from wakeful.core.messages import clip
 from wakeful.core.secret_shapes import mask_error
 from wakeful.engine.failures import Failed
+from wakeful.language import _
 
 _PASSING = (
     errors.ModelRateLimitError,
@@ -19,6 +20,9 @@ _PASSING = (
 )
 _TOO_LONG = re.compile(r"context.(size|length|window)|range of input length", re.I)
 """How llama.cpp and Qwen word an overflow, which the client does not recognise."""
+_UNPAID = ("Arrearage", "AllocationQuota.FreeTierOnly")
+"""Qwen's codes for an empty balance."""
+_RETIRED = ("model_decommissioned", "model_deprecated")
 
 
 class Overflow(Failed):
@@ -35,10 +39,27 @@ def may_be_about_images(error: ModelAPIError, tried: int) -> bool:
     return status in (400, 404, 413, 415, 422) or (status == 500 and tried > 0)
 
 
-def may_pass(error: ModelAPIError) -> bool:
+def may_pass(error: ModelAPIError, endpoint: Endpoint) -> bool:
+    if endpoint.service == "qwen" and error.provider_error_code == "insufficient_quota":
+        return True  # It is Qwen's code for its limit of tokens in a minute.
     if isinstance(error, errors.ModelQuotaExceededError | errors.ModelRequestRejectedError):
         return False
     return isinstance(error, _PASSING) or error.in_stream
+
+
+def is_out_of_use(error: ModelAPIError) -> bool:
+    """Whether the quota is spent or the model is retired, so that another model may do."""
+    return _is_unpaid(error) or _is_gone(error)
+
+
+def _is_unpaid(error: ModelAPIError) -> bool:
+    return isinstance(error, errors.ModelQuotaExceededError) or error.provider_error_code in _UNPAID
+
+
+def _is_gone(error: ModelAPIError) -> bool:
+    gone = isinstance(error, ModelHTTPError) and error.status_code in (404, 410)
+    named = isinstance(error, errors.ModelNotFoundError) or error.provider_error_code in _RETIRED
+    return gone or named
 
 
 def never_connected(error: ModelAPIError) -> bool:
@@ -52,7 +73,8 @@ def was_free(error: ModelAPIError) -> bool:
 def describe(error: ModelAPIError, endpoint: Endpoint) -> str:
     if never_connected(error):
         return f"{endpoint.label} cannot be reached at {endpoint.url}."
-    body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
+    body = error.body[0] if isinstance(error.body, list) and error.body else error.body  # Gemini
+    body = body.get("error", body) if isinstance(body, dict) else body
     said = (body.get("message", body) if isinstance(body, dict) else body) or error.message
     words = clip(" ".join(mask_error(clip(str(said), 20_000)).split()), 400).rstrip(".")
     if isinstance(error, ModelHTTPError) and not error.in_stream:
@@ -66,11 +88,27 @@ def failure(error: ModelAPIError, endpoint: Endpoint) -> Failed:
     if isinstance(error, errors.ModelContextWindowExceededError) or (
         isinstance(error, errors.ModelRequestRejectedError) and _TOO_LONG.search(what)
     ):
-        return Overflow(f"{what} Send less, or set context_tokens to what the model can hold.")
+        advice = _("Send less, or set context_tokens under {table} to what the model can hold.")
+        return Overflow(f"{what} {advice.format(table=endpoint.table)}")
+    if _is_unpaid(error):
+        return Failed(f"{what} Check the account's balance and spending limits.")
     if isinstance(error, errors.ModelAuthenticationError):
         return Failed(f"{what} Check the key in {endpoint.key_source}.")
-    if isinstance(error, errors.ModelNotFoundError):
+    if _is_gone(error):
         return Failed(f'{what} Check that {endpoint.url} has the model "{endpoint.name}".')
-    if isinstance(error, errors.ModelQuotaExceededError):
-        return Failed(f"{what} Check the account's balance and spending limits.")
     return Failed(what)
+
+
+def too_small(endpoint: Endpoint, window: int, needed: int) -> Overflow:
+    text = _(
+        "Ollama gives {model} a context of {window} tokens, and this request needs about {needed} "
+        "with its answer. Ollama would drop its start, so it was not sent."
+    ).format(model=endpoint.name, window=f"{window:,}", needed=f"{needed:,}")
+    return Overflow(f"{text} {enlarge_context()}")
+
+
+def enlarge_context() -> str:
+    return _(
+        "Raise the context length in Ollama's settings, or start it with "
+        "`OLLAMA_CONTEXT_LENGTH=32768 ollama serve`."
+    )

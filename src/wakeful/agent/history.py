@@ -12,13 +12,14 @@ from pydantic_ai.messages import (
     ModelResponse,
     SystemPromptPart,
     TextPart,
+    ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
 )
 
 from wakeful.agent.connection import Connection, estimate
-from wakeful.agent.transcript import TurnPart, steps
+from wakeful.agent.transcript import Thinking, TurnPart, steps
 from wakeful.core.messages import Message, as_data, clip
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
@@ -34,6 +35,7 @@ OLD_PROMPT_CHARS = 300
 OLD_ANSWER_CHARS = 8000
 SUMMARY_CHARS = 4000
 MESSAGES_PER_JOB = 2
+OLD_THINKING_CHARS = 4000
 
 NO_ANSWER = "(This turn ended without an answer.)"
 NO_RESULT = "The turn ended before this call returned. It may or may not have taken effect."
@@ -178,6 +180,15 @@ def user_message(*texts: str, images: Sequence[BinaryContent] = ()) -> ModelRequ
     return ModelRequest([UserPromptPart([text, *images] if images else text)])
 
 
+def thinking_of(reply: ModelResponse) -> Thinking | None:
+    """Signed thinking is not kept, since it holds only for the very request that led to it."""
+    parts = [part for part in reply.parts if isinstance(part, ThinkingPart)]
+    if not parts or parts[0].id != "reasoning_content" or any(part.signature for part in parts):
+        return None
+    text = clip("".join(part.content for part in parts), OLD_THINKING_CHARS)
+    return Thinking(text, parts[0].provider_name or "")
+
+
 def _replayed(turn: SavedTurn) -> list[ModelMessage]:
     """A person's turn comes back whole, and a scheduled one as its answer."""
     own = [step for step in steps(turn.transcript) if not step.delegated] if turn.attended else []
@@ -204,8 +215,13 @@ def _exchanges(own: list[TurnPart]) -> Iterator[ModelMessage]:
         if by_model:
             calls = [step for step in found if step.role == "call"]
             texts = [TextPart(step.text) for step in found if step.role in answer]
+            thoughts = [
+                ThinkingPart(each.text, id="reasoning_content", provider_name=each.provider)
+                for step in calls
+                if (each := step.thinking)
+            ]
             yield ModelResponse(
-                [*texts, *(ToolCallPart(c.tool or "", c.text, c.id) for c in calls)]
+                [*thoughts, *texts, *(ToolCallPart(c.tool or "", c.text, c.id) for c in calls)]
             )
         elif calls:
             yield _results(calls, found)

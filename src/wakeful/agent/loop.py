@@ -9,13 +9,13 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from msgspec.structs import replace
-from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import ModelRequest, ToolCallPart, ToolReturnPart
 
 from wakeful.agent.attachments import Attachments, attachments
 from wakeful.agent.connection import Connection
 from wakeful.agent.context import Context
 from wakeful.agent.corrections import corrected
-from wakeful.agent.history import History, user_message
+from wakeful.agent.history import History, thinking_of, user_message
 from wakeful.agent.prompt import system_prompt, time_note
 from wakeful.agent.record import Record
 from wakeful.agent.tool_choice import check_answer, equipped
@@ -65,15 +65,16 @@ class Loop:
             reply = await context.send(self.model, aloud=not self.delegated)
             text, calls = (reply.text or "").strip(), reply.tool_calls
             said = TurnPart("assistant", text)
-            if fault := self._unfinished(reply):
+            if fault := self.model.unfinished(reply):
                 await self._save(said)
                 raise Failed(fault)
             if not calls:
                 await self._save(said, answer=text)
                 return text
-            made = (
+            made = [
                 TurnPart("call", c.args_as_json_str(), c.tool_name, c.tool_call_id) for c in calls
-            )
+            ]
+            made[0] = replace(made[0], thinking=thinking_of(reply))
             await self._save(said, *made)
             context.messages += [reply, ModelRequest(await self._answer(calls))]
             self.tools.check_progress()
@@ -89,7 +90,7 @@ class Loop:
             TurnPart("user", message), TurnPart("context", files), TurnPart("context", now)
         )
         system = await asyncio.to_thread(system_prompt, turn, delegated=self.delegated)
-        limit = site.settings.context_tokens
+        limit = await self.model.room()
         context = Context(system, self.history, self.tools.definitions, limit)
         sent = self.history.sent_by_jobs(limit // 3)
         context.messages.append(user_message(site.mask(message), files, sent, now, images=images))
@@ -107,16 +108,6 @@ class Loop:
             results += [TurnPart("result", TOO_MANY, c.tool_name, c.tool_call_id) for c in rest]
             await self._save(*results[MAX_CALLS:])
         return [ToolReturnPart(step.tool or "", step.text, step.id) for step in results]
-
-    def _unfinished(self, reply: ModelResponse) -> str | None:
-        if reply.finish_reason == "length":
-            return (
-                f"The model's answer was cut off at {self.model.cap:,} tokens. Ask for less at a "
-                "time, or raise max_tokens if the run's budget was nearly spent."
-            )
-        if reply.finish_reason == "content_filter":
-            return "The provider's content filter stopped the answer."
-        return None
 
     async def _save(self, *steps: TurnPart, answer: str | None = None) -> None:
         marked = [replace(s, delegated=self.delegated) for s in steps if s.text or s.tool]

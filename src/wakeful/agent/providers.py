@@ -7,36 +7,86 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from wakeful.config.settings import Settings
-from wakeful.core.jobs import CUSTOM
+from wakeful.config.settings import ModelFacts, Settings
+from wakeful.core.jobs import CUSTOM, provider_of
 from wakeful.errors import Refused
+from wakeful.language import _
 
 
 class Provider(NamedTuple):
     label: str
     url: str | None = None
+    """None if the person has to name the server."""
     key_variable: str | None = None
     suggested: str | None = None
+    key_page: str | None = None
+    """Where a person gets a key."""
+    other_variable: str | None = None
+    """Another name under which people keep the key."""
+
+    @property
+    def exported(self) -> str | None:
+        """The variable that holds its key here, if one does."""
+        names = filter(None, (self.key_variable, self.other_variable))
+        return next((name for name in names if os.environ.get(name, "").strip()), None)
 
 
+# fmt: off
 PROVIDERS = {
     "deepseek": Provider(
-        "DeepSeek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-flash"
-    ),
+        "DeepSeek", "https://api.deepseek.com",
+        "DEEPSEEK_API_KEY", "deepseek-flash", "https://platform.deepseek.com/api_keys"),
     "qwen": Provider(
-        "Qwen",
-        "https://dashscope.aliyuncs.com/compatible-mode/v1",
-        "DASHSCOPE_API_KEY",
-        "qwen-plus",
-    ),
-    "openai": Provider("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6-luna"),
+        "Qwen", "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        "DASHSCOPE_API_KEY", "qwen-plus", "https://bailian.console.aliyun.com"),
+    "openai": Provider(
+        "OpenAI", "https://api.openai.com/v1",
+        "OPENAI_API_KEY", "gpt-6-luna", "https://platform.openai.com/api-keys"),
     "anthropic": Provider(
-        "Anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-6"
-    ),
+        "Anthropic", "https://api.anthropic.com",
+        "ANTHROPIC_API_KEY", "claude-sonnet-5-6", "https://platform.claude.com/settings/keys"),
+    "gemini": Provider(
+        "Gemini", "https://generativelanguage.googleapis.com/v1beta/openai",
+        "GEMINI_API_KEY", "gemini-3.8-flash", "https://aistudio.google.com/apikey",
+        "GOOGLE_API_KEY"),
+    "openrouter": Provider(
+        "OpenRouter", "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY", "openai/gpt-6-luna", "https://openrouter.ai/keys"),
+    "moonshot": Provider(
+        "Moonshot", "https://api.moonshot.ai/v1",
+        "MOONSHOT_API_KEY", "kimi-k2.6", "https://platform.moonshot.ai/console/api-keys",
+        "MOONSHOTAI_API_KEY"),
+    "zai": Provider(
+        "Z.AI", "https://api.z.ai/api/paas/v4",
+        "ZAI_API_KEY", "glm-5.3-flash", "https://z.ai/manage-apikey/apikey-list"),
+    "xai": Provider(
+        "xAI", "https://api.x.ai/v1",
+        "XAI_API_KEY", "grok-4.3", "https://console.x.ai"),
+    "groq": Provider(
+        "Groq", "https://api.groq.com/openai/v1",
+        "GROQ_API_KEY", "openai/gpt-oss-120b", "https://console.groq.com/keys"),
+    "cerebras": Provider(
+        "Cerebras", "https://api.cerebras.ai/v1",
+        "CEREBRAS_API_KEY", "gpt-oss-120b", "https://cloud.cerebras.ai"),
+    "together": Provider(
+        "Together AI", "https://api.together.xyz/v1",
+        "TOGETHER_API_KEY", "openai/gpt-oss-120b", "https://api.together.ai/settings/api-keys"),
+    "fireworks": Provider(
+        "Fireworks", "https://api.fireworks.ai/inference/v1",
+        "FIREWORKS_API_KEY", "accounts/fireworks/models/gpt-oss-120b", "https://app.fireworks.ai"),
+    "azure": Provider("Azure", None, "AZURE_OPENAI_API_KEY", None, "https://ai.azure.com"),
     "ollama": Provider("Ollama", "http://127.0.0.1:11434/v1"),
     CUSTOM: Provider("The model server"),
 }
+"""By the prefix of a model's name."""
+# fmt: on
 
+_SERVICES = {urlsplit(each.url).netloc: name for name, each in PROVIDERS.items() if each.url} | {
+    "api.moonshot.cn": "moonshot",
+    "dashscope-intl.aliyuncs.com": "qwen",
+    "dashscope-us.aliyuncs.com": "qwen",
+}
+OLLAMA_PORT = 11434
 OLLAMA_MODELS_OFFERED = 3
 
 
@@ -48,6 +98,7 @@ class Endpoint(NamedTuple):
     key: str | None
     key_source: str
     """The setting or variable to look at when the key is refused."""
+    facts: ModelFacts = ModelFacts()
 
     @property
     def label(self) -> str:
@@ -56,6 +107,22 @@ class Endpoint(NamedTuple):
     @property
     def model(self) -> str:
         return self.name if self.provider == CUSTOM else f"{self.provider}:{self.name}"
+
+    @property
+    def table(self) -> str:
+        """The heading of its facts in the config."""
+        return f'[models."{self.provider}:{self.name}"]'
+
+    @property
+    def service(self) -> str:
+        """The provider whose ways the server has. A `base_url` may lead to one that has a name."""
+        if self.provider not in (CUSTOM, "openai"):
+            return self.provider
+        parts = urlsplit(self.url)
+        if parts.port == OLLAMA_PORT:
+            return "ollama"
+        found = _SERVICES.get(parts.netloc, self.provider)
+        return self.provider if found == "anthropic" else found  # This is its OpenAI route.
 
 
 def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
@@ -66,37 +133,42 @@ def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
     provider = PROVIDERS[prefix]
     if not name:
         raise Refused(f'"{model}" names no model. Write it as "{prefix}:NAME".')
+    tables = (facts for key, facts in settings.models.items() if _split(key) == (prefix, name))
+    facts = next(tables, ModelFacts())
     # `base_url` and `api_key` go with the configured model, and never to another provider.
     configured = prefix in (CUSTOM, _split(settings.model or "")[0])
-    url = (configured and settings.base_url) or _usual_url(prefix)
+    url = facts.base_url or (configured and settings.base_url) or _usual_url(prefix)
     if not url:
-        prefixes = ", ".join(f"{each}:" for each in PROVIDERS if each != CUSTOM)
-        raise Refused(
-            f'The model "{model}" has no server. Start its name with one of {prefixes} or add '
-            'a line such as base_url = "http://127.0.0.1:8080/v1" to config.toml.'
-        )
+        raise _no_server(model, prefix)
     _check_url(url)
-    if (configured and settings.api_key) or not provider.key_variable:
+    if prefix == "azure" and not url.rstrip("/").endswith("/v1"):
+        url = url.rstrip("/").removesuffix("/openai") + "/openai/v1"
+    if facts.base_url and _split(settings.model or "") != (prefix, name):
+        configured = False
+    key: str | None
+    if facts.api_key:
+        key, source = facts.api_key, f'api_key under [models."{prefix}:{name}"]'
+    elif (configured and settings.api_key) or not provider.key_variable:
         key = settings.api_key if configured else None
         source = (
             "WAKEFUL_API_KEY" if os.environ.get("WAKEFUL_API_KEY") else "api_key in config.toml"
         )
-    elif key := os.environ.get(provider.key_variable, "").strip():
-        source = provider.key_variable
+    elif variable := provider.exported:
+        key, source = os.environ[variable].strip(), variable
     else:
         line = ', or add api_key = "…" to config.toml' if configured else ""
         raise Refused(f"{model} needs a key. Set {provider.key_variable}{line}.")
     if key and not (key.isascii() and key.isprintable()):
         raise Refused(f"{source} holds a character that no key has. Paste the key again.")
-    return Endpoint(prefix, name, url, key, source)
+    return Endpoint(prefix, name, url, key, source, facts)
 
 
 def at_hand() -> list[tuple[str, str]]:
     """A `model` setting and a label for each model that needs no more set-up than that line."""
     found = [
-        (f"{prefix}:{provider.suggested}", f"{provider.label}, with {provider.key_variable}")
+        (f"{prefix}:{provider.suggested}", f"{provider.label}, with {provider.exported}")
         for prefix, provider in PROVIDERS.items()
-        if provider.key_variable and os.environ.get(provider.key_variable, "").strip()
+        if provider.suggested and provider.exported
     ]
     if pulled := _ollama_models():
         found += [(f"ollama:{name}", f"Ollama, with {name}") for name in pulled]
@@ -106,13 +178,30 @@ def at_hand() -> list[tuple[str, str]]:
 
 
 def _split(model: str) -> tuple[str, str]:
-    prefix, _, name = model.partition(":")
-    return (prefix, name.strip()) if prefix in PROVIDERS else (CUSTOM, model)
+    prefix, name = provider_of(model), model.partition(":")[2].strip()
+    return (prefix, name) if prefix != CUSTOM or model.startswith(f"{CUSTOM}:") else (CUSTOM, model)
 
 
 def _usual_url(prefix: str) -> str | None:
+    if prefix == "azure":
+        return os.environ.get("AZURE_BASE_URL") or os.environ.get("AZURE_OPENAI_ENDPOINT")
     usual = PROVIDERS[prefix].url
     return usual and (os.environ.get(f"{prefix.upper()}_BASE_URL") or usual)
+
+
+def _no_server(model: str, prefix: str) -> Refused:
+    if prefix == "azure":
+        text = _(
+            "{model} needs the address of your resource. Set AZURE_OPENAI_ENDPOINT, or add a line "
+            'such as base_url = "https://NAME.openai.azure.com" to config.toml.'
+        )
+    else:
+        text = _(
+            'The model "{model}" has no server. Start its name with one of {prefixes} or add '
+            'a line such as base_url = "http://127.0.0.1:8080/v1" to config.toml.'
+        )
+    prefixes = ", ".join(f"{each}:" for each in PROVIDERS if each != CUSTOM)
+    return Refused(text.format(model=model, prefixes=prefixes))
 
 
 def _check_url(url: str) -> None:

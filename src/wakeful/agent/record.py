@@ -21,7 +21,14 @@ class Record:
         if turn.bare and turn.conversation:
             return  # It has not seen the conversation, so it does not join it.
         mask = node.site.mask
-        added = [replace(step, text=mask(step.text)) for step in new]
+        added = [
+            replace(
+                step,
+                text=mask(step.text),
+                thinking=step.thinking and replace(step.thinking, text=mask(step.thinking.text)),
+            )
+            for step in new
+        ]
         held = await node.write(
             node.store.conversations.save_turn,
             turn.work.run,

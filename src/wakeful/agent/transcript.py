@@ -9,6 +9,13 @@ Role = Literal["user", "context", "assistant", "call", "result", "correction"]
 `correction` is what it added to an answer that claimed more than the turn did."""
 
 
+class Thinking(msgspec.Struct, frozen=True):
+    """What a model thought before it called tools. Kimi and DeepSeek want it sent back."""
+
+    text: str
+    provider: str
+
+
 class TurnPart(msgspec.Struct, frozen=True, omit_defaults=True):
     """One message, tool call or tool result of a turn."""
 
@@ -20,6 +27,7 @@ class TurnPart(msgspec.Struct, frozen=True, omit_defaults=True):
     """Pairs a call with its result."""
     delegated: bool = False
     """A subagent took this step. It is on record, and no part of the conversation."""
+    thinking: Thinking | None = None
 
 
 def steps(transcript: str) -> list[TurnPart]:

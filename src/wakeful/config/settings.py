@@ -41,6 +41,27 @@ class Program(Struct, frozen=True, forbid_unknown_fields=True):
         return _argv(self.command)
 
 
+class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What wakeful cannot look up about a model."""
+
+    input_usd: Annotated[float, Meta(ge=0, le=1e6)] | None = None
+    """For a million tokens."""
+    output_usd: Annotated[float, Meta(ge=0, le=1e6)] | None = None
+    context_tokens: Annotated[int, Meta(ge=1024)] | None = None
+    """What the model can hold: a request and its answer together."""
+    output_tokens: Annotated[int, Meta(ge=128)] | None = None
+    """The most for one answer, thinking included."""
+    base_url: str | None = None
+    api_key: str | None = None
+    api: Literal["chat", "responses"] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.input_usd is None) != (self.output_usd is None):
+            raise ValueError("Give both input_usd and output_usd, or neither")
+        if self.context_tokens and (self.output_tokens or 0) >= self.context_tokens:
+            raise ValueError("Make output_tokens less than context_tokens, which includes it")
+
+
 class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
     command: tuple[str, ...] = ()
     env: dict[str, str] = {}
@@ -140,6 +161,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     api_key: str | None = None
     context_tokens: Count = 32_000
     """A conversation is compacted before its requests pass this size."""
+    fallback_models: tuple[str, ...] = ()
+    models: dict[str, ModelFacts] = {}
     agent: str | None = None
     agents: dict[str, Program] = {}
     mcp: dict[str, McpServer] = {}
@@ -194,6 +217,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         for connection in self.connections.values():
             values += [connection.token, connection.app_token or ""]
         values += [login.password or "" for login in (*self.mail.values(), *self.caldav.values())]
+        values += [facts.api_key or "" for facts in self.models.values()]
         for server in self.mcp.values():
             values += [server.url or "", *server.env.values(), *server.headers.values()]
             values += [value.rpartition(" ")[2] for value in server.headers.values()]
@@ -201,8 +225,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return [self.api_key or "", *values, *(w for w in words if re.search(r"\d", w))]
 
 
-_LISTS = ("to", "env", "readable", "labels")
-_TABLES = ("agents", "caldav", "channels", "connections", "mail", "mcp")
+_LISTS = ("fallback_models", "to", "env", "readable", "labels")
+_TABLES = ("agents", "caldav", "channels", "connections", "mail", "mcp", "models")
 
 
 class Home:
@@ -316,7 +340,7 @@ def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> S
     for key in _LISTS:
         if isinstance(text := values.get(key), str):
             values[key] = [word.strip() for word in text.split(",") if word.strip()]
-    for key, kind in (("mail", Mailbox), ("caldav", CalendarServer)):
+    for key, kind in (("mail", Mailbox), ("caldav", CalendarServer), ("models", ModelFacts)):
         if isinstance(accounts := values.get(key), dict):
             for name, account in accounts.items():  # One by one, so that an error names it.
                 convert(account, kind, f"{place}: [{key}.{name}]")

@@ -29,7 +29,12 @@ OWN_AGENT = "program"
 
 CUSTOM = "custom"
 """The provider that stands for whatever server `base_url` names."""
-_NAMED_PROVIDERS = ("deepseek", "qwen", "openai", "anthropic", "ollama")
+_NAMED_PROVIDERS = (
+    *("deepseek", "qwen", "openai", "anthropic", "gemini", "openrouter", "moonshot", "zai"),
+    *("xai", "groq", "cerebras", "together", "fireworks", "azure", "ollama"),
+)
+_OTHER_NAMES = {"google": "gemini", "moonshotai": "moonshot", "alibaba": "qwen"}
+"""What pydantic-ai calls them."""
 
 DEFAULT_TIMEOUT = 3600.0
 
@@ -323,7 +328,7 @@ class Job(Struct, gc=False):
 
 def provider_of(model: str) -> str:
     prefix = model.partition(":")[0]
-    return prefix if prefix in _NAMED_PROVIDERS else CUSTOM
+    return prefix if prefix in _NAMED_PROVIDERS else _OTHER_NAMES.get(prefix, CUSTOM)
 
 
 def conversation_key(name: str, workdir: str) -> str:

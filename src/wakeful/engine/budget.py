@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, time, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from wakeful.core.facts import Fact, fact
@@ -18,6 +18,8 @@ from wakeful.timing import After, Webhook
 Price = Callable[[int, int], float | None]
 """The cost of so many input and output tokens, or None if it is not known."""
 
+RunLimit = Literal["max_tokens", "max_usd"]
+
 LEAST_OUTPUT = 128
 """A request with less room than this for its answer is not worth making."""
 LEAST_USD = 0.001
@@ -28,9 +30,11 @@ TIED_UP_SECONDS = 2.0
 
 
 class OverBudget(WakefulError):
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, limit: RunLimit | None = None) -> None:
         super().__init__(outcome.error or (outcome.reason and reason_text(outcome.reason)))
         self.outcome = outcome
+        self.limit = limit
+        """Which of the run's own limits was reached, if that is why."""
 
 
 class Reservation(NamedTuple):
@@ -51,14 +55,17 @@ async def reserve(
         booked := await work.node.write(_book, work, model, input_tokens, max_output, price)
     ):
         await work.node.clock.sleep(TIED_UP_SECONDS)
-    if isinstance(booked, Outcome):
-        raise OverBudget(booked)
+    if isinstance(booked, OverBudget):
+        raise booked
     work.asked_model = True
     return booked
 
 
-async def settle(work: Work, reservation: Reservation, tokens: int, usd: float | None) -> None:
-    await work.node.write(work.node.store.ledger.settle, work.run, reservation.entry, tokens, usd)
+async def settle(
+    work: Work, reservation: Reservation, tokens: int, usd: float | None, *, estimated: bool = False
+) -> None:
+    ledger = work.node.store.ledger
+    await work.node.write(ledger.settle, work.run, reservation.entry, tokens, usd, estimated)
 
 
 class Purse(NamedTuple):
@@ -81,12 +88,12 @@ def purses(work: Work) -> list[Purse]:
 
 def _book(
     work: Work, model: str, input_tokens: int, max_output: int, price: Price
-) -> Reservation | Outcome | None:
+) -> Reservation | OverBudget | None:
     """None means not yet. A refusal is returned, not raised, so that its alert is committed."""
     site, run, job = work.node.site, work.run, work.job
     store, settings, now = site.store, site.settings, site.clock.now()
     if not store.runs.is_held(run):
-        return Outcome(state="interrupted", error="its node lost hold of it")
+        return OverBudget(Outcome(state="interrupted", error="its node lost hold of it"))
     needed = max(price(input_tokens, LEAST_OUTPUT) or 0, LEAST_USD)
     if any(purse.held and purse.left < needed for purse in purses(work)):
         return None
@@ -95,8 +102,8 @@ def _book(
         store.alerts.report(problem, site.tz, now)
         why = fact("over_budget", limit=problem.detail)
         if job is None:
-            return Outcome(state="failed", error=f"It was stopped, {reason_text(why)}.")
-        return _out_of_the_day(work, job, why)
+            return OverBudget(Outcome(state="failed", error=f"It was stopped, {reason_text(why)}."))
+        return OverBudget(_out_of_the_day(work, job, why))
 
     max_tokens = (job and job.spec.max_tokens) or settings.max_tokens
     max_usd = (job and job.spec.max_usd) or settings.max_usd
@@ -104,10 +111,10 @@ def _book(
     least = min(LEAST_OUTPUT, max_output)
     output = min(max_output, max_tokens - spent.tokens - input_tokens)
     if output < least:
-        return _stopped(f"{max_tokens:,} tokens (max_tokens)", f"{spent.tokens:,}")
+        return _stopped("max_tokens", f"{max_tokens:,} tokens", f"{spent.tokens:,}")
     while (usd := price(input_tokens, output)) is not None and spent.known_usd + usd > max_usd:
         if (output := output // 2) < least:
-            return _stopped(f"${max_usd:g} (max_usd)", f"${spent.known_usd:.4f}")
+            return _stopped("max_usd", f"${max_usd:g}", f"${spent.known_usd:.4f}")
     entry = store.ledger.reserve(run, day, model, input_tokens + output, usd)
     ceiling = min(LEEWAY * output, max_tokens - spent.tokens - input_tokens)
     while ceiling > output and spent.known_usd + (price(input_tokens, ceiling) or 0) > max_usd:
@@ -147,6 +154,6 @@ def _out_of_the_day(work: Work, job: Job, why: Fact) -> Outcome:
     return Outcome(state="skipped", reason=why)
 
 
-def _stopped(limit: str, spent: str) -> Outcome:
-    error = f"Its next request would pass its limit of {limit}; it had used {spent}."
-    return Outcome(state="failed", error=error)
+def _stopped(limit: RunLimit, amount: str, spent: str) -> OverBudget:
+    error = f"Its next request would pass its limit of {amount} ({limit}); it had used {spent}."
+    return OverBudget(Outcome(state="failed", error=error), limit)

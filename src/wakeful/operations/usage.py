@@ -40,6 +40,11 @@ def daily_limit_reached(site: Site) -> str | None:
     return site.settings.daily_limit_reached(today.tokens, today.known_usd)
 
 
+def tokens_text(spent: Spending) -> str:
+    """Writes a count of tokens, marked if part of it is an estimate."""
+    return f"{'~' if spent.estimated_tokens else ''}{spent.tokens:,}"
+
+
 def cost_text(spent: Spending) -> str:
     """Writes a cost. One that is not known, or is very small, never reads as nothing."""
     usd = spent.known_usd

@@ -9,6 +9,9 @@ from wakeful.core.runs import Run
 from wakeful.store.database import Database, marks
 
 _TOTALS = "count(*), coalesce(sum(tokens), 0), coalesce(sum(usd), 0), count(*) - count(usd)"
+_REPORTED, _MEASURED = 1, 2
+"""Who counted a settled entry: the provider, or wakeful. One that is not settled has 0."""
+_ESTIMATED = f"coalesce(sum(CASE WHEN settled = {_REPORTED} THEN 0 ELSE tokens END), 0)"
 
 
 class Spending(Struct, frozen=True):
@@ -17,6 +20,8 @@ class Spending(Struct, frozen=True):
     known_usd: float = 0.0
     unpriced: int = 0
     """Requests to models whose price is not known."""
+    estimated_tokens: int = 0
+    """Those of `tokens` that no provider reported. Only `Ledger.grouped` works it out."""
 
     @property
     def usd(self) -> float | None:
@@ -43,7 +48,8 @@ class Ledger:
 
     def grouped(self, by: Literal["day", "name"], since: str) -> dict[str | None, Spending]:
         """Spending from the day `since` on. People's own turns have no name."""
-        sql = f"SELECT {by}, {_TOTALS} FROM ledger WHERE day >= ? GROUP BY {by} ORDER BY {by}"
+        sql = f"""SELECT {by}, {_TOTALS}, {_ESTIMATED} FROM ledger
+                  WHERE day >= ? GROUP BY {by} ORDER BY {by}"""
         return {key: _spending(*totals) for key, *totals in self.db.rows(sql, since)}
 
     def reserve(self, run: Run, day: str, model: str, tokens: int, usd: float | None) -> int:
@@ -56,9 +62,9 @@ class Ledger:
         assert id is not None
         return id
 
-    def settle(self, run: Run, entry: int, tokens: int, usd: float | None) -> None:
-        sql = "UPDATE ledger SET tokens = ?, usd = ?, settled = 1 WHERE id = ?"
-        self.db.execute(sql, tokens, usd, entry)
+    def settle(self, run: Run, entry: int, tokens: int, usd: float | None, estimated: bool) -> None:
+        sql = "UPDATE ledger SET tokens = ?, usd = ?, settled = ? WHERE id = ?"
+        self.db.execute(sql, tokens, usd, _MEASURED if estimated else _REPORTED, entry)
         self._tally(run)
 
     def _tally(self, run: Run) -> None:
@@ -69,5 +75,7 @@ class Ledger:
         )
 
 
-def _spending(requests: int, tokens: int, usd: float, unpriced: int) -> Spending:
-    return Spending(requests, int(tokens), float(usd), unpriced)
+def _spending(
+    requests: int, tokens: int, usd: float, unpriced: int, estimated: int = 0
+) -> Spending:
+    return Spending(requests, int(tokens), float(usd), unpriced, int(estimated))

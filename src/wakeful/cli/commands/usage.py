@@ -6,7 +6,8 @@ from itertools import islice
 from wakeful.cli.command import Call, argument, command
 from wakeful.cli.output import table
 from wakeful.cli.progress import working
-from wakeful.operations.usage import cost_text
+from wakeful.language import _
+from wakeful.operations.usage import cost_text, tokens_text
 from wakeful.store.ledger import Spending
 from wakeful.views.reports import usage_view
 
@@ -25,7 +26,7 @@ def usage(call: Call) -> None:
         return call.answer(usage_view(statement), "")
     today = statement.today
     sections = [
-        f"Today: {today.tokens:,} of {statement.daily_tokens:,} tokens; "
+        f"Today: {tokens_text(today)} of {statement.daily_tokens:,} tokens; "
         f"cost {cost_text(today)}, with a limit of ${statement.daily_usd:g}."
     ]
     if statement.by_day:
@@ -34,9 +35,12 @@ def usage(call: Call) -> None:
         if (left := len(statement.by_job) - SHOWN) > 0:
             by_job += f"\n… and {left:,} more, which --json lists"
         sections += [by_job, _spent("DAY", statement.by_day)]
+    if estimated := sum(spent.estimated_tokens for spent in statement.by_day.values()):
+        note = _("~ includes estimates: {tokens} tokens in all that no provider has reported.")
+        sections.append(note.format(tokens=f"{estimated:,}"))
     return call.answer(None, "\n\n".join(sections))
 
 
 def _spent(head: str, rows: Mapping[str, Spending]) -> str:
-    cells = ((key, f"{s.requests:,}", f"{s.tokens:,}", cost_text(s)) for key, s in rows.items())
+    cells = ((key, f"{s.requests:,}", tokens_text(s), cost_text(s)) for key, s in rows.items())
     return table((head, "REQUESTS", "TOKENS", "COST"), cells)
