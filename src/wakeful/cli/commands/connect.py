@@ -4,15 +4,19 @@ import time
 from getpass import getpass
 
 from wakeful.channels.bots import APPS, bot_class
-from wakeful.cli.command import FAILED, OK, Call, argument, command
+from wakeful.cli.command import FAILED, OK, Call, Declined, argument, command
 from wakeful.cli.commands.service import offer_service
 from wakeful.cli.progress import working
 from wakeful.core.chats import CODE_LIFETIME
+from wakeful.core.problems import Problem
+from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.connections import Pairing, awaits_code, paired_accounts
+from wakeful.operations.status import explain_problem, open_problems
 from wakeful.text.problems import start_a_node
 from wakeful.timing import format_duration
 
-LOOK_SECONDS = 0.3
+LOOK_SECONDS = 0.5
 
 
 @command(
@@ -29,12 +33,7 @@ LOOK_SECONDS = 0.3
 def connect(call: Call) -> int:
     """Run it again for a new code, to pair another account, or to replace the token."""
     wake, args = call.wake, call.args
-    keys = ("name", "token", "app_id", "app_token", "api", "workdir")
-    given = {key: getattr(args, key) for key in keys}
-    if call.ask and not args.json and (args.name or args.app) not in wake.settings.connections:
-        given |= _ask_credentials(call)
-    with working(call, "Checking the credentials"):
-        pairing = wake.connect(args.app, allow=[args.allow] if args.allow else [], **given)
+    pairing = _connected(call)
     call.answer({"name": pairing.name, "code": pairing.code}, _instructions(call, pairing))
     if args.json:
         return OK
@@ -46,16 +45,42 @@ def connect(call: Call) -> int:
     return _await_pairing(call, pairing) if call.ask else OK
 
 
-def _ask_credentials(call: Call) -> dict[str, str]:
-    kind = bot_class(call.args.app)
+def _connected(call: Call) -> Pairing:
+    """A person whose credentials are refused may give others, also in place of saved ones."""
+    wake, args = call.wake, call.args
+    keys = ("name", "token", "app_id", "app_token", "api", "workdir")
+    given = {key: getattr(args, key) for key in keys}
+    kind = bot_class(args.app)
     wanted = [*kind.credentials, *([] if kind.usual_api else [("api", "the server's address")])]
-    missing = {key: label for key, label in wanted if not getattr(call.args, key)}
-    if missing:
+    missing = {key: label for key, label in wanted if not given[key]}
+    ask = call.ask if missing and not args.json else None
+    if ask and (args.name or args.app) not in wake.settings.connections:
         call.tell(f"{kind.setup}\n")
-    return {
-        key: (getpass if "token" in key else input)(f"Paste {label}: ")
-        for key, label in missing.items()
-    }
+        given |= _pasted(missing)
+    while True:
+        try:
+            with working(call, "Checking the credentials"):
+                return wake.connect(args.app, allow=[args.allow] if args.allow else [], **given)
+        except Refused as error:
+            if not ask:
+                raise
+            call.tell(str(error))
+            if not ask(_("Try again with other credentials?")):
+                raise Declined(_("Nothing was changed.")) from None
+        given |= _pasted(missing)
+
+
+def _pasted(labels: dict[str, str]) -> dict[str, str]:
+    shown, unseen = _("Paste {what}: "), _("Paste {what} (not shown): ")
+    try:
+        return {
+            key: getpass(unseen.format(what=what))
+            if "token" in key
+            else input(shown.format(what=what))
+            for key, what in labels.items()
+        }
+    except EOFError:
+        raise Declined("\n" + _("Nothing was changed.")) from None
 
 
 def _instructions(call: Call, pairing: Pairing) -> str:
@@ -81,11 +106,34 @@ def _instructions(call: Call, pairing: Pairing) -> str:
 
 def _await_pairing(call: Call, pairing: Pairing) -> int:
     site = call.wake.site
-    with working(call, "Waiting for the code"):
+    try:
+        told = None
         while awaits_code(site, pairing.name):
-            time.sleep(LOOK_SECONDS)
+            with working(call, "Waiting for the code"):
+                while (obstacle := _obstacle(call, pairing)) == told:
+                    if not awaits_code(site, pairing.name):
+                        break
+                    time.sleep(LOOK_SECONDS)
+            if obstacle and obstacle != told:
+                call.tell(str(explain_problem(site, obstacle)))
+            told = obstacle
+    except KeyboardInterrupt:
+        call.tell("\n" + _("The channel is saved, and the code works until it expires."))
+        raise
     if site.clock.now() >= pairing.expires:
         call.tell("The code has expired. Run this command again for a new one.")
         return FAILED
-    call.tell(f"Paired: {', '.join(paired_accounts(site, pairing.name))}.")
+    if not (accounts := paired_accounts(site, pairing.name)):
+        call.tell(_("The channel was removed before the code arrived."))
+        return FAILED
+    call.tell(f"Paired: {', '.join(accounts)}.")
     return OK
+
+
+def _obstacle(call: Call, pairing: Pairing) -> Problem | None:
+    """What keeps the code from being heard, if anything does."""
+    for problem in open_problems(call.wake.site):
+        deaf = (problem.kind, problem.subject) == ("channel", pairing.name)
+        if problem.kind == "stopped" or (deaf and problem.cause != "unpaired"):
+            return problem
+    return None
