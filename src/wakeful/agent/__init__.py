@@ -44,11 +44,12 @@ def agent_fault(settings: Settings, spec: Spec, config: Path) -> str | None:
     if spec.model or settings.model:
         return _model_fault(settings, spec.model)
     advice = (
-        f'No model is set. Add a line such as model = "deepseek:deepseek-flash" to {config} '
+        "No model is set. Choose one with `wakeful config model`, or add a line such as "
+        f'model = "deepseek:deepseek-flash" to {config} '
         "(or set WAKEFUL_MODEL), and put its key in DEEPSEEK_API_KEY."
     )
     for name in outside.installed(settings)[:1]:
-        advice += f' Or add agent = "{name}", to use {PRESETS[name]} with its own login.'
+        advice += f' Or add agent = "{name}", to use {outside.described(name)}.'
     return advice
 
 

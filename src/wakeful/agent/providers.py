@@ -128,7 +128,7 @@ class Endpoint(NamedTuple):
 def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
     """Where requests for a model go; by default, for the configured one."""
     if not (model := model or settings.model):
-        raise Refused("No model is set. `wakeful doctor` says how to set one.")
+        raise Refused("No model is set. Choose one with `wakeful config model`.")
     prefix, name = _split(model)
     provider = PROVIDERS[prefix]
     if not name:

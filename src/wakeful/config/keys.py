@@ -18,7 +18,7 @@ Key = tuple[str, ...]
 _PART = r'"[^"\ud800-\udfff]+"|[^."\ud800-\udfff]+'
 _TABLES = (inspect.StructType, inspect.DictType)
 _SECRET = (
-    r"api_key|ping_url|(api_keys|channels)\..+|mcp\..+\.(url|(env|headers)\..+)"
+    r"api_key|ping_url|channels\..+|mcp\..+\.(url|(env|headers)\..+)"
     r"|.+\.(api_key|token|app_token|password)"
 )
 

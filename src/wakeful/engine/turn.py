@@ -217,7 +217,7 @@ async def take_turn(
     agent: Agent | None, work: Work, message: str, tools: Sequence[Callable[..., Any]], bare: bool
 ) -> str | None:
     if agent is None:
-        raise Failed("No model is set. `wakeful doctor` says how to set one.")
+        raise Failed("No model is set. Choose one with `wakeful config model`.")
     if work.run.step:
         await work.require_workdir()
     if not bare:

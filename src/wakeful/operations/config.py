@@ -12,6 +12,7 @@ from wakeful.config import keys
 from wakeful.config.documents import plain_key, suggest
 from wakeful.config.keys import Key
 from wakeful.config.settings import Home, Settings, variable_of
+from wakeful.core.jobs import CUSTOM, provider_of
 from wakeful.core.messages import INWARD
 from wakeful.core.runners import PRESETS
 from wakeful.core.secrets import MASK, Masker
@@ -66,13 +67,20 @@ def with_setting(home: Home, setting: keys.Setting, text: str) -> str:
     """The file's text with the change, which has been checked. It saves nothing."""
     key = setting.key
     value = None if text == CLEAR else setting.parse(text)
-    changed = home.changed({key: value})
+    switch = _switch_of_provider(home, value) if key == ("model",) and value else {}
+    changed = home.changed(dict(keys.flattened(value, key)) | switch)
     if not setting.kinds:
         if changed == home.text():
             keys.find(keys.dotted(key))  # The file has no such key either, and this says so.
         return changed
     # The other keys are left out, so that a file with two faults can be mended one at a time.
-    new = home.check(changed, only=key[0])
+    try:
+        new = home.check(changed, only=key[0])
+    except Refused as error:
+        if len(key) < 3:
+            raise
+        how = _("To set several keys at once: wakeful config set {table} '{{KEY = VALUE, …}}'")
+        raise Refused(f"{error}\n{how.format(table='.'.join(key[:2]))}") from None
     in_use = settings_in_use(home)
     old = in_use.settings or Settings()
     if not in_use.fault and (gone := _channels_in(old, key[0]) - _channels_in(new, key[0])):
@@ -91,6 +99,34 @@ def with_setting(home: Home, setting: keys.Setting, text: str) -> str:
     elif key == ("agent",) and in_use.settings and new.agent:
         _check_known(key, (new.agent,), [*PRESETS, *old.agents])
     return changed
+
+
+def model_table(settings: Settings, model: str) -> Key:
+    """The key of the table that holds a model's own facts and login."""
+    plain = provider_of(model) == CUSTOM and model not in settings.models
+    return "models", f"{CUSTOM}:{model.removeprefix(f'{CUSTOM}:')}" if plain else model
+
+
+def login_put_aside(written: Settings) -> dict[Key, Any]:
+    """The changes that let the configured model keep its key and address once another is chosen."""
+    if not written.model:
+        return {}
+    table = model_table(written, written.model)
+    own = written.models.get(table[1])
+    login = {"base_url": written.base_url, "api_key": written.api_key}
+    return {(*table, k): value for k, value in login.items() if value and not getattr(own, k, None)}
+
+
+def _switch_of_provider(home: Home, model: str) -> dict[Key, Any]:
+    """Keeps `api_key` from going to another provider than the one that it was given for."""
+    try:
+        written = home.check(home.text())
+    except Refused:
+        return {}
+    providers = {provider_of(written.model or ""), provider_of(model)}
+    if len(providers - {CUSTOM}) < 2:  # A server of one's own may serve any model.
+        return {}
+    return login_put_aside(written) | {("base_url",): None, ("api_key",): None}
 
 
 def change_zone(site: Site, save: Callable[[], None]) -> str | None:

@@ -59,6 +59,7 @@ def test_settings_are_shown_without_their_secrets(cli, home, monkeypatch):
         ("mail.work.port", "143", 143),
         ("agents.v1.5.command", "mine --say '你 好'", ["mine", "--say", "你 好"]),
         ("agents.mine", '{command = ["mine"]}', {"command": ["mine"]}),
+        ("models.ollama:qwen2.5.context_tokens", "8192", 8192),
         ("daily_usd", "none", 5),
         ("mail.work", "none", None),
     ],
@@ -98,6 +99,24 @@ def test_bad_input_is_refused_with_nothing_changed(cli, home, line, cause):
     answer = cli("config", *line.split())
     assert answer.status == 2 and cause in answer.err
     assert home.config.read_text() == WRITTEN
+
+
+def test_table_keeps_the_keys_that_are_not_given(cli, home):
+    home.configure({"qwen:max": {"api_key": "hush"}}, table="models")
+    assert "several keys at once" in cli("config", "set", "models.qwen:max.input_usd", "1").err
+    cli("config", "set", "models.qwen:max", "{input_usd = 1, output_usd = 2}")
+    facts = home.settings().models["qwen:max"]
+    assert (facts.input_usd, facts.output_usd, facts.api_key) == (1, 2, "hush")
+
+
+def test_key_stays_with_its_provider_when_the_model_changes(cli, home):
+    home.configure({"model": "deepseek:one", "api_key": "for-deepseek"})
+    cli("config", "set", "model", "deepseek:two")
+    assert home.settings().api_key == "for-deepseek"
+    assert "needs a key" in cli("config", "set", "model", "qwen:qwen2.5").out
+    assert home.settings().api_key is None
+    assert home.settings().models["deepseek:two"].api_key == "for-deepseek"
+    assert "for-deepseek" not in cli("config").out
 
 
 def test_variable_that_overrides_the_change_is_named(cli, home, monkeypatch):

@@ -70,7 +70,7 @@ def _get(call: Call, home: Home) -> int:
         raise Refused(str(in_use.fault))
     value = in_use.shown(key)
     if isinstance(value, dict):
-        text = "\n".join(_line(*each) for each in keys.flattened(value, key) if each[1] is not None)
+        text = "\n".join(_lines(key, value))
     else:
         text = value if isinstance(value, str) else _written(value)
     _answer(call, in_use, key, text or CLEAR)
@@ -92,7 +92,7 @@ def _set(call: Call, home: Home) -> int:
     if in_use.fault or key[0] in in_use.overrides or not setting.kinds:
         lines = [_("Saved {file}").format(file=home.config)]
     else:
-        lines = [_line(*each) for each in keys.flattened(in_use.shown(key), key)]
+        lines = _lines(key, in_use.shown(key))
     _answer(call, in_use, key, "\n".join([*lines, *notes]), notes=notes)
     return OK
 
@@ -182,9 +182,25 @@ def _save(call: Call, home: Home, text: str) -> list[str]:
         if old and now and getattr(old, name) != getattr(now, name):
             sentence = _("A wakeful that is running takes up the new {key} when you restart it.")
             notes.append(sentence.format(key=name))
+    if now and (fault := _agent_fault(now)):
+        notes.append(fault)
     if old and now and old.store != now.store:
         notes.append(_("Your jobs stay in the old store. `wakeful store --help` says how to copy."))
     return notes
+
+
+def _agent_fault(settings: Settings) -> str | None:
+    """It is no reason to refuse a change, because what is missing may be set next."""
+    from wakeful.agent import outside, providers
+
+    if settings.agent:
+        return outside.fault(settings, settings.agent)
+    try:
+        for model in filter(None, (settings.model, *settings.fallback_models)):
+            providers.endpoint(settings, model)
+    except Refused as error:
+        return str(error)
+    return None
 
 
 def _answer(call: Call, in_use: InUse, key: keys.Key, text: str, **more: object) -> None:
@@ -206,6 +222,12 @@ def _warn_of_fault(in_use: InUse) -> None:
         if in_use.settings:
             warn(_("The last settings that worked are in use."))
         warn(_("To repair it: wakeful config edit"))
+
+
+def _lines(key: keys.Key, value: Any) -> list[str]:
+    """A table's keys that are not set are left out."""
+    pairs = keys.flattened(value, key)
+    return [_line(name, each) for name, each in pairs if name == key or each not in (None, [])]
 
 
 def _line(key: keys.Key, value: Any) -> str:
