@@ -30,7 +30,7 @@ def test_job_that_nothing_will_fire_returns_at_once(open_wakeful, workdir):
     assert "Nothing is running" in Tools(wake, workdir).wait_job("stretch")
 
 
-@pytest.mark.parametrize(("seconds", "waited"), [("null", 60), (20, 20), (9999, 300)])
+@pytest.mark.parametrize(("seconds", "waited"), [("null", 45), (20, 20), (9999, 300)])
 def test_wait_times_out_with_the_current_state(open_wakeful, clock, workdir, seconds, waited):
     async def agent(turn):
         if not turn.attended:
