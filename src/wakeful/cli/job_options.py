@@ -7,16 +7,17 @@ from typing import Any
 from wakeful.cli.command import Argument, Call
 from wakeful.core.jobs import split_conversation
 from wakeful.core.options import LISTS, Kind, Option, offered
+from wakeful.language import N_, _
 
 CLEARED = ("", "none")
 
 
-def _clearable(read: Callable[[str], object], wanted: str = "") -> Callable[[str], object]:
+def _clearable(read: Callable[[str], object], fault: str = "") -> Callable[[str], object]:
     def convert(text: str) -> object:
         try:
             return None if text.strip().lower() in CLEARED else read(text)
         except ValueError:
-            raise ArgumentTypeError(f'"{text[:50]}" is not {wanted}') from None
+            raise ArgumentTypeError(_(fault).format(text=text[:50])) from None
 
     return convert
 
@@ -34,12 +35,32 @@ def _guard(text: str) -> str | None:
     return None if text.strip().lower() == "none" else text
 
 
-_HEADINGS = {"action": "action (one of these)"}
+_HEADINGS = {
+    "action": N_("action (one of these)"),
+    "identity": N_("identity"),
+    "time": N_("time"),
+    "policies": N_("policies"),
+    "watching": N_("watching"),
+    "conditions": N_("conditions"),
+    "agent": N_("agent"),
+    "output": N_("output"),
+}
+_LIST_HELP = {
+    "watch": N_(
+        "run only for what is new in a feed, page, calendar, folder or mail:NAME; repeat for more"
+    ),
+    "allow": N_(
+        "write, read:PATH, env:NAME, net:HOST, net, command:TEXT, mcp:NAME[:TOOL] or host; "
+        "repeat for more"
+    ),
+    "to": N_("where results go; repeat for more"),
+}
+"""Whole sentences, since the arguments are made at import and translated when help is shown."""
 _TYPES: dict[Kind, Callable[[str], object]] = {
     "text": str,
     "guard": _guard,
-    "count": _clearable(int, "a whole number"),
-    "amount": _clearable(float, "a number"),
+    "count": _clearable(int, N_('"{text}" is not a whole number')),
+    "amount": _clearable(float, N_('"{text}" is not a number')),
     "duration": _clearable(seconds_or_words),
 }
 
@@ -55,9 +76,9 @@ def _argument(option: Option) -> Argument:
         settings["metavar"] = option.value or "|".join(option.choices)
         settings["type"] = _TYPES.get(option.kind) or _clearable(str)
     if option.kind in LISTS:
-        settings["action"], help = "append", f"{help}; repeat for more"
+        settings["action"], help = "append", _LIST_HELP[option.name]
     flag = option.flag or f"--{option.name.replace('_', '-')}"
-    return Argument((flag,), help, _HEADINGS.get(option.group, option.group), settings)
+    return Argument((flag,), help, _HEADINGS[option.group], settings)
 
 
 OPTIONS = tuple(map(_argument, offered("cli").values()))

@@ -13,6 +13,7 @@ from msgspec import NODEFAULT, Struct
 from msgspec.structs import replace
 
 from wakeful.core.jobs import Spec
+from wakeful.language import N_
 
 Kind = Literal[
     "text",  # Taken as typed, so "none" does not clear it.
@@ -71,121 +72,130 @@ class Options(TypedDict, total=False):
     """`None` means the default."""
 
     say: Annotated[str | None, Option(
-        "text", "action", "TEXT", "", "send this text", ALL, planned=True)]
+        "text", "action", "TEXT", "", N_("send this text"), ALL, planned=True)]
     run: Annotated[str | None, Option(
-        "text", "action", "COMMAND", "", "run this command, as you", ALL, planned=True)]
+        "text", "action", "COMMAND", "", N_("run this command, as you"), ALL, planned=True)]
     ask: Annotated[str | None, Option(
-        "text", "action", "PROMPT", "", "give the agent this prompt", ALL, planned=True)]
+        "text", "action", "PROMPT", "", N_("give the agent this prompt"), ALL, planned=True)]
 
     name: Annotated[str | None, Option(
-        "text", "identity", "NAME", "Name", "default: made from what it does", ALL)]
+        "text", "identity", "NAME", N_("Name"), N_("default: made from what it does"), ALL)]
     workdir: Annotated[str | os.PathLike[str] | None, Option(
-        "text", "identity", "FOLDER", "Folder", "where it works (default: here)",
+        "text", "identity", "FOLDER", N_("Folder"), N_("where it works (default: here)"),
         planned=True, derived=True)]
     label: Annotated[str | None, Option(
-        "name", "identity", "LABEL", "Label", "run only on a node that has this label")]
+        "name", "identity", "LABEL", N_("Label"), N_("run only on a machine that has this label"))]
 
     tz: Annotated[str | None, Option(
-        "word", "time", "ZONE", "Time zone", "such as Asia/Shanghai, or local to follow yours", ALL,
-        derived=True)]
+        "word", "time", "ZONE", N_("Time zone"),
+        N_("such as Asia/Shanghai, or local to follow yours"), ALL, derived=True)]
     calendar: Annotated[str | None, Option(
-        "word", "time", "CODE", "Calendar", "skip this country's days off: CN, US, DE-BY", ALL)]
+        "word", "time", "CODE", N_("Calendar"), N_("skip this country's days off: CN, US, DE-BY"),
+        ALL)]
     hours: Annotated[str | None, Option(
-        "word", "time", "RANGE", "Only between", "fire only within these hours: 08:00-22:00", ALL)]
+        "word", "time", "RANGE", N_("Only between"),
+        N_("fire only within these hours: 08:00-22:00"), ALL)]
     until: Annotated[str | datetime | None, Option(
-        "word", "time", "WHEN", "End at", "end then, such as 2030-06-30", ALL)]
+        "word", "time", "WHEN", N_("End at"), N_("end then, such as 2030-06-30"), ALL)]
     times: Annotated[int | None, Option(
-        "count", "time", "N", "End after", "end after that many fires", ALL)]
+        "count", "time", "N", N_("End after"), N_("end after that many fires"), ALL)]
     days_match: Annotated[Literal["any", "all"] | None, Option(
-        "choice", "time", "", "Cron's day and weekday",
-        "whether cron's day and weekday must both match",
-        choices={"any": "Either matches", "all": "Both must match"})]
+        "choice", "time", "", N_("Cron's day and weekday"),
+        N_("whether cron's day and weekday must both match"),
+        choices={"any": N_("Either matches"), "all": N_("Both must match")})]
     recurring: Annotated[bool | None, Option(
-        "switch", "time", "", "", "fire at the next match only", ALL - {"form"}, flag="--once")]
+        "switch", "time", "", "", N_("fire at the next match only"), ALL - {"form"},
+        flag="--once")]
 
     missed: Annotated[Literal["once", "all", "skip"] | None, Option(
-        "choice", "policies", "", "After missed times", "what missed times get (default: once)",
-        ALL, {"once": "Run once", "all": "Run them all", "skip": "Skip them"})]
+        "choice", "policies", "", N_("After missed times"),
+        N_("what missed times get (default: once)"), ALL,
+        choices={"once": N_("Run once"), "all": N_("Run them all"), "skip": N_("Skip them")})]
     overlap: Annotated[Literal["skip", "queue", "replace"] | None, Option(
-        "choice", "policies", "", "If the last run goes on",
-        "while a run is under way (default: skip)", derived=True,
-        choices={"skip": "Skip this one", "queue": "Queue this one", "replace": "Replace it"})]
+        "choice", "policies", "", N_("If the last run goes on"),
+        N_("while a run is under way (default: skip)"), derived=True,
+        choices={"skip": N_("Skip this one"),
+                 "queue": N_("Queue this one"),
+                 "replace": N_("Replace it")})]
     jitter: Annotated[str | float | timedelta | None, Option(
-        "duration", "policies", "DURATION", "Random delay", "start each run up to this much later",
-        ALL)]
+        "duration", "policies", "DURATION", N_("Random delay"),
+        N_("start each run up to this much later"), ALL)]
     pace: Annotated[str | None, Option(
-        "word", "policies", "RANGE", "Agent's own pace",
-        "let the agent choose each next time within these bounds: 5m-2h", ALL, for_ask=True)]
+        "word", "policies", "RANGE", N_("Agent's own pace"),
+        N_("let the agent choose each next time within these bounds: 5m-2h"), ALL, for_ask=True)]
     timeout: Annotated[str | float | timedelta | None, Option(
-        "duration", "policies", "DURATION", "Time limit", "for a run (default: 1h)")]
+        "duration", "policies", "DURATION", N_("Time limit"), N_("for a run (default: 1h)"))]
     sandbox: Annotated[bool | None, Option(
-        "switch", "policies", "", "Its commands run", "keep its commands to its grants",
-        choices={"": "As you, unless its model may write",
-                 "yes": "In the sandbox, with its grants"}, planned=True)]
+        "switch", "policies", "", N_("Its commands run"), N_("keep its commands to its grants"),
+        choices={"": N_("As you, unless its model may write"),
+                 "yes": N_("In the sandbox, with its grants")}, planned=True)]
     branch: Annotated[bool | None, Option(
-        "switch", "policies", "", "Its changes go",
-        "work in a git worktree, and commit to a new branch if the check passes", ALL,
-        {"": "Into its folder", "yes": "To a new git branch"}, planned=True)]
+        "switch", "policies", "", N_("Its changes go"),
+        N_("work in a git worktree, and commit to a new branch if the check passes"), ALL,
+        choices={"": N_("Into its folder"), "yes": N_("To a new git branch")}, planned=True)]
     retries: Annotated[int | None, Option(
-        "count", "policies", "N", "Retries", "further tries after a failure (default: 0)")]
+        "count", "policies", "N", N_("Retries"), N_("further tries after a failure (default: 0)"))]
 
     watch: Annotated[str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None, Option(
-        "sources", "watching", "SOURCE", "Watch",
-        "run only for what is new in a feed, page, calendar, folder or mail:NAME", ALL,
+        "sources", "watching", "SOURCE", N_("Watch"),
+        N_("run only for what is new in a feed, page, calendar, folder or mail:NAME"), ALL,
         planned=True)]
     select: Annotated[str | None, Option(
-        "word", "watching", "SELECTOR", "Part of the page",
-        "watch only this part of a page (CSS) or of JSON (a path)", ALL, planned=True)]
+        "word", "watching", "SELECTOR", N_("Part of the page"),
+        N_("watch only this part of a page (CSS) or of JSON (a path)"), ALL, planned=True)]
     match: Annotated[str | None, Option(
-        "word", "watching", "TEXT", "Only items with", "pass on only items that hold this text",
-        ALL, planned=True)]
+        "word", "watching", "TEXT", N_("Only items with"),
+        N_("pass on only items that hold this text"), ALL, planned=True)]
     lead: Annotated[str | float | timedelta | None, Option(
-        "duration", "watching", "DURATION", "Notice of events",
-        "pass on a calendar's events this much earlier", ALL)]
+        "duration", "watching", "DURATION", N_("Notice of events"),
+        N_("pass on a calendar's events this much earlier"), ALL)]
 
     only_if: Annotated[str | None, Option(
-        "guard", "conditions", "COMMAND", "Only if", "run only if this command exits with 0", ALL,
-        flag="--if", planned=True)]
+        "guard", "conditions", "COMMAND", N_("Only if"),
+        N_("run only if this command exits with 0"), ALL, flag="--if", planned=True)]
     if_changed: Annotated[str | None, Option(
-        "guard", "conditions", "COMMAND", "Only if changed",
-        "run only if this command prints something new", ALL, planned=True)]
+        "guard", "conditions", "COMMAND", N_("Only if changed"),
+        N_("run only if this command prints something new"), ALL, planned=True)]
     check: Annotated[str | None, Option(
-        "guard", "conditions", "COMMAND", "Check afterwards",
-        "the run fails unless this exits with 0 afterwards", ALL, planned=True)]
+        "guard", "conditions", "COMMAND", N_("Check afterwards"),
+        N_("the run fails unless this exits with 0 afterwards"), ALL, planned=True)]
     signing_secret: Annotated[str | None, Option(
-        "guard", "conditions", "SECRET", "Webhook signing secret",
-        "a webhook takes only what is signed with this", PEOPLE - {"file"})]
+        "guard", "conditions", "SECRET", N_("Webhook signing secret"),
+        N_("a webhook takes only what is signed with this"), PEOPLE - {"file"})]
 
     conversation: Annotated[str | None, Option(
-        "name", "agent", "NAME", "Conversation",
-        "enter this one (default: start afresh each time)")]
+        "name", "agent", "NAME", N_("Conversation"),
+        N_("enter this one (default: start afresh each time)"))]
     agent: Annotated[str | None, Option(
-        "name", "agent", "NAME", "Agent program", "claude, codex, gemini, or one from the config",
-        for_ask=True, planned=True, derived=True)]
+        "name", "agent", "NAME", N_("Agent program"),
+        N_("claude, codex, gemini, or one from the config"), for_ask=True, planned=True,
+        derived=True)]
     model: Annotated[str | None, Option(
-        "word", "agent", "MODEL", "Model", "such as deepseek:deepseek-flash", ALL,
+        "word", "agent", "MODEL", N_("Model"), N_("such as deepseek:deepseek-flash"), ALL,
         for_ask=True, planned=True)]
     max_tokens: Annotated[int | None, Option(
-        "count", "agent", "N", "Most tokens", "for each run", for_ask=True)]
+        "count", "agent", "N", N_("Most tokens"), N_("for each run"), for_ask=True)]
     max_usd: Annotated[float | None, Option(
-        "amount", "agent", "USD", "Most dollars", "for each run", for_ask=True)]
+        "amount", "agent", "USD", N_("Most dollars"), N_("for each run"), for_ask=True)]
     allow: Annotated[str | Sequence[str] | None, Option(
-        "grants", "agent", "GRANT", "Grants",
-        "write, read:PATH, env:NAME, net:HOST, net, command:TEXT, mcp:NAME[:TOOL] or host", ALL,
-        planned=True)]
+        "grants", "agent", "GRANT", N_("Grants"),
+        N_("write, read:PATH, env:NAME, net:HOST, net, command:TEXT, mcp:NAME[:TOOL] or host"),
+        ALL, planned=True)]
     review: Annotated[bool | None, Option(
-        "switch", "agent", "", "Review", "approve a plan before it acts", ALL,
-        {"": "Only if it runs now", "yes": "Plan first, and wait for me",
-         "no": "Act without a plan"}, planned=True, derived=True)]
+        "switch", "agent", "", N_("Review"), N_("approve a plan before it acts"), ALL,
+        choices={"": N_("Only if it runs now"),
+                 "yes": N_("Plan first, and wait for me"),
+                 "no": N_("Act without a plan")}, planned=True, derived=True)]
 
     to: Annotated[str | Sequence[str] | None, Option(
-        "channels", "output", "CHANNEL", "Send results to", "where results go", ALL, planned=True)]
+        "channels", "output", "CHANNEL", N_("Send results to"), N_("where results go"), ALL,
+        planned=True)]
     quiet: Annotated[bool | None, Option(
-        "switch", "output", "", "What is sent", "send only notices and failures", ALL,
-        {"no": "Every result", "yes": "Only notices and failures"}, planned=True)]
+        "switch", "output", "", N_("What is sent"), N_("send only notices and failures"), ALL,
+        choices={"no": N_("Every result"), "yes": N_("Only notices and failures")}, planned=True)]
     nag: Annotated[str | float | timedelta | None, Option(
-        "duration", "output", "DURATION", "Repeat until done",
-        "send the result again this often, until you confirm it", ALL)]
+        "duration", "output", "DURATION", N_("Repeat until done"),
+        N_("send the result again this often, until you confirm it"), ALL)]
 
     accept_sharing: Annotated[bool | None, Option(
         "switch", help="accept that the job shares its folder", places=frozenset({"api", "form"}))]

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from wakeful.config.documents import read_text, write_privately
 from wakeful.config.settings import Home
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.web.address import LOOPBACK
 
 _TOKEN = r"[\x21-\x7e]{8,500}"
@@ -50,7 +51,9 @@ def load_token(home: Home) -> str:
             write_privately(file, secrets.token_urlsafe(32))
         place, token = str(file), read_text(file)
     if not re.fullmatch(_TOKEN, token := token.strip()):
-        raise Refused(f"{place} must hold 8 to 500 ASCII characters, with no spaces.")
+        raise Refused(
+            _("{place} must hold 8 to 500 ASCII characters, with no spaces.").format(place=place)
+        )
     return token
 
 

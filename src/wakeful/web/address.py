@@ -7,6 +7,7 @@ from urllib.parse import quote, urlsplit
 from msgspec import Struct
 
 from wakeful.errors import Refused
+from wakeful.language import _
 
 LOOPBACK = "127.0.0.1"
 
@@ -19,11 +20,13 @@ class Address(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if not 0 <= self.port <= 65535:
-            raise Refused("--web takes a port from 1 to 65535, or 0 for any that is free.")
+            raise Refused(_("--web takes a port from 1 to 65535, or 0 for any that is free."))
         if not self.host:
-            raise Refused("--host takes an address of this machine, such as 0.0.0.0 for them all.")
+            raise Refused(
+                _("--host takes an address of this machine, such as 0.0.0.0 for them all.")
+            )
         if self.public_url is not None and not _is_origin(self.public_url):
-            raise Refused("--public-url takes a URL with no path: https://wakeful.example.org")
+            raise Refused(_("--public-url takes a URL with no path: https://wakeful.example.org"))
 
     @property
     def url(self) -> str:
@@ -43,7 +46,7 @@ class Address(Struct, frozen=True):
 
     def links(self, token: str) -> list[str]:
         urls = dict.fromkeys((self.url, self.outside_url))
-        return [f"Open {url}/?token={quote(token, safe='')}" for url in urls]
+        return [_("Open {url}").format(url=f"{url}/?token={quote(token, safe='')}") for url in urls]
 
     def listen(self) -> socket.socket:
         family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
@@ -52,8 +55,10 @@ class Address(Struct, frozen=True):
         except (OSError, TypeError) as error:
             why = str(getattr(error, "strerror", error)).partition(" (while")[0]
             raise Refused(
-                f"Cannot listen on port {self.port} of {self.host}: {why}. "
-                "Choose another port with --web (0 picks a free one), or another --host."
+                _(
+                    "Cannot listen on port {port} of {host}: {why}. "
+                    "Choose another port with --web (0 picks a free one), or another --host."
+                ).format(port=self.port, host=self.host, why=why)
             ) from None
 
 

@@ -28,6 +28,7 @@ from wakeful.web.door import PageDoor
 from wakeful.web.guard import Guard
 from wakeful.web.hooks import hook_route
 from wakeful.web.monitoring import monitoring_routes
+from wakeful.web.negotiation import in_browsers_language
 from wakeful.web.pages import PAGES
 from wakeful.web.refusals import answer_error, no_such_address
 
@@ -49,7 +50,7 @@ def create_app(wake: Wakeful, door: PageDoor, changes: Changes, access: Access) 
         plugins=[TimeSchemas()],
         logging_config=None,
     )
-    return Guard(app, access)
+    return in_browsers_language(Guard(app, access))
 
 
 def _provide(value: object) -> Provide:

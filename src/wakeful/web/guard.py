@@ -15,6 +15,7 @@ from litestar.exceptions import HTTPException
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from litestar.utils.scope.state import ScopeState
 
+from wakeful.language import _
 from wakeful.web.access import Access, matches
 from wakeful.web.refusals import FOR_PROGRAMS, AnyRequest, refusal
 
@@ -67,12 +68,14 @@ class Guard:
         self._check_sender(request)
         if request.method == "GET" and not path.startswith(FOR_PROGRAMS):
             self._follow_link(request)
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        scheme, _space, bearer = request.headers.get("authorization", "").partition(" ")
         has_token = scheme.lower() == "bearer" and matches(bearer.strip(), access.token)
         if not (has_token or matches(request.cookies.get(access.cookie_name), access.cookie)):
             raise HTTPException(
-                "This needs the token. Open the link that `wakeful serve --web` printed, or send "
-                "the header `Authorization: Bearer TOKEN`.",
+                _(
+                    "This needs the token. Open the link that `wakeful serve --web` printed, or "
+                    "send the header `Authorization: Bearer TOKEN`."
+                ),
                 status_code=401,
                 headers={"www-authenticate": "Bearer"},
             )
@@ -81,7 +84,7 @@ class Guard:
         only_reads = request.method in ("GET", "HEAD")
         if not (has_token or only_reads or matches(_csrf(request, body), access.csrf)):
             raise HTTPException(
-                "This did not come from wakeful's own page. Reload the page, and try again.",
+                _("This did not come from wakeful's own page. Reload the page, and try again."),
                 status_code=403,
             )
         return body
@@ -90,8 +93,10 @@ class Guard:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if not self.access.answers_to(host):
             raise HTTPException(
-                "wakeful does not answer to that host name. Behind a proxy, give the proxy's "
-                "address with `--public-url`.",
+                _(
+                    "wakeful does not answer to that host name. Behind a proxy, give the proxy's "
+                    "address with `--public-url`."
+                ),
                 status_code=403,
             )
         if origin == "null":  # What a browser sends with our own forms, under `no-referrer`.
@@ -99,7 +104,7 @@ class Guard:
         else:
             own = origin is None or self.access.is_own_origin(origin, host)
         if not own:
-            raise HTTPException("Requests from another site are refused.", status_code=403)
+            raise HTTPException(_("Requests from another site are refused."), status_code=403)
 
     def _follow_link(self, request: AnyRequest) -> None:
         """Trades the token in the printed link for a cookie, and takes it out of the address."""
@@ -120,7 +125,7 @@ class Guard:
             "location": f"{place}?{urlencode(query)}" if query else place,
             "set-cookie": cookie.to_header(header="").strip(),
         }
-        raise HTTPException("Signed in.", status_code=303, headers=headers)
+        raise HTTPException(_("Signed in."), status_code=303, headers=headers)
 
 
 def _csrf(request: AnyRequest, body: bytes) -> str | None:
@@ -130,7 +135,7 @@ def _csrf(request: AnyRequest, body: bytes) -> str | None:
 
 
 async def _read_body(request: AnyRequest) -> bytes:
-    too_large = HTTPException("The body is over the limit of 1 MB.", status_code=413)
+    too_large = HTTPException(_("The body is over the limit of 1 MB."), status_code=413)
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise too_large
     body = bytearray()
@@ -143,8 +148,8 @@ async def _read_body(request: AnyRequest) -> bytes:
                 if not event.get("more_body"):
                     return bytes(body)
     except TimeoutError:
-        raise HTTPException("The body took too long to arrive.", status_code=408) from None
-    raise HTTPException("The body was cut short.", status_code=400)
+        raise HTTPException(_("The body took too long to arrive."), status_code=408) from None
+    raise HTTPException(_("The body was cut short."), status_code=400)
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -12,6 +12,7 @@ import msgspec
 from wakeful.api import Wakeful
 from wakeful.errors import Refused, StoreError, WakefulError
 from wakeful.journal import log
+from wakeful.language import _
 from wakeful.operations.inbox import post_alert
 from wakeful.web.address import Address
 
@@ -50,7 +51,7 @@ class WebProcess:
         answer = (await self._child.stdout.readline()).decode(errors="replace").strip()
         if not answer.isdecimal():
             await self._stop()
-            raise Refused(answer) if answer else WakefulError("The web server could not start.")
+            raise Refused(answer) if answer else WakefulError(_("The web server could not start."))
         self.address = msgspec.structs.replace(self.address, port=int(answer))
 
     async def _stop(self) -> None:
@@ -67,10 +68,10 @@ class WebProcess:
         while True:
             started = time.monotonic()
             status = await self._child.wait()
-            text = (
-                f"The web server ended with status {status}, and is being started again. "
+            text = _(
+                "The web server ended with status {status}, and is being started again. "
                 "Jobs go on firing, but webhooks do not arrive until it is back."
-            )
+            ).format(status=status)
             log.error(text)
             if time.monotonic() - started > LONGEST_REST:
                 rest = 0.0

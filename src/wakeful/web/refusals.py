@@ -13,6 +13,7 @@ from litestar.exceptions import HTTPException, NotFoundException
 
 from wakeful.errors import NotFound, Refused, StoreError, WakefulError
 from wakeful.journal import log
+from wakeful.language import _
 from wakeful.web.templating import TEMPLATES
 
 FOR_PROGRAMS = ("/api", "/hooks", "/healthz", "/metrics")
@@ -59,24 +60,24 @@ def answer_error(request: AnyRequest, error: Exception) -> Response[bytes]:
     if isinstance(error, WakefulError):
         return refusal(request, status_of(error), str(error))
     if isinstance(error, RecursionError):
-        return refusal(request, 400, "The body is nested too deeply.")
+        return refusal(request, 400, _("The body is nested too deeply."))
     if isinstance(error, NotFoundException):
         return no_such_address(request, error)
     if isinstance(error, HTTPException) and error.status_code < 500:
         faults = error.extra if isinstance(error.extra, list) else []
         message = "; ".join(map(_in_words, faults)) or error.detail
         if not _from_program(request):
-            message = f"wakeful cannot use this address or form.\n{message}"
+            message = _("wakeful cannot use this address or form.") + f"\n{message}"
         return refusal(request, error.status_code, message, error.headers)
     # The route's pattern, because the path of a webhook holds its secret.
     log.error("%s %s broke.", request.method, request.scope.get("path_template"), exc_info=error)
-    return refusal(request, 500, "wakeful broke while answering. Its log has the details.")
+    return refusal(request, 500, _("wakeful broke while answering. Its log has the details."))
 
 
-def no_such_address(request: AnyRequest, _: Exception) -> Response[bytes]:
+def no_such_address(request: AnyRequest, _error: Exception) -> Response[bytes]:
     if _from_program(request):
-        return refusal(request, 404, "There is no such address. /api/openapi.json lists them.")
-    return refusal(request, 404, "There is no page at this address.")
+        return refusal(request, 404, _("There is no such address. /api/openapi.json lists them."))
+    return refusal(request, 404, _("There is no page at this address."))
 
 
 def _in_words(fault: Mapping[str, str]) -> str:

@@ -42,6 +42,7 @@ async def serving(wake: Wakeful, listener: socket.socket, access: Access) -> Asy
             access_log=False,  # Addresses hold the token and the secrets of webhooks.
             server_header=False,
             proxy_headers=False,
+            reset_contextvars=True,  # Or a language could outlast its request.
             timeout_graceful_shutdown=STOP_GRACE,
         )
         server = _Server(config)

@@ -6,6 +6,7 @@ from litestar.params import JSONBody
 
 from wakeful.api import Wakeful
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.plans import Plan
 from wakeful.views.reports import ExportView, PlanView, export_view, plan_view
 from wakeful.web.api.bodies import FileToApply, ForeignFile
@@ -39,7 +40,11 @@ def _path(text: str) -> Path:
             return path
     except (OSError, RuntimeError, ValueError):
         pass
-    raise Refused(f"There is no file or folder {text[:200]!r} on the server's machine.")
+    raise Refused(
+        _("There is no file or folder {path} on the server's machine.").format(
+            path=repr(text[:200])
+        )
+    )
 
 
 def _carried_out(wake: Wakeful, plan: Plan, data: FileToApply | ForeignFile) -> PlanView:

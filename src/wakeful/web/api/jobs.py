@@ -9,6 +9,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from wakeful.api import Wakeful
 from wakeful.core.jobs import Job, JobState
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.habits import Habit
 from wakeful.operations.lifecycle import APPLIES_TO, Change
 from wakeful.operations.watches import first_look
@@ -147,7 +148,7 @@ def stop(wake: Wake, job: FromPath[str]) -> list[RunView]:
 def bulk(wake: Wake, data: JSONBody[Bulk]) -> BulkView:
     """Changes the named jobs, all or none; or with `all`, every job that the change applies to."""
     if bool(data.jobs) == data.all:
-        raise Refused('Give "jobs", or "all": true. One of the two.')
+        raise Refused(_('Give "jobs", or "all": true. One of the two.'))
     if data.all:
         jobs = wake.change(data.change, wake.targets(data.change))
     else:

@@ -7,6 +7,7 @@ from litestar.params import FromPath, JSONBody
 from wakeful.api import Wakeful
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.options import MAX_NAME_CHARS
 from wakeful.views import (
     OpenReviewView,
@@ -62,7 +63,11 @@ def _decide(
     wake: Wakeful, decision: Callable[..., Run], job: str, data: Approval
 ) -> DecidedRunView:
     if data.by and not (len(data.by) <= MAX_NAME_CHARS and data.by.isprintable()):
-        raise Refused(f"by must be one line of text, of {MAX_NAME_CHARS} characters at most.")
+        raise Refused(
+            _("by must be one line of text, of {most} characters at most.").format(
+                most=MAX_NAME_CHARS
+            )
+        )
     found = wake.job(job)
     with conflicts():
         wake.review(found, data.version)

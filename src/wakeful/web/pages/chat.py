@@ -20,6 +20,7 @@ from wakeful.conversation.story import conversation_keys, read_story
 from wakeful.core.jobs import conversation_key, split_conversation
 from wakeful.core.messages import MAIN
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _
 from wakeful.operations.options import normalise
 from wakeful.web.door import DOOR, PageDoor
 from wakeful.web.pages.rendering import Form, Page, render, see
@@ -93,7 +94,7 @@ def _key(wake: Wakeful, given: str) -> str:
     if workdir in ("", here):
         return conversation_key(normalise({"conversation": name})["conversation"] or MAIN, here)
     if given not in conversation_keys(wake.site):
-        raise NotFound("There is no such conversation.")
+        raise NotFound(_("There is no such conversation."))
     return given
 
 

@@ -13,6 +13,7 @@ from wakeful.api import Wakeful
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.options import ACTIONS, DERIVED, TIMING, Option, offered
 from wakeful.errors import Refused
+from wakeful.language import N_, _
 from wakeful.operations.additions import paused_twin
 from wakeful.operations.defaults import given_to, names_zone
 from wakeful.operations.options import options_of
@@ -28,11 +29,11 @@ FIELDS = ("when", "action", "text", *(key for key in OPTIONS if key not in ACTIO
 ON_TOP = ("name", "workdir", "to", "accept_sharing", *ACTIONS)
 """The template places these itself."""
 SECTIONS = {
-    "watching": "Watch for what is new",
-    "agent": "Agent, permissions and budget",
-    "time": "Zone, hours and end",
+    "watching": N_("Watch for what is new"),
+    "agent": N_("Agent, permissions and budget"),
+    "time": N_("Zone, hours and end"),
 }
-LAST_SECTION = "Conditions and failures"
+LAST_SECTION = N_("Conditions and failures")
 MISSION_OPTIONS = ("name", "workdir", "allow", "max_usd", "accept_sharing")
 CONTINUATION = ("max_iterations", "max_tokens", "max_usd", "allow")
 PREVIEWED = 3
@@ -199,13 +200,10 @@ def _sections() -> dict[str, list[tuple[Option, dict[str, str]]]]:
 
 
 def _choices(option: Option) -> dict[str, str]:
+    choices = {value: _(words) for value, words in option.choices.items()}
     if option.kind == "switch":
-        return option.choices or {"": "The default", "yes": "Yes", "no": "No"}
-    return (
-        {"": "The default"} | option.choices
-        if option.derived and option.choices
-        else option.choices
-    )
+        return choices or {"": _("The default"), "yes": _("Yes"), "no": _("No")}
+    return {"": _("The default")} | choices if option.derived and choices else choices
 
 
 def _fields_of(job: Job) -> Fields:
@@ -241,7 +239,9 @@ def _options(fields: Fields) -> dict[str, Any]:
     options: dict[str, Any] = {key: _value(key, text.strip()) for key, text in fields.items()}
     if "action" in options:
         if (action := options.pop("action")) not in ACTIONS:
-            raise Refused(f"Choose what the job does: {', '.join(ACTIONS)}.")
+            raise Refused(
+                _("Choose what the job does: {actions}.").format(actions=", ".join(ACTIONS))
+            )
         options[action] = options.pop("text")
     return options
 
@@ -259,8 +259,11 @@ def _value(key: str, text: str) -> object:
     try:
         return int(text) if kind == "count" else float(text) if kind == "amount" else text
     except ValueError:
-        wanted = "a whole number" if kind == "count" else "a number"
-        raise Refused(f'{key} must be {wanted}, not "{text[:50]}".') from None
+        if kind == "count":
+            fault = _('{option} must be a whole number, not "{value}".')
+        else:
+            fault = _('{option} must be a number, not "{value}".')
+        raise Refused(fault.format(option=key, value=text[:50])) from None
 
 
 HANDLERS = [

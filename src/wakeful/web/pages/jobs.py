@@ -11,6 +11,7 @@ from wakeful.api import Wakeful
 from wakeful.core.jobs import LIVE, JobState
 from wakeful.core.overrides import pending
 from wakeful.errors import NotFound
+from wakeful.language import _
 from wakeful.operations.lifecycle import APPLIES_TO
 from wakeful.operations.listings import EVERY_STATE, latest_outcomes
 from wakeful.operations.reminders import last_message
@@ -109,7 +110,9 @@ def change(
         case _ if change in APPLIES_TO:
             job = getattr(wake, change)(id)
         case _:
-            raise NotFound(f"A job can be changed in these ways: {', '.join(APPLIES_TO)}.")
+            raise NotFound(
+                _("A job can be changed in these ways: {ways}.").format(ways=", ".join(APPLIES_TO))
+            )
     return see("/jobs?show=all" if change == "delete" else f"/jobs/{job.id}")
 
 

@@ -17,7 +17,7 @@ from wakeful.operations.listings import running_runs
 from wakeful.operations.overview import SPAN, SPANS_A_DAY, count_of, make_timeline, needs_attention
 from wakeful.operations.usage import spending_by_day
 from wakeful.store.ledger import Spending
-from wakeful.timing.display import MONTH_NAMES, WEEKDAY_NAMES, format_date
+from wakeful.timing.display import format_date, format_long_date
 from wakeful.web.changes import Changes
 from wakeful.web.pages.rendering import COUNTED, Page, render
 from wakeful.web.refusals import AnyRequest
@@ -44,7 +44,7 @@ def overview(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
         request,
         wake,
         "overview.html",
-        date=f"{WEEKDAY_NAMES[today.weekday()]} {today.day} {MONTH_NAMES[today.month - 1]}",
+        date=format_long_date(today),
         unused=not wake.jobs(all=True, limit=1),
         attention=needs_attention(wake.site, SHOWN),
         explain=wake.explain_problem,

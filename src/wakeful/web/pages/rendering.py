@@ -1,6 +1,7 @@
 """What every page is rendered with: the navigation's counts, the time, and the filters."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -16,14 +17,17 @@ from wakeful.api import Wakeful
 from wakeful.core.grants import presented
 from wakeful.core.messages import Choice, Message, clip
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import _
 from wakeful.operations.listings import NO_LIMIT
 from wakeful.operations.overview import count_of
 from wakeful.operations.usage import cost_text
 from wakeful.text.choices import button_label, with_commands
 from wakeful.text.files import file_lines
 from wakeful.text.reasons import outcome_line
+from wakeful.text.states import state_name
 from wakeful.timing import format_duration, format_instant, format_relative
-from wakeful.timing.display import counted
+from wakeful.timing.display import format_date
+from wakeful.web.pages.labels import label_of, policy_name, step_name
 from wakeful.web.pages.prose import coded, gist, hides_words, markdown, revealed
 from wakeful.web.refusals import AnyRequest, status_of
 from wakeful.web.templating import TEMPLATES
@@ -71,7 +75,9 @@ def see(place: str) -> Redirect:
 def whole_number(data: dict[str, str], name: str) -> int:
     text = data.get(name, "")
     if not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise Refused(f"The form came without its {name}. Load the page again.")
+        raise Refused(
+            _("The form came without its {field}. Load the page again.").format(field=name)
+        )
     return int(text)
 
 
@@ -123,7 +129,8 @@ TEMPLATES.filters.update(
     short=_short,
     thousands="{:,}".format,
     duration=format_duration,
-    counted=counted,
+    day=partial(format_date, year=False),
+    state_name=state_name,
     cost=cost_text,
     clip=clip,
     button_label=button_label,
@@ -137,6 +144,9 @@ TEMPLATES.filters.update(
     presented=presented,
     markdown=markdown,
     revealed=revealed,
+)
+TEMPLATES.globals.update(
+    state_name=state_name, label_of=label_of, policy_name=policy_name, step_name=step_name
 )
 for _name in TEMPLATES.list_templates():
     TEMPLATES.get_template(_name)  # Compiled now, so that no page's first visitor waits for it.

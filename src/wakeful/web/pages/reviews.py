@@ -12,6 +12,7 @@ from litestar.response import Redirect
 from wakeful.api import Wakeful
 from wakeful.core.runs import Review
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _
 from wakeful.operations.overview import runs_in_review
 from wakeful.operations.run_details import run_details, version_before
 from wakeful.web.pages.rendering import Form, Page, render, see, whole_number
@@ -62,7 +63,7 @@ def decide(
             case "rework":
                 run = wake.rework(job, reason, version=version, where=WHERE)
             case _:
-                raise Refused("Choose one of: approve, reject, rework.")
+                raise Refused(_("Choose one of: approve, reject, rework."))
     except Refused as error:
         # The rest of such a refusal is the newer version, which the page shows anyway.
         return _show(request, wake, id, reason, Refused(str(error).partition("\n\n")[0]))
@@ -76,7 +77,7 @@ def _show(
     details = run_details(wake.site, id)
     run, versions = details.run, details.reviews
     if not (versions and run.job):
-        raise NotFound(f"Run {id} has had nothing to review.")
+        raise NotFound(_("Run {id} has had nothing to review.").format(id=id))
     job, review = wake.job(run.job), versions[-1]
     before = version_before(wake.site, job, review)
     return render(
@@ -98,7 +99,8 @@ def _difference(old: Review, new: Review) -> Iterator[tuple[str, str]]:
     """Lines, each with the element that shows it."""
     before, after = old.text.splitlines(), new.text.splitlines()
     if before != after and max(len(before), len(after)) > COMPARED_LINES:
-        yield "span", f"The versions differ. Above {COMPARED_LINES:,} lines they are not compared."
+        note = _("The versions differ. Above {most:,} lines they are not compared.")
+        yield "span", note.format(most=COMPARED_LINES)
         return
     for line in islice(unified_diff(before, after, n=1), 3, None):  # Past the headers.
         yield {"+": "ins", "-": "del"}.get(line[0], "span"), "…" if line[0] == "@" else line[1:]

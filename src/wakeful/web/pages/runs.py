@@ -10,13 +10,21 @@ from litestar.params import FromPath
 
 from wakeful.api import Wakeful
 from wakeful.core.runs import Review, Run
+from wakeful.language import N_, _, pgettext
 from wakeful.operations.run_details import run_details, turns_of_run
 from wakeful.store.conversations import SavedTurn
+from wakeful.text.states import state_name
 from wakeful.web.pages.rendering import Page, render
 from wakeful.web.pages.transcript import entries
 from wakeful.web.refusals import AnyRequest
 
-DECISIONS = {"rework": "sent back"}
+DECISIONS = {
+    "approved": N_("{subject} approved"),
+    "rejected": N_("{subject} rejected"),
+    "rework": N_("{subject} sent back"),
+    "expired": N_("{subject} expired"),
+    "withdrawn": N_("{subject} withdrawn"),
+}
 
 
 class Moment(NamedTuple):
@@ -50,22 +58,28 @@ def run(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[int]) 
 
 
 def _moments(run: Run, turns: Sequence[SavedTurn], reviews: Sequence[Review]) -> Iterator[Moment]:
-    yield Moment(run.slot, 0, "", "Due" if run.job else "Sent")
+    yield Moment(
+        run.slot, 0, "", pgettext("moment", "Due") if run.job else pgettext("moment", "Sent")
+    )
     starts = {turn.attempt: turn.at for turn in turns}
     if run.started:
         starts[run.attempt] = run.started
     for attempt, at in starts.items():
-        what = f"Attempt {attempt} started" if run.attempt > 1 else "Started"
-        yield Moment(at, attempt, "queued", what)
+        what = _("Attempt {number} started") if run.attempt > 1 else pgettext("moment", "Started")
+        yield Moment(at, attempt, "queued", what.format(number=attempt))
     for attempt, review in enumerate(reviews, 1):
-        subject = f"{review.subject.capitalize()} {review.version}"
-        yield Moment(review.asked, attempt + 0.5, "review", f"{subject} put up for review")
+        subject = _("Plan {version}") if review.subject == "plan" else _("Result {version}")
+        subject = subject.format(version=review.version)
+        what = _("{subject} put up for review").format(subject=subject)
+        yield Moment(review.asked, attempt + 0.5, "review", what)
         if review.decided and review.decision:
-            what = f"{subject} {DECISIONS.get(review.decision, review.decision)}"
-            by = f" by {review.by} ({review.where})" if review.by else ""
-            yield Moment(review.decided, attempt + 0.5, review.decision, what + by, review.reason)
+            what = _(DECISIONS[review.decision]).format(subject=subject)
+            if review.by:
+                signed = _("{decision} by {person} ({where})")
+                what = signed.format(decision=what, person=review.by, where=review.where)
+            yield Moment(review.decided, attempt + 0.5, review.decision, what, review.reason)
     if run.finished:
-        yield Moment(run.finished, run.attempt + 1, run.state, run.state.capitalize())
+        yield Moment(run.finished, run.attempt + 1, run.state, state_name(run.state).capitalize())
 
 
 HANDLERS = [run]
