@@ -90,7 +90,7 @@ _PLACES = _each(
             "A watch is an option of a job: `wakeful add WHEN --watch SOURCE --ask PROMPT`. "
             "`wakeful peek SOURCE` shows what it would see."
         ),
-        "backup restore 备份": N_("`wakeful store --help` tells how to back up the store."),
+        "backup 备份": N_("`wakeful store backup FILE` backs up the jobs and their history."),
     }
 )
 """Where the things are done that people expect a command for."""
