@@ -383,3 +383,27 @@ def test_reminder_has_done_and_snooze_and_neither_calls_a_model(phone):
     phone.choose(second, "done")
     phone.settled(second, "Done")
     assert (phone.wake.job("take pills").state, phone.heard) == ("done", [])
+
+
+def test_buttons_work_on_a_snoozed_message_whose_run_has_been_pruned(phone):
+    wake = phone.wake
+    wake.add("every day at 8:01", say="Pills", name="pills", nag="1h")
+    phone.clock.advance(minutes=1)
+    phone.see("Pills")
+    phone.catch_up()
+    wake.snooze("pills", "1m")
+    with wake.site.store.write():
+        wake.site.store.pruning.forget([run.id for run in wake.runs("pills")])
+    phone.clock.advance(minutes=1)
+    phone.choose(again := phone.see("Pills"), "done")
+    phone.settled(again, "Done")
+    assert wake.job("pills").again is None
+
+
+def test_memory_is_shown_and_changed_without_a_model(phone):
+    phone.write("/memory add I don't eat nuts")
+    phone.write("/memory")
+    phone.see("- I don't eat nuts")
+    phone.write("/memory forget nuts")
+    phone.see("Forgot: I don't eat nuts")
+    assert phone.heard == []

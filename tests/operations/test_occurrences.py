@@ -248,3 +248,108 @@ def test_agent_does_each_and_asks_before_it_moves_a_persons_command(wake, clock,
     assert tools.manage_job("move", "deploy", "1pm").data["changed"] is False
     assert "is moved to Wed 10 Mar 13:00" in person.asked[0]
     assert next_of(wake, "deploy") == "Wed 10 Mar 22:00"
+
+
+def test_undo_neither_loses_a_moved_run_nor_goes_past_times(wake, clock):
+    wake.add("every day at 8:01", say="Hi", name="moved")
+    wake.add("every day at 8:01", say="Hi", name="spent", times=1, nag="1h")
+    wake.move("moved", "3pm"), wake.skip("spent", "friday")
+    clock.advance(minutes=2)
+    assert next_of(wake, wake.skip("moved", undo=True)) == "Wed 10 Mar 15:00"
+    assert wake.skip("spent", undo=True).next is None
+    with pytest.raises(Refused, match="no run still to come"):
+        wake.skip("spent", "tomorrow")
+
+
+@both
+def test_run_that_waits_out_its_jitter_counts_as_the_next(wake, clock):
+    for name in ("skip", "day", "move", "run"):
+        wake.add("every day at 8:01", say=name, name=name, jitter="20h", times=1)
+    for name in ("once", "edit"):
+        wake.add("today at 8:01", say=name, name=name, jitter="20h")
+    clock.advance_to(wake.job("run").next)
+    changed = [
+        *(wake.skip("skip"), wake.skip("day", "today"), wake.move("move", "3pm")),
+        *(wake.move("once", "3pm"), wake.edit("edit", "today at 3pm")),
+    ]
+    assert [next_of(wake, job) for job in changed] == [
+        *["Thu 11 Mar 08:01"] * 2,
+        *["Wed 10 Mar 15:00"] * 3,
+    ]
+    wake.run("run")
+    clock.settle()
+    assert [each.text for each in wake.inbox()] == ["run"]
+    assert sorted((run.name, run.state) for run in wake.runs()) == [
+        ("day", "skipped"),
+        ("edit", "cancelled"),
+        ("once", "cancelled"),
+        ("run", "done"),
+        ("skip", "skipped"),
+    ]
+
+
+def test_edit_of_the_zone_keeps_dates(open_wakeful, clock, home):
+    with open_wakeful() as wake:
+        wake.add("every day at 8:05", say="Pills", name="pills")
+        wake.add("every day at 20:00", say="Call", name="call")
+        wake.add("tomorrow at 9pm", say="Bins", name="bins")
+        wake.add("in 20 hours", say="Bread", name="bread")
+        wake.add("every day at 6:00", say="Jog", name="jog", tz="local")
+        wake.skip("call", "thursday"), wake.pause("jog", "friday")
+        clock.advance(minutes=10)
+    home.configure({"tz": "Europe/London"})
+    with open_wakeful() as wake:
+        clock.settle()
+        assert next_of(wake, wake.edit("pills", tz="local")) == "Thu 11 Mar 08:05"
+        assert next_of(wake, wake.edit("call", tz="local")) == "Wed 10 Mar 20:00"
+        assert next_of(wake, wake.skip("call")) == "Fri 12 Mar 20:00"
+        assert wake.why("jog").next[0] == "It is paused until Fri 12 Mar 00:00."
+    clock.advance(hours=17)
+    wake = open_wakeful()
+    assert next_of(wake, wake.edit("bread", tz="local")) == "Wed 10 Mar 20:00"
+    assert next_of(wake, wake.edit("bins", tz="Asia/Tokyo")) == "Thu 11 Mar 21:00"
+    clock.advance(hours=17)
+    with pytest.raises(Refused, match="has passed"):
+        wake.edit("bins", tz="Pacific/Auckland")
+
+
+def test_snooze_outlasts_an_edit_in_a_pause_and_why_says_that_nothing_runs(open_wakeful, clock):
+    with open_wakeful() as wake:
+        wake.add("now", say="Pills", name="pills")
+        clock.settle()
+    wake = open_wakeful()
+    wake.snooze("pills")
+    assert wake.why("pills").next[-1].startswith("Nothing is running")
+    wake.pause("pills", "1h")
+    assert wake.why("pills").next[-1].startswith("Nothing is running")
+    wake.pause("pills"), wake.edit("pills", name="tablets"), wake.resume("tablets")
+    with wake:
+        clock.advance(minutes=10)
+    assert len(sent(wake)) == 2
+
+
+@both
+def test_nag_waits_for_a_message_that_no_channel_has_taken(open_wakeful, clock):
+    heard, down = [], True
+
+    def phone(message):
+        if down:
+            raise ConnectionError
+        heard.append(message.kind)
+
+    with open_wakeful(channels={"phone": phone}) as wake:
+        wake.add("now", say="Pills", name="pills", nag="2m", to="phone")
+        clock.advance(minutes=15)
+        assert len(sent(wake)) == 1
+        down = False
+        clock.advance(minutes=50)
+    assert heard.count("result") == 7
+
+
+def test_job_file_keeps_to_the_limit_on_skips(open_wakeful, workdir):
+    days = [f"{year}-01-01" for year in range(2028, 2129)]
+    (file := workdir / "jobs.toml").write_text(
+        f'[[job]]\nname = "hi"\nwhen = "every day at 9:00"\nsay = "Hi"\nskip = {days}'
+    )
+    with pytest.raises(Refused, match="100 skips and moves at most"):
+        open_wakeful().apply(file)

@@ -12,6 +12,7 @@ from wakeful.timing import Schedule, due_between
 from wakeful.timing.schedule import Override
 from wakeful.timing.zones import TICK
 
+MOST_OVERRIDES = 100
 KEPT_FOR = timedelta(days=7)
 """One that is over stays this long, in case the clock is put back."""
 
@@ -28,7 +29,7 @@ def skip(job: Job, start: datetime, end: datetime, now: datetime) -> bool:
     if not job.waits_for and (first is None or first > end):
         return False
     added = Override(start, end)
-    if first and first <= end and not job.waits_for:
+    if first and first <= end:
         stretch = due_between(schedule, first, end, keep=1)
         added = replace(added, unrecorded=(first, stretch.latest[-1], stretch.count))
     kept = (
@@ -44,14 +45,16 @@ def move(job: Job, slot: datetime, to: datetime, now: datetime) -> None:
     others = [each for each in job.schedule.overrides if each.to != slot]
     origin = next((each.start for each in job.schedule.overrides if each.to == slot), slot)
     _set(job, others if to == origin else [*others, Override(origin, origin, to)], now)
-    job.next = min(filter(None, (job.next, to)))
+    if _follows_clock(job):
+        job.next = min(filter(None, (job.next, to)))
 
 
 def undo(job: Job, now: datetime) -> None:
-    """A time that has run early stays away, or it would run twice."""
-    done = (each for each in job.schedule.overrides if (each.to or each.end) <= now)
-    job.schedule = replace(job.schedule, overrides=tuple(done))
-    if not job.waits_for and (job.next is None or job.next > now):
+    """A move stays once either of its times has passed, or the run would be doubled or lost."""
+    before = job.schedule
+    done = tuple(each for each in before.overrides if min(each.end, each.to or each.end) <= now)
+    job.schedule = replace(before, overrides=done)
+    if done != before.overrides and _follows_clock(job) and (job.next is None or job.next > now):
         job.next = job.schedule.next_after(now)
 
 
@@ -87,8 +90,15 @@ def take_passed(job: Job, now: datetime) -> list[Slot]:
     return slots
 
 
+def _follows_clock(job: Job) -> bool:
+    """Whether the clock fires it, and its `times` are not used up."""
+    return not job.waits_for and not (job.schedule.times and job.fired >= job.schedule.times)
+
+
 def _first_from(job: Job, instant: datetime) -> datetime | None:
     """An agent may have chosen a next time that is not on the schedule."""
+    if not _follows_clock(job):
+        return None
     if job.next and job.next >= instant:
         return job.next
     return job.schedule.next_after(instant - TICK)

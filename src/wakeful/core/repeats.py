@@ -40,11 +40,12 @@ def confirm(job: Job, run: int | None) -> None:
 
 
 def take_due(
-    job: Job, now: datetime, quiet_until: QuietUntil
+    job: Job, now: datetime, quiet_until: QuietUntil, on_its_way: Callable[[int], bool]
 ) -> tuple[list[tuple[int, Draft]], list[int]]:
     """The messages to send again now, each with its run; and the runs that stay unconfirmed.
 
-    However late it is, a message is sent once, and the next nag counts from now.
+    However late it is, a message is sent once, and the next nag counts from now. It does not nag
+    while a run's last message is `on_its_way`, or a channel that comes back would bring them all.
     """
     kept, sent, unconfirmed = list[Repeat](), list[tuple[int, Draft]](), list[int]()
     for each in job.memory.repeats:
@@ -54,6 +55,8 @@ def take_due(
             unconfirmed.append(each.run)
         elif not each.snoozed and (morning := quiet_until(now)):
             kept.append(replace(each, due=morning))
+        elif not each.snoozed and job.spec.nag and on_its_way(each.run):
+            kept.append(replace(each, due=now + timedelta(seconds=job.spec.nag)))
         else:
             choices, extras = for_reminder(job, each.run), Extras(markdown=each.markdown)
             sent.append((each.run, Draft("result", each.text, choices=choices, extras=extras)))

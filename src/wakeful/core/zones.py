@@ -55,6 +55,8 @@ def move_to_zone(job: Job, tz: str, now: datetime) -> None:
         rule, fixed = Once(same_clock(rule.at)), True
     ends = {"start": moved(old.start), "until": moved(old.until)}
     job.schedule = replace(old, rule=rule, tz=tz, overrides=overrides, **ends)
+    if (end := job.memory.paused_until) and not seconds_of_day(end.astimezone(zone_of(old.tz))):
+        job.memory = replace(job.memory, paused_until=same_clock(end))  # It names a day.
     if job.next and fixed:
         job.next = same_clock(job.next)
     elif job.next and job.next > now and old.recurring and not job.waits_for:

@@ -11,19 +11,23 @@ from wakeful.core.jobs import COMMANDS, GATES, LIVE, Job, Memory, conversation_k
 from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, OPTIONS, TIMING, Options
 from wakeful.core.overrides import carried
 from wakeful.core.watches import Finding
+from wakeful.core.zones import move_to_zone
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.additions import check_name_is_free
-from wakeful.operations.defaults import given_to, standing_defaults, standing_place
+from wakeful.operations.defaults import given_to, names_zone, standing_defaults, standing_place
 from wakeful.operations.drafts import Author, build_job, check_pace, vet_job
 from wakeful.operations.followers import renamed_followers
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
-from wakeful.operations.options import normalise, options_of
+from wakeful.operations.options import is_local, normalise, options_of
 from wakeful.operations.sharing import Unaccepted, new_sharing
 from wakeful.operations.triggers import event_of, with_trigger_data
 from wakeful.operations.watches import first_look
 from wakeful.site import Site
-from wakeful.timing import After, Every, Once
+from wakeful.timing import After, Every, Once, check_zone
+from wakeful.timing.display import zone_to_show
+from wakeful.timing.zones import TICK
 
 _PLANNED = ("model_wrote", *(name for name, option in OPTIONS.items() if option.planned))
 """An edit to any of these outdates a plan."""
@@ -90,6 +94,12 @@ def redefine_job(
         check_name_is_free(site, new.name)
     if new.schedule is not old.schedule and new.schedule.recurring:
         site.store.firing.pass_fired(new)  # A slot fires a moment ahead of its time.
+    if (
+        new.next
+        and not old.schedule.recurring
+        and (run := site.store.deferred.delayed_run(old, now))
+    ):
+        site.store.stopping.stop(run, "job_edited", now)  # Its one run has a new time.
     site.store.jobs.redefine(new, fingerprint(new))
     if old.spec.watch or new.spec.watch:
         site.store.watches.forget_others(new)
@@ -100,7 +110,8 @@ def redefine_job(
     _follow_edit(site, old, new, now)
     if new.schedule is not old.schedule and new.schedule.immediate and new.state == "active":
         site.store.firing.fire([new], now)
-    site.store.jobs.retire([new.seq])
+    if not new.memory.repeats:  # Those of a paused job have no time, but are still to come.
+        site.store.jobs.retire([new.seq])
     return find_job(site, new)
 
 
@@ -125,7 +136,13 @@ def _edited(
     revived = old.state not in LIVE and "when" in changes
     if old.state not in LIVE and not revived:
         raise Refused(f"{old.name} is {old.state}. To use it again, give it a new time: --when.")
-    retimed = revived or any(changes[key] != before[key] for key in TIMING if key in changes)
+    timing = {key for key in TIMING if key in changes and changes[key] != before[key]}
+    if timing == {"tz"} and not (
+        "when" in changes or old.schedule.recurring or names_zone(old.when)
+    ):
+        # Read again, "tomorrow at 7am" would slide.
+        old, timing = _one_off_in_zone(site, old, changes["tz"], now), set()
+    retimed = revived or bool(timing)
     # The same words may now mean another time, or another job.
     retimed |= "when" in changes and isinstance(old.schedule.rule, Once | After)
     end = old.schedule.until
@@ -163,6 +180,25 @@ def _edited(
     return new
 
 
+def _in_zone(job: Job, tz: str, now: datetime) -> Job:
+    """A copy whose times keep their dates and their times of day."""
+    job = replace(job)
+    if zone_to_show(job.tz).key != job.tz:  # Its zone has gone, and this edit is the cure.
+        job.schedule = replace(job.schedule, tz=tz)
+    elif tz != job.tz:
+        move_to_zone(job, tz, now)
+    return job
+
+
+def _one_off_in_zone(site: Site, job: Job, tz: str | None, now: datetime) -> Job:
+    zone = check_zone(tz if tz and not is_local(tz) else site.tz)
+    moved = _in_zone(job, zone, now)
+    if moved.next and moved.next != job.next and moved.next <= now:
+        sentence = _("In {zone}, the time of {name} has passed. Give a new one too, with --when.")
+        raise Refused(sentence.format(zone=zone, name=job.name))
+    return moved
+
+
 def carry_over(
     site: Site, old: Job, new: Job, now: datetime, *, retimed: bool, refollow: bool = True
 ) -> None:
@@ -173,10 +209,15 @@ def carry_over(
     new.created = old.created
     new.fired = 0 if old.state not in LIVE or _counts_afresh(old, new) else old.fired
     if retimed:
+        old = _in_zone(old, new.tz, now)
         keep_cadence(old, new, now)
         if old.schedule.overrides and old.state in LIVE and new.schedule.recurring:
             new.schedule = carried(old, replace(new.schedule, overrides=()), now)
             new.next = new.schedule.next_after(now)
+        # Its owner has travelled, and today's run is not to be done again.
+        due = old.next if new.spec.local_tz and new.tz != old.tz and old.when == new.when else None
+        if due and due > now and old.fired and new.schedule.next_after(due - TICK) == due:
+            new.next = due
     else:
         new.schedule, new.next = old.schedule, old.next
     new.waits_for, event = old.waits_for, old.waits_for or ""

@@ -104,6 +104,7 @@ def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
         return
     yield from outlook(job, now)
     if job.state == "paused" and job.memory.paused_until:
+        yield firing_prospects(site, job)
         return
     if job.state == "paused":
         failures = job.memory.failures
@@ -123,7 +124,8 @@ def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
     if job.spec.ask and (limit := daily_limit_reached(site)):
         yield f"Today's budget is spent ({limit}), so it calls no model before midnight."
     awaits = job.waits_for and not _dead_upstream(site, job.waits_for)
-    if job.next or awaits or any(run.state == "queued" for run in site.store.runs.open(job)):
+    queued = any(run.state == "queued" for run in site.store.runs.open(job))
+    if job.next or job.again or awaits or queued:
         yield firing_prospects(site, job)
 
 

@@ -144,7 +144,10 @@ def change_jobs(
 
 
 def run_job(site: Site, job: JobRef, *, node: str | None = None) -> Run:
-    """Queues a run now, beside the job's schedule. With `node`, only that node takes it."""
+    """Queues a run now, beside the job's schedule. With `node`, only that node takes it.
+
+    A run that is waiting out its random delay starts now instead.
+    """
     with site.store.write():
         job = find_job(site, job)
         hooks_of(job).before_run(site, job)
@@ -154,10 +157,16 @@ def run_job(site: Site, job: JobRef, *, node: str | None = None) -> Run:
             raise Refused(f"{job.name} is {state}. Add it again to run it.")
         if len(site.store.runs.in_the_way([job.seq]).get(job.seq, ())) >= MAX_WAITING:
             raise Refused(f"{MAX_WAITING} runs of {job.name} are waiting already.")
+        now = site.clock.now()
         for waiting in site.store.runs.open(job) if job.spec.watch else ():
             if waiting.state == "queued" and waiting.cause and waiting.cause.code == "look_again":
-                site.store.runs.move(waiting, "skipped", site.clock.now(), reason=Fact("replaced"))
-        run = site.store.runs.get(site.store.runs.queue_by_hand(job, site.clock.now()))
+                site.store.runs.move(waiting, "skipped", now, reason=Fact("replaced"))
+        # A second run would have to wait behind that one.
+        if job.state == "active" and (run := site.store.deferred.delayed_run(job, now)):
+            site.store.deferred.end_delay(run, now)
+            run = site.store.runs.get(run.id)
+        else:
+            run = site.store.runs.get(site.store.runs.queue_by_hand(job, now))
         assert run is not None
         if node:
             site.store.runs.route(job, [run], node=node)

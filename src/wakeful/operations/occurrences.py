@@ -4,6 +4,8 @@ from datetime import date, datetime
 
 from wakeful.core import overrides
 from wakeful.core.jobs import LIVE, Job
+from wakeful.core.overrides import MOST_OVERRIDES
+from wakeful.core.runs import Run
 from wakeful.errors import Refused
 from wakeful.language import _
 from wakeful.operations.edits import edit_job, fire_if_due
@@ -13,8 +15,6 @@ from wakeful.text.states import state_name
 from wakeful.timing import format_instant
 from wakeful.timing.moments import parse_new_time, parse_span
 from wakeful.timing.zones import TICK
-
-MOST_OVERRIDES = 100
 
 
 def skip_job(site: Site, job: JobRef, day: str | date | None = None, *, undo: bool = False) -> Job:
@@ -31,7 +31,9 @@ def skip_job(site: Site, job: JobRef, day: str | date | None = None, *, undo: bo
         if undo:
             overrides.undo(job, now)
         elif day:
-            _skip_day(job, day if isinstance(day, str) else day.isoformat(), now)
+            _skip_day(site, job, day if isinstance(day, str) else day.isoformat(), now)
+        elif delayed := _delayed(site, job, now):
+            overrides.skip(job, delayed.slot, delayed.slot, _take_back(site, job, delayed))
         else:
             slot = _next_slot(job, now)
             overrides.skip(job, slot, slot, now)
@@ -46,7 +48,8 @@ def move_job(site: Site, job: JobRef, when: str | datetime, *, slot: datetime | 
     with site.store.write():
         now = site.clock.now()
         job = _ready(site, job, now, adding=True)
-        slot = slot or _next_slot(job, now)
+        delayed = None if slot else _delayed(site, job, now)
+        slot = slot or (delayed.slot if delayed else _next_slot(job, now))
         text = when if isinstance(when, str) else when.isoformat()
         to = parse_new_time(text, slot, now, job.tz)
         if not job.schedule.recurring:
@@ -55,7 +58,7 @@ def move_job(site: Site, job: JobRef, when: str | datetime, *, slot: datetime | 
             sentence = _("{name} runs on {time} anyway. To drop the earlier run: {command}")
             time = format_instant(to, job.tz, now=now)
             raise Refused(sentence.format(name=job.name, time=time, command=job.command("skip")))
-        overrides.move(job, slot, to, now)
+        overrides.move(job, slot, to, _take_back(site, job, delayed) if delayed else now)
         return _saved(site, job)
 
 
@@ -75,6 +78,17 @@ def _ready(site: Site, ref: JobRef, now: datetime, *, adding: bool) -> Job:
     return fire_if_due(site, job, now)
 
 
+def _delayed(site: Site, job: Job, now: datetime) -> Run | None:
+    return site.store.deferred.delayed_run(job, now) if job.state == "active" else None
+
+
+def _take_back(site: Site, job: Job, delayed: Run) -> datetime:
+    """Makes a run that has not begun the job's next time again. Returns an instant before it."""
+    site.store.pruning.forget([delayed.id])
+    job.next, job.fired = delayed.slot, job.fired - (not job.counts_passes)
+    return delayed.slot - TICK
+
+
 def _next_slot(job: Job, now: datetime) -> datetime:
     slot = job.next
     if job.state == "paused" and job.schedule.recurring and slot:
@@ -85,8 +99,10 @@ def _next_slot(job: Job, now: datetime) -> datetime:
     return slot
 
 
-def _skip_day(job: Job, text: str, now: datetime) -> None:
+def _skip_day(site: Site, job: Job, text: str, now: datetime) -> None:
     start, end = parse_span(text, now, job.tz)
+    if (delayed := _delayed(site, job, now)) and start <= delayed.slot <= end:
+        now = _take_back(site, job, delayed)
     skipped = (each for each in job.schedule.overrides if not each.to)
     repeated = any(each.covers(start) and each.covers(end) for each in skipped)
     if repeated and not any(start <= at <= end for at in job.schedule.moved_to):

@@ -18,6 +18,8 @@ def with_one_off_keys(job: Job, keys: Mapping[str, Any], now: datetime) -> Job:
     job = replace(job)
     if (keys.get("skip") or keys.get("move")) and not job.schedule.recurring:
         raise Refused("Only a job that repeats takes skip or move.")
+    if len(keys.get("skip", ())) + len(keys.get("move", ())) > overrides.MOST_OVERRIDES:
+        raise Refused(f"A job may have {overrides.MOST_OVERRIDES} skips and moves at most.")
     for text in keys.get("skip", ()):
         start, end = _span(text, job, now)
         if end > now and not any((o.start, o.end) == (start, end) for o in job.schedule.overrides):

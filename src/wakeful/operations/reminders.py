@@ -21,9 +21,9 @@ def snooze_job(
     job: JobRef,
     when: str | datetime | timedelta | None = None,
     *,
-    run: int | None = None,
+    message: Message | None = None,
 ) -> Job:
-    """Sends the job's last message again later, or that of one `run`. No work is done again."""
+    """Sends the job's last message again later, or that `message`. No work is done again."""
     with site.store.write():
         job, now = find_job(site, job), site.clock.now()
         if job.state in ("cancelled", "archived"):
@@ -36,7 +36,7 @@ def snooze_job(
         when = when or repeats.DEFAULT_SNOOZE
         when = now + when if isinstance(when, timedelta) else when
         until = parse_moment(when if isinstance(when, str) else when.isoformat(), now, job.tz)
-        message = _last_message(site, job, run)
+        message = message or _last_message(site, job)
         if sum(each.run != message.run for each in job.memory.repeats) >= repeats.MOST_REPEATS:
             sentence = _("{most} messages of {name} are snoozed already.")
             raise Refused(sentence.format(most=repeats.MOST_REPEATS, name=job.name))
@@ -47,11 +47,11 @@ def snooze_job(
         return _saved(site, job, message)
 
 
-def confirm_job(site: Site, job: JobRef, *, run: int | None = None) -> Job:
-    """Confirms the job's last message, or that of one `run`, so that it does not come again."""
+def confirm_job(site: Site, job: JobRef, *, message: Message | None = None) -> Job:
+    """Confirms the job's last message, or only that `message`, so that it does not come again."""
     with site.store.write():
         job = find_job(site, job)
-        message = _last_message(site, job, run)
+        run, message = message and message.run, message or _last_message(site, job)
         waiting = (each.run for each in job.memory.repeats if run in (None, each.run))
         for each in {message.run or 0, *waiting}:
             site.store.runs.explain(each, CONFIRMED)
@@ -59,12 +59,12 @@ def confirm_job(site: Site, job: JobRef, *, run: int | None = None) -> Job:
         return _saved(site, job, message)
 
 
-def last_message(site: Site, job: Job, run: int | None = None) -> Message | None:
-    return site.store.inbox.last_of(job, run)
+def last_message(site: Site, job: Job) -> Message | None:
+    return site.store.inbox.last_of(job)
 
 
-def _last_message(site: Site, job: Job, run: int | None) -> Message:
-    if message := last_message(site, job, run):
+def _last_message(site: Site, job: Job) -> Message:
+    if message := last_message(site, job):
         return message
     sentence = _("{name} has sent no message yet. To put off its next run: {command}")
     raise Refused(sentence.format(name=job.name, command=job.command("move", "WHEN")))

@@ -8,6 +8,7 @@ from wakeful.core import overrides, repeats
 from wakeful.core.facts import Fact
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
+from wakeful.core.runs import Run
 from wakeful.core.slots import passed_over
 from wakeful.store.database import Database
 from wakeful.store.firing import BATCH, SCHEDULE_FAULTS, JobFiring
@@ -62,6 +63,24 @@ class Deferred:
         job.memory = replace(job.memory, resting_until=None, failing_since=None, paused_until=None)
         self._runs.release(job)
 
+    def delayed_run(self, job: Job, now: datetime) -> Run | None:
+        """The run that is waiting out its random delay. To its owner, that is the next one."""
+        for run in self._runs.open(job, lock=True) if job.spec.jitter else ():
+            waits = run.state == "queued" and (run.due is None or run.due > now)
+            if waits and run.cause == Fact("jitter") and not run.attempt:
+                return run
+        return None
+
+    def end_delay(self, run: Run, now: datetime) -> None:
+        self.db.execute("UPDATE runs SET due = ? WHERE id = ?", now.timestamp(), run.id)
+
+    def _on_its_way(self, run: int) -> bool:
+        """Whether the run's last message is waiting to be sent, and no channel has taken it."""
+        sql = """SELECT state FROM deliveries WHERE message =
+                   (SELECT max(id + 0) FROM messages WHERE run = ? AND kind <> 'alert')"""
+        states = {state for (state,) in self.db.rows(sql, run)}
+        return "pending" in states and "sent" not in states
+
     def _do(self, job: Job, now: datetime, quiet_until: repeats.QuietUntil) -> None:
         if job.state == "paused" and (until := job.memory.paused_until) and until <= now:
             try:
@@ -72,7 +91,7 @@ class Deferred:
         for slot in overrides.take_passed(job, now):
             self._runs.record(job, slot, now, key=f"skipped:{slot_key(slot.at)}")
         if job.state != "paused":
-            sent, unconfirmed = repeats.take_due(job, now, quiet_until)
+            sent, unconfirmed = repeats.take_due(job, now, quiet_until, self._on_its_way)
             for run, draft in sent:
                 self._inbox.post(draft, now, job=job, run=self._runs.get(run))
             for run in unconfirmed:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from wakeful.conversation.commands import decide, run_now
 from wakeful.conversation.session import Session
 from wakeful.core.chats import FIRST_NUMBER, Arrival
@@ -82,6 +84,7 @@ def perform(session: Session, press: Press) -> str | Draft | None:
         return None  # The question itself shows the answer, and the turn goes on.
     choice = next(each for each in message.choices if each.verb == press.word)
     job = find_job(site, choice.job)
+    about = replace(message, run=choice.run)  # A snoozed message can outlast its run's record.
     match choice.verb:
         case "rework" if not press.reason:
             text = _("What should change in {name}? Your next message is the reason.")
@@ -98,10 +101,10 @@ def perform(session: Session, press: Press) -> str | Draft | None:
             run_now(session, job)
             done = _("{name} is queued to run again.")
         case "done":
-            confirm_job(site, job, run=choice.run)
+            confirm_job(site, job, message=about)
             done = _("Done.")
         case "snooze":
-            job = snooze_job(site, job, press.reason, run=choice.run)
+            job = snooze_job(site, job, press.reason, message=about)
             until = next(each.due for each in job.memory.repeats if each.run == choice.run)
             time = format_instant(until.replace(microsecond=0), job.tz, now=site.clock.now())
             done = _("Snoozed until {time}.").format(time=time)
