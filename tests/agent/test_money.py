@@ -4,6 +4,8 @@ import pytest
 
 from tests import speech
 from tests.scripted_model import Error, Reply, call
+from wakeful.errors import Refused
+from wakeful.operations.usage import tokens_text
 
 
 def test_endless_tool_calls_stop_at_the_request_limit(fire, model, home):
@@ -119,3 +121,24 @@ def test_lasting_error_fails_at_once(fire, model, error, advice):
     run = fire(error)
     assert (run.state, run.result, run.tokens, len(model.requests)) == ("failed", None, 0, 1)
     assert advice in run.error
+
+
+@pytest.mark.parametrize("name", ["qwen:qwen-plus", "custom:scripted"])
+def test_price_in_the_config_binds_the_dollar_limit(fire, home, name):
+    home.configure({"model": name, "models": {name: {"input_usd": 2.5, "output_usd": 10}}})
+    reply = Reply(calls=[call("read_file", path=".")], usage=(10_000, 1000))
+    run = fire(reply, reply, max_usd=0.036)
+    assert (run.usd, "$0.036 (max_usd)" in run.error) == (pytest.approx(0.035), True)
+
+
+def test_half_a_price_is_refused(home):
+    with pytest.raises(Refused, match="both input_usd and output_usd"):
+        home.configure({"models": {"custom:a": {"input_usd": 1}}})
+
+
+def test_tokens_that_no_provider_reported_are_marked_as_estimates(fire, wake):
+    fire(Reply("ok", usage=(90, 10)))
+    assert tokens_text(wake.usage().today) == "100"
+    guessed = fire(Reply("ok", usage=False)).tokens + fire(Reply("w" * 20_000, usage=(1, 1))).tokens
+    today = wake.usage().today
+    assert (today.estimated_tokens, tokens_text(today)) == (guessed, f"~{guessed + 100:,}")

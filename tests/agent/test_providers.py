@@ -1,12 +1,15 @@
 import json
+import socket
 
+import httpx2
 import pytest
 
 from tests import scripted_model
 from tests.scripted_model import call
 from wakeful.agent import agent_fault, available_agents
 from wakeful.agent.providers import PROVIDERS, at_hand, endpoint
-from wakeful.config.settings import Settings
+from wakeful.agent.trial import try_model
+from wakeful.config.settings import ModelFacts, Settings
 from wakeful.core.jobs import Spec, provider_of
 
 SERVER = "http://127.0.0.1:1/v1"
@@ -136,6 +139,68 @@ def test_providers_with_their_own_protocol(
     body = model.requests[1].body
     assert "hello" in str(body) and body.get("max_tokens", body.get("max_output_tokens")) == 8000
     assert "You are wakeful" in str(body.get("system") or body["input"][0])
+
+
+@pytest.mark.parametrize(
+    "prefix", sorted({*PROVIDERS, "google", "moonshotai", "alibaba"} - {"anthropic"})
+)
+def test_each_provider_works_by_name(model, prefix):
+    model.script = ["Hello there"]
+    settings = Settings(model=f"{prefix}:vendor/any", base_url=model.url, api_key="its-key")
+    assert [step.ok for step in try_model(settings, full=False)] in ([True], [True, True])
+    (request,) = model.requests
+    sent = request.path, request.body["model"], request.headers["authorization"]
+    assert sent == ("/v1/chat/completions", "vendor/any", "Bearer its-key")
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "path"),
+    [
+        ("openai:gpt-4o", "https://api.openai.com/v1/", "/v1/responses"),
+        ("gpt-6-luna", "https://api.openai.com/v1", "/v1/responses"),
+        ("openai:gpt-6-luna", "https://gateway.test/v1", "/v1/responses"),
+        ("openai:llama3", "https://gateway.test/v1", "/v1/chat/completions"),
+        ("azure:gpt-6-luna", "https://mine.test/", "/openai/v1/responses"),
+        ("azure:mine", "https://mine.test/openai/v1/", "/openai/v1/chat/completions"),
+        ("azure:stated", "https://mine.test", "/openai/v1/responses"),
+    ],
+)
+def test_api_is_one_on_which_the_model_can_use_tools(monkeypatch, name, url, path):
+    paths = []
+
+    def refuse(request):
+        paths.append(request.url.path)
+        return httpx2.Response(400)
+
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(refuse))
+    monkeypatch.setattr("wakeful.agent.client.http_client", lambda url: http)
+    facts = {"azure:stated": ModelFacts(api="responses")}
+    try_model(Settings(model=name, base_url=url, api_key="k", models=facts), full=False)
+    assert paths == [path]
+
+
+def test_models_own_server_gets_only_its_own_key():
+    facts = {"custom:a": ModelFacts(base_url=SERVER), "b": ModelFacts(base_url=SERVER, api_key="b")}
+    settings = Settings(model="m", base_url="https://host/v1", api_key="for-host", models=facts)
+    assert [endpoint(settings, name).key for name in ("m", "a", "custom:b")] == [
+        "for-host",
+        None,
+        "b",
+    ]
+    assert "model:custom" in available_agents(None, Settings(models=facts))
+
+
+def test_ollama_tag_is_no_provider():
+    assert endpoint(Settings(model="mistral:7b", base_url=SERVER)).name == "mistral:7b"
+
+
+@pytest.mark.parametrize(("scheme", "words"), [("socks5", "cannot be reached"), ("x", "ALL_PROXY")])
+def test_proxy_is_used_or_its_fault_is_named(monkeypatch, scheme, words):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{closed.getsockname()[1]}")
+        (step,) = try_model(Settings(model="m", base_url="https://host.test/v1"), full=False)
+    assert not step.ok and words in step.text
 
 
 def test_each_provider_is_a_need_of_its_own():

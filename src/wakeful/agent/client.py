@@ -77,7 +77,8 @@ class Client:
         except UserError as error:
             raise Refused(f"{endpoint.model}: {error}") from None
         self.price(RequestUsage(), None)  # Loads the price list.
-        self.thinks = bool(
+        # A server of one's own may refuse a cap that the model's makers would take.
+        self.thinks = endpoint.service != CUSTOM and bool(
             profile.get("thinking_always_enabled") or profile.get("thinking_enabled_by_default")
         )
         self.drops_messages = ollama.runs_locally(endpoint)
@@ -110,7 +111,17 @@ class Client:
     def room(self) -> int:
         """The size that a request is kept within."""
         size = self.endpoint.facts.context_tokens or self._context_tokens
-        return min(size, self.window - self.output_cap) if self.window else size
+        if not self.window:
+            return size
+        answer = min(self.output_cap, self.window // 4) if self.drops_messages else self.output_cap
+        return min(size, self.window - answer)
+
+    def cap_after(self, size: int) -> int | None:
+        """The output cap for a request of this size. None if the server would drop part of it."""
+        if not (self.drops_messages and self.window):
+            return self.output_cap
+        left = self.window - size
+        return min(self.output_cap, left) if left >= self.window // 8 else None
 
     def price(self, usage: RequestUsage, at: datetime | None) -> float | None:
         """In dollars, or None if the model's price is not known."""

@@ -59,6 +59,8 @@ class Connection:
         self._requests = 0
         self._cap = 0
         """The output cap of the latest request."""
+        self._rationed = False
+        """Whether the run's budget lowered it."""
 
     async def aclose(self) -> None:
         await self._models.aclose()
@@ -99,11 +101,14 @@ class Connection:
             return _("The provider's content filter stopped the answer.")
         if reply.finish_reason != "length":
             return None
-        if self._cap < client.output_cap:
+        if self._rationed:
             text = _(
                 "The model's answer was cut off at {cap} tokens, which is all that the run's "
                 "budget had left. Ask for less at a time, or raise max_tokens or max_usd."
             )
+        elif self._cap < client.output_cap:
+            full = _("The model's answer was cut off at {cap} tokens, when its context was full.")
+            text = f"{full} {faults.enlarge_context()}"
         else:
             text = _(
                 "The model's answer was cut off at {cap} tokens. Ask for less at a time, or set a "
@@ -112,13 +117,13 @@ class Connection:
         return text.format(cap=f"{self._cap:,}", table=client.endpoint.table)
 
     def _found_room_to_think(self, response: ModelResponse) -> bool:
-        """Raises the cap of a model that was not known to think, and spent it all on thinking."""
+        """Raises the cap of a model that was not known to think, and was cut off for thinking."""
         client, usage = self._models.current, response.usage
-        thought = response.thinking or usage.details.get("reasoning_tokens")
-        if response.finish_reason != "length" or response.text or not thought:
+        thought = response.thinking or usage.details.get("reasoning_tokens") or not response.parts
+        if response.finish_reason != "length" or not thought:
             return False
         before, client.thinks = client.output_cap, True
-        if more := self._cap == before < client.output_cap:
+        if more := not self._rationed and self._cap == before < client.output_cap:
             self._work.emit("status", _("The model needs more room to think. Asking again."))
         return more
 
@@ -127,11 +132,11 @@ class Connection:
     ) -> ModelResponse:
         work, client, size = self._work, self._models.current, estimate(messages, tools)
         await client.measure()
-        if client.drops_messages and size + client.output_cap > (window := client.window or 0):
-            raise faults.too_small(client.endpoint, window, size + client.output_cap)
-        booked = await budget.reserve(
-            work, client.endpoint.model, size, client.output_cap, self._price
-        )
+        if (wanted := client.cap_after(size)) is None:
+            fault = faults.too_small(client.endpoint, client.window or 0, size)
+            raise faults.Overflow(self._models.with_earlier_faults(fault))
+        booked = await budget.reserve(work, client.endpoint.model, size, wanted, self._price)
+        self._rationed = booked.max_output < wanted
         self._cap, meter = booked.max_output, Meter(booked.ceiling, work.node.clock)
         on_text = partial(work.emit, "text") if aloud else None
         try:

@@ -65,9 +65,9 @@ class Models:
         asked = error.retry_after or 0
         if not faults.may_pass(error, failing):
             failure = faults.failure(error, failing)
-            # A fallback's own fault must not end a turn that the first model may yet finish.
             if isinstance(failure, faults.Overflow):
-                raise failure from None
+                raise faults.Overflow(self.with_earlier_faults(str(failure))) from None
+            # A fallback's own fault must not end a turn that the first model may yet finish.
             return await self._drop(
                 str(failure), final=name == self._first and not faults.is_out_of_use(error)
             )
@@ -81,7 +81,8 @@ class Models:
                 return None
         waits = WAITS_TO_CONNECT if work.person and faults.never_connected(error) else WAITS
         if tries.waits >= len(waits):
-            raise self._failure(name, f"{what} That was the last of {len(tries.failed)} tries.")
+            last = f"{what} That was the last of {len(tries.failed)} tries."
+            raise Failed(self.with_earlier_faults(last, name)) from None
         seconds = max(waits[tries.waits], asked)
         tries.waits += 1
         wait = format_duration(timedelta(seconds=round(seconds)))
@@ -107,6 +108,11 @@ class Models:
         else:
             work.emit("receipt", text)
 
+    def with_earlier_faults(self, fault: str, name: str | None = None) -> str:
+        """Puts a model's fault, by default the current one's, beside those of the others."""
+        each = self._faults | {name or self._names[0]: fault}
+        return fault if len(each) == 1 else "\n".join(f"{n}: {f}" for n, f in each.items())
+
     async def _drop(self, fault: str, *, final: bool = False) -> None:
         """Asks the current model no more in this turn."""
         name = self._names[0]
@@ -116,7 +122,7 @@ class Models:
             await self._change_from(name)
         if final or not self._names:
             self._names.insert(0, name)  # A failed summary does not end the turn.
-            raise self._failure(name, fault) from None
+            raise Failed(self.with_earlier_faults(fault)) from None
 
     async def _change_from(self, failed: str) -> None:
         while self._names and (name := self._names[0]) not in self._clients:
@@ -130,7 +136,3 @@ class Models:
 
     def _load(self, name: str) -> Client:
         return Client(endpoint(self._settings, name), self._settings.context_tokens)
-
-    def _failure(self, name: str, fault: str) -> Failed:
-        each = self._faults | {name: fault}
-        return Failed(fault if len(each) == 1 else "\n".join(f"{n}: {f}" for n, f in each.items()))

@@ -99,12 +99,12 @@ def failure(error: ModelAPIError, endpoint: Endpoint) -> Failed:
     return Failed(what)
 
 
-def too_small(endpoint: Endpoint, window: int, needed: int) -> Overflow:
+def too_small(endpoint: Endpoint, window: int, needed: int) -> str:
     text = _(
-        "Ollama gives {model} a context of {window} tokens, and this request needs about {needed} "
-        "with its answer. Ollama would drop its start, so it was not sent."
+        "Ollama gives {model} a context of {window} tokens, and this request takes about {needed} "
+        "before its answer. Ollama would drop its start, so it was not sent."
     ).format(model=endpoint.name, window=f"{window:,}", needed=f"{needed:,}")
-    return Overflow(f"{text} {enlarge_context()}")
+    return f"{text} {enlarge_context()}"
 
 
 def enlarge_context() -> str:

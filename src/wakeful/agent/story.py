@@ -180,4 +180,5 @@ class _Story:
 
 def _wrong(sentence: str, reply: ModelResponse) -> Failed:
     calls = (f"{call.tool_name}({call.args_as_json_str()})" for call in reply.tool_calls)
-    return Failed(sentence.format(text=clip(" ".join([reply.text or "", *calls]).strip(), 200)))
+    said = " ".join([reply.text or "", *calls]).strip() or _("(nothing)")
+    return Failed(sentence.format(text=clip(said, 200)))
