@@ -115,14 +115,17 @@ class Inbox:
     def of_run(self, run: int) -> list[Message]:
         return self._where("m.run = ? ORDER BY m.id", run)
 
-    def last_of(self, job: Job, run: int | None = None) -> Message | None:
+    def get(self, id: int) -> Message | None:
+        return next(iter(self._where("m.id = ?", id)), None)
+
+    def last_of(self, job: Job) -> Message | None:
         """The job's latest result or notice, which may be a repeat of an older run's."""
         said = "m.run IS NOT NULL AND m.kind IN ('result', 'notice')"
         runs = self.db.integers(
-            f"""SELECT r.id FROM runs r WHERE r.job = ? AND ? IN (0, r.id)
+            f"""SELECT r.id FROM runs r WHERE r.job = ?
                   AND EXISTS (SELECT 1 FROM messages m WHERE m.run = r.id AND {said})
-                ORDER BY r.id DESC LIMIT {1 if run else RECENT_RUNS}""",
-            *(job.seq, run or 0),
+                ORDER BY r.id DESC LIMIT {RECENT_RUNS}""",
+            job.seq,
         )
         clause = f"m.run IN ({marks(runs)}) AND {said} ORDER BY m.id + 0 DESC LIMIT 1"
         return next(iter(self._where(clause, *runs)), None) if runs else None

@@ -3,8 +3,6 @@
 import re
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from wakeful.conversation.commands import decide, run_now
 from wakeful.conversation.session import Session
 from wakeful.core.chats import FIRST_NUMBER, Arrival
@@ -84,7 +82,6 @@ def perform(session: Session, press: Press) -> str | Draft | None:
         return None  # The question itself shows the answer, and the turn goes on.
     choice = next(each for each in message.choices if each.verb == press.word)
     job = find_job(site, choice.job)
-    about = replace(message, run=choice.run)  # A snoozed message can outlast its run's record.
     match choice.verb:
         case "rework" if not press.reason:
             text = _("What should change in {name}? Your next message is the reason.")
@@ -101,10 +98,10 @@ def perform(session: Session, press: Press) -> str | Draft | None:
             run_now(session, job)
             done = _("{name} is queued to run again.")
         case "done":
-            confirm_job(site, job, message=about)
+            confirm_job(site, job, message=message.id)
             done = _("Done.")
         case "snooze":
-            job = snooze_job(site, job, press.reason, message=about)
+            job = snooze_job(site, job, press.reason, message=message.id)
             until = next(each.due for each in job.memory.repeats if each.run == choice.run)
             time = format_instant(until.replace(microsecond=0), job.tz, now=site.clock.now())
             done = _("Snoozed until {time}.").format(time=time)

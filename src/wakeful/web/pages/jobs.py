@@ -96,13 +96,13 @@ def stop(wake: NamedDependency[Wakeful], id: FromPath[str]) -> Redirect:
 def change(
     wake: NamedDependency[Wakeful], id: FromPath[str], change: FromPath[str], data: Form
 ) -> Redirect:
-    when, run = data.get("when", "").strip(), data.get("run", "")
-    of_run = int(run) if run.isdecimal() and len(run) < 16 else None
+    when, number = data.get("when", "").strip(), data.get("message", "")
+    message = int(number) if number.isdecimal() and len(number) < 16 else None
     match change:
         case "snooze":
-            job = wake.snooze(id, when, run=of_run)
+            job = wake.snooze(id, when, message=message)
         case "done":
-            job = wake.done(id, run=of_run)
+            job = wake.done(id, message=message)
         case "skip" | "move" | "pause":
             job = getattr(wake, change)(id, when)
         case "unskip":
