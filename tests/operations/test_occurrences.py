@@ -294,7 +294,7 @@ def test_edit_of_the_zone_keeps_dates(open_wakeful, clock, home):
         wake.add("every day at 20:00", say="Call", name="call")
         wake.add("tomorrow at 9pm", say="Bins", name="bins")
         wake.add("in 20 hours", say="Bread", name="bread")
-        wake.add("every day at 6:00", say="Jog", name="jog", tz="local")
+        wake.add("every day at 06:00", say="Jog", name="jog", tz="local")
         wake.skip("call", "thursday"), wake.pause("jog", "friday")
         clock.advance(minutes=10)
     home.configure({"tz": "Europe/London"})
@@ -329,21 +329,14 @@ def test_snooze_outlasts_an_edit_in_a_pause_and_why_says_that_nothing_runs(open_
 
 
 @both
-def test_nag_waits_for_a_message_that_no_channel_has_taken(open_wakeful, clock):
-    heard, down = [], True
-
-    def phone(message):
-        if down:
-            raise ConnectionError
-        heard.append(message.kind)
-
-    with open_wakeful(channels={"phone": phone}) as wake:
-        wake.add("now", say="Pills", name="pills", nag="2m", to="phone")
-        clock.advance(minutes=15)
-        assert len(sent(wake)) == 1
-        down = False
-        clock.advance(minutes=50)
-    assert heard.count("result") == 7
+def test_nag_waits_for_a_message_that_no_channel_has_taken(hook, wake, clock):
+    hook.refuse(503)
+    wake.add("now", say="Pills", name="pills", nag="2m")
+    clock.advance(minutes=15)
+    assert len(sent(wake)) == 1
+    hook.answer()
+    clock.advance(minutes=50)
+    assert sum(text.startswith("Pills") for text in hook.texts) == 7
 
 
 def test_job_file_keeps_to_the_limit_on_skips(open_wakeful, workdir):
