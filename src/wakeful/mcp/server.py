@@ -18,6 +18,7 @@ from wakeful.core.jobs import Spec
 from wakeful.core.messages import clip
 from wakeful.engine.person import Person
 from wakeful.errors import WakefulError
+from wakeful.language import N_, _
 from wakeful.mcp.server_calls import Calls, Context
 from wakeful.tools import Caller, Tool, scheduling_tools
 from wakeful.tools.read_inbox import has_news, inbox_tool
@@ -44,21 +45,21 @@ RESULT = {"type": "object", "properties": {"text": {"type": "string"}}, "require
 def _hints(title: str, *traits: str) -> types.ToolAnnotations:
     every = ("read_only", "destructive", "idempotent", "open_world")
     hints = {f"{trait}_hint": trait in traits for trait in every}
-    return types.ToolAnnotations.model_validate({"title": title, **hints})
+    return types.ToolAnnotations.model_validate({"title": _(title), **hints})
 
 
 HINTS = {
-    "schedule": _hints("Schedule a job", "open_world"),
-    "list_jobs": _hints("List jobs", "read_only", "idempotent"),
-    "manage_job": _hints("Change a job", "destructive", "open_world"),
-    "wait_job": _hints("Wait for a job", "read_only", "idempotent"),
-    "resolve_job": _hints("Put a review to the person", "destructive", "open_world"),
-    "search_history": _hints("Search past results and conversations", "read_only", "idempotent"),
-    "remember": _hints("Remember a fact", "idempotent"),
-    "forget": _hints("Forget a fact", "destructive", "idempotent"),
-    "edit_heartbeat": _hints("Change the heartbeat's checklist", "destructive"),
-    "read_memory": _hints("Read what is remembered", "read_only", "idempotent"),
-    "read_inbox": _hints("Read new results"),
+    "schedule": (N_("Schedule a job"), "open_world"),
+    "list_jobs": (N_("List jobs"), "read_only", "idempotent"),
+    "manage_job": (N_("Change a job"), "destructive", "open_world"),
+    "wait_job": (N_("Wait for a job"), "read_only", "idempotent"),
+    "resolve_job": (N_("Put a review to the person"), "destructive", "open_world"),
+    "search_history": (N_("Search past results and conversations"), "read_only", "idempotent"),
+    "remember": (N_("Remember a fact"), "idempotent"),
+    "forget": (N_("Forget a fact"), "destructive", "idempotent"),
+    "edit_heartbeat": (N_("Change the heartbeat's checklist"), "destructive"),
+    "read_memory": (N_("Read what is remembered"), "read_only", "idempotent"),
+    "read_inbox": (N_("Read new results")),
 }
 
 
@@ -88,14 +89,14 @@ class SchedulingServer:
         caller = replace(self._caller, person=person)
         return [*scheduling_tools(self._wake.site, caller), inbox_tool(self._wake.site, caller)]
 
-    async def _list(self, *_: object) -> types.ListToolsResult:
+    async def _list(self, *_request: object) -> types.ListToolsResult:
         tools = [
             types.Tool(
                 name=name,
                 description=text,
                 input_schema=parameters,
                 output_schema=RESULT,
-                annotations=HINTS[name],
+                annotations=_hints(*HINTS[name]),
             )
             for name, text, parameters in map(describe, await asyncio.to_thread(self._tools, None))
         ]

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from wakeful.engine.person import Person
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.reviews import current_user
 from wakeful.tools import Answer, Tool
 from wakeful.tools.caller import NO, in_full
@@ -120,7 +121,7 @@ class _Line:
 
     async def ask(self, question: str, details: str, choices: Sequence[str]) -> str | None:
         # A choice, and no bare "accept": a client can give that with nobody looking.
-        field = {"type": "string", "title": "Your answer", "enum": list(choices), "default": NO}
+        field = {"type": "string", "title": _("Your answer"), "enum": list(choices), "default": NO}
         schema = {"type": "object", "properties": {FIELD: field}, "required": [FIELD]}
         form = Form(message=in_full(question, details), requested_schema=schema)
         self._questions.put_nowait(form)

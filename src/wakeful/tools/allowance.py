@@ -4,6 +4,8 @@ from asyncio import Lock
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 
+from wakeful.language import _
+
 UNASKED = 5
 AFTER_A_YES = 20
 WINDOW = timedelta(minutes=1)
@@ -36,17 +38,21 @@ class Allowance:
 
     @property
     def refusal(self) -> str:
+        span = "within a minute" if self._window else "in one turn"
         return (
-            f"Nothing changed: more than {self._limit} changes to jobs {self._span} need the "
+            f"Nothing changed: more than {self._limit} changes to jobs {span} need the "
             "person's yes, and they gave none. Make no more, and tell them what is left undone."
         )
 
-    @property
-    def _span(self) -> str:
-        return "within a minute" if self._window else "in one turn"
-
     def _question(self) -> str:
-        return (
-            f"The agent has asked to add, change or run {self._used} jobs {self._span}. "
-            f"Allow up to {AFTER_A_YES} more?"
-        )
+        if self._window:
+            question = _(
+                "The agent has asked to add, change or run {count} jobs within a minute. "
+                "Allow up to {more} more?"
+            )
+        else:
+            question = _(
+                "The agent has asked to add, change or run {count} jobs in one turn. "
+                "Allow up to {more} more?"
+            )
+        return question.format(count=self._used, more=AFTER_A_YES)

@@ -7,6 +7,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import INBOX
 from wakeful.engine.turn import Turn
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.additions import draft_job, save_job
 from wakeful.operations.lifecycle import open_runs
 from wakeful.operations.receipts import firing_prospects
@@ -23,7 +24,8 @@ async def start_background(site: Site, turn: Turn, command: str, grants: Grants)
     if not command.strip():
         raise Refused('Give the command: bash(command="make test", background=true)')
     caller = Caller.of_turn(turn)
-    if not await caller.may_go_on(site.clock.now(), f"run in the background: {command}"):
+    change = _("run in the background: {command}").format(command=command)
+    if not await caller.may_go_on(site.clock.now(), change):
         raise Refused(caller.allowance.refusal)
 
     def start() -> tuple[Job, str]:
@@ -44,7 +46,8 @@ async def start_background(site: Site, turn: Turn, command: str, grants: Grants)
         return job, firing_prospects(site, job)
 
     job, prospects = await to_thread(start)
-    receipt = f"In the background as {job.id}: {job.spec.text}\n{prospects}"
+    started = _("In the background as {id}: {command}").format(id=job.id, command=job.spec.text)
+    receipt = f"{started}\n{prospects}"
     caller.show(receipt)
     advice = (
         "This program exits when your turn ends, so get the result first"

@@ -16,6 +16,7 @@ from wakeful.engine.context import Context
 from wakeful.engine.person import Person
 from wakeful.engine.turn import Turn
 from wakeful.engine.work import Work
+from wakeful.language import _
 from wakeful.operations.additions import waited_since
 from wakeful.text.terms import labelled
 from wakeful.tools.allowance import Allowance
@@ -80,7 +81,7 @@ class Caller:
 
     async def may_go_on(self, now: datetime, change: str) -> bool:
         """Counts one more change, and asks the person once there have been many."""
-        details = labelled("The next", clip(change, SHOWN_CHARS))
+        details = labelled(_("The next"), clip(change, SHOWN_CHARS))
         return await self.allowance.take(now, lambda question: self.agrees(question, details))
 
 

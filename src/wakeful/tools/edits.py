@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from wakeful.core.jobs import Job
 from wakeful.core.watches import Finding
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.edits import edit_job
 from wakeful.operations.jobs import find_job
 from wakeful.operations.receipts import receipt_of
 from wakeful.operations.watches import first_look
 from wakeful.site import Site
+from wakeful.tools import words
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer
 from wakeful.tools.confinement import check_edit
@@ -45,11 +47,12 @@ async def propose_edit(site: Site, caller: Caller, old: Job, changes: dict[str, 
     if same and readable and not new.schedule.immediate:
         return await confirm(site, caller, old, "Unchanged", changed=False)
     await check_edit(site, caller, old, new)
-    if not await caller.may_go_on(site.clock.now(), f"edit {old.name}"):
+    if not await caller.may_go_on(site.clock.now(), words.doing("edit", old)):
         return too_many(caller, f"{old.command('edit')} …")
     if await to_thread(_is_guarded, site, caller, old, new):
         details = await to_thread(particulars, site, caller, new)
-        if not await agrees_about(site, caller, old, f"Change {old.name} to this?", details):
+        question = _("Change {name} to this?").format(name=old.name)
+        if not await agrees_about(site, caller, old, question, details):
             added = set(new.spec.allow) - set(old.spec.allow)
             command = f"{old.command('edit')} …"
             if added and readable:

@@ -7,6 +7,7 @@ from typing import Any
 
 from wakeful.core.jobs import Job, split_conversation
 from wakeful.errors import NotFound
+from wakeful.language import _
 from wakeful.operations.jobs import find_job
 from wakeful.site import Site
 from wakeful.text.terms import one_line
@@ -31,7 +32,7 @@ def made_here(caller: Caller, job: Job) -> bool:
 
 
 def belonging(site: Site, caller: Caller) -> str:
-    """Completes "It belongs to …", for a job that is not the caller's own."""
+    """Completes "It belongs to …" for a model, of a job that is not the caller's own."""
     return "another conversation" if in_group(site, caller) else "another folder"
 
 
@@ -92,10 +93,11 @@ async def agrees_about(site: Site, caller: Caller, job: Job, question: str, deta
         return await _opened_to_group(site, caller, job) and (
             not details or await caller.agrees(question, details)
         )
-    note = one_line(
-        f"{job.name} belongs to another folder, {job.spec.workdir}. With a yes, the agent in "
-        f"{caller.folder} can read its text and its results."
+    sentence = _(
+        "{name} belongs to another folder, {folder}. With a yes, the agent in {here} can read its "
+        "text and its results."
     )
+    note = one_line(sentence.format(name=job.name, folder=job.spec.workdir, here=caller.folder))
     if agreed := await caller.agrees(question, f"{note}\n{details}".rstrip()):
         caller.readable[job.id] = site.clock.now() + READABLE_FOR
     return agreed
@@ -105,8 +107,9 @@ async def _opened_to_group(site: Site, caller: Caller, job: Job) -> bool:
     """This is asked by itself, because the details of any other question would show the job."""
     if await to_thread(may_read, site, caller, job):
         return True
-    details = "It belongs to another conversation. Everyone here could see its text and results."
-    if agreed := await caller.agrees(f"May the agent read {job.name} in this group?", details):
+    question = _("May the agent read {name} in this group?").format(name=job.name)
+    details = _("It belongs to another conversation. Everyone here could see its text and results.")
+    if agreed := await caller.agrees(question, details):
         caller.readable[job.id] = site.clock.now() + READABLE_FOR
     return agreed
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from wakeful.engine.turn import Turn
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import _
 from wakeful.operations.drafts import existing_folder
 from wakeful.operations.options import normalise
 from wakeful.operations.reviews import current_user
@@ -44,9 +45,9 @@ class Toolkit:
         confirm: Confirm | None,
     ) -> None:
         if turn is not None and not isinstance(turn, Turn):
-            raise Refused('turn must be a Turn. To name a conversation: conversation="main".')
+            raise Refused(_('turn must be a Turn. To name a conversation: conversation="main".'))
         if confirm is not None and not callable(confirm):
-            raise Refused("confirm must be a function that asks the person a question.")
+            raise Refused(_("confirm must be a function that asks the person a question."))
         self._site, self._node = site, node
         self._person = _ProgramsUser(confirm) if confirm else None
         self._busy = threading.Lock()
@@ -114,10 +115,11 @@ class Toolkit:
             return run()
         node, person = self._node(), self._person
         if (name == WAITS and node and node.loop is loop) or (person and person.loop is loop):
-            raise Refused(
-                f"{name} would block the event loop that it needs. "
+            sentence = _(
+                "{name} would block the event loop that it needs. "
                 "Use `await asyncio.to_thread(tools.call, name, arguments)`."
             )
+            raise Refused(sentence.format(name=name))
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(run).result()
 

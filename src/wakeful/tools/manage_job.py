@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
+from wakeful.language import _, ngettext
 from wakeful.operations.jobs import find_job
 from wakeful.operations.lifecycle import (
     CHANGES,
-    PAST,
     Change,
     change_jobs,
     resume_job,
@@ -21,8 +21,9 @@ from wakeful.operations.lifecycle import (
 from wakeful.operations.receipts import firing_prospects, permissions_of
 from wakeful.site import Site
 from wakeful.store.runs import slot_key
+from wakeful.text.states import state_name
 from wakeful.text.terms import one_line
-from wakeful.timing.display import counted
+from wakeful.tools import words
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import (
     ANY_CASE,
@@ -115,7 +116,7 @@ async def _change(
         return await _already_running(site, caller, job, earlier)
     if action == "run":
         await check_run(site, caller, job)
-    if not await caller.may_go_on(site.clock.now(), f"{action} {job.name}"):
+    if not await caller.may_go_on(site.clock.now(), words.doing(action, job)):
         return too_many(caller, job.command(action))
     # The yes to a job's grants was for its schedule, and these go beyond it.
     if action == "run" or (action, job.state) == ("resume", "paused"):
@@ -123,7 +124,7 @@ async def _change(
     else:
         guarded = not await to_thread(is_own, site, caller, job)
     if guarded:
-        question = f"{job.name} is {job.state}. {action.capitalize()} it?"
+        question = words.question_with_state(action, job)
         details = await to_thread(particulars, site, caller, job)
         if not await agrees_about(site, caller, job, question, details):
             return await declined(site, caller, job, job.command(action))
@@ -135,20 +136,27 @@ async def _change(
     advice = ""
     if action == "run":
         await to_thread(if_unchanged, site, job, lambda: _run_once(site, job))
-        receipt = f"Queued a run of {job.name}. {await to_thread(firing_prospects, site, job)}"
+        prospects = await to_thread(firing_prospects, site, job)
+        receipt = _("Queued a run of {name}. {prospects}").format(
+            name=job.name, prospects=prospects
+        )
         advice = f'\nFor its result: wait_job(job="{job.id}")'
     else:
         job = await to_thread(CHANGES[action], site, job)
-        receipt = f"{PAST[action].capitalize()} {job.name}."
+        receipt = words.receipt(action, job)
     caller.show(receipt)
     return Answer(receipt + advice, job=job_view(job), changed=True)
 
 
 async def _stop(site: Site, caller: Caller, job: Job) -> Answer:
     stopped = await to_thread(stop_job, site, job)
-    receipt = f"{job.name} has no run to stop."
+    receipt = _("{name} has no run to stop.").format(name=job.name)
     if stopped:
-        receipt = f"Stopped {counted(len(stopped), 'run')} of {job.name}. Its schedule stays."
+        receipt = ngettext(
+            "Stopped {count} run of {name}. Its schedule stays.",
+            "Stopped {count} runs of {name}. Its schedule stays.",
+            len(stopped),
+        ).format(count=len(stopped), name=job.name)
     caller.show(receipt)
     return Answer(
         receipt, job=job_view(await to_thread(find_job, site, job)), changed=bool(stopped)
@@ -172,8 +180,13 @@ def _extra_run(site: Site, job: Job) -> Run | None:
 
 
 async def _already_running(site: Site, caller: Caller, job: Job, run: Run) -> Answer:
-    stage = "waiting for review" if run.state == "review" else run.state
-    receipt = f"A run of {job.name} is already {stage}, so no second one was queued."
+    if run.state == "review":
+        sentence = _("A run of {name} is already waiting for review, so no second one was queued.")
+    elif run.state == "running":
+        sentence = _("A run of {name} is already running, so no second one was queued.")
+    else:
+        sentence = _("A run of {name} is already queued, so no second one was queued.")
+    receipt = sentence.format(name=job.name)
     caller.show(receipt)
     advice = f'For its result: wait_job(job="{job.id}")'
     view = await to_thread(visible_view, site, caller, job)
@@ -187,21 +200,20 @@ async def _change_all(site: Site, caller: Caller, change: Change) -> Answer:
     if not jobs:
         return Answer(f"There is no job to {change}.", changed=0, unchanged=0)
     jobs.sort(key=lambda job: not job.spec.privileged)
-    count = counted(len(jobs), "job")
     command = f"wakeful {change} --all"
-    if not await caller.may_go_on(site.clock.now(), f"{change} all jobs"):
+    if not await caller.may_go_on(site.clock.now(), command):
         return too_many(caller, command)
     details = await to_thread(_particulars_of_all, site, caller, jobs)
-    if not await caller.agrees(f"{change.capitalize()} {count}?", details):
+    if not await caller.agrees(words.question_of_all(change, len(jobs)), details):
+        count = f"{len(jobs)} job{'s' * (len(jobs) > 1)}"
         text = (
             f"Nothing changed: to {change} {count} needs the person's yes, and they gave "
             f"none. They can: {command}\n{_listed(jobs, _outline)}"
         )
         return Answer(text, changed=0, unchanged=len(jobs), command=command)
     changed = await to_thread(change_jobs, site, change, jobs)
-    receipt = f"{PAST[change].capitalize()} {counted(len(changed), 'job')}."
-    if left := len(jobs) - len(changed):
-        receipt += f" {left} could no longer be {PAST[change]}."
+    left = len(jobs) - len(changed)
+    receipt = words.receipt_of_all(change, len(changed), left)
     caller.show(receipt)
     return Answer(receipt, changed=len(changed), unchanged=left)
 
@@ -210,19 +222,26 @@ def _particulars_of_all(site: Site, caller: Caller, jobs: list[Job]) -> str:
     elsewhere = {job.id for job in jobs if not is_own(site, caller, job)}
 
     def describe(job: Job) -> str:
-        place = f", in {job.spec.workdir}" if job.id in elsewhere else ""
-        return f"{_outline(job)}{place}. {' '.join(permissions_of(site, job))}".removesuffix(". ")
+        line = _outline(job)
+        if job.id in elsewhere:
+            line = _("{job}, in {folder}").format(job=line, folder=job.spec.workdir)
+        if held := " ".join(permissions_of(site, job)):
+            line = _("{job}. {permissions}").format(job=line, permissions=held)
+        return line
 
-    warning = f"In other folders: {counted(len(elsewhere), 'job')}.\n" if elsewhere else ""
-    return warning + _listed(jobs, describe)
+    warning = ngettext(
+        "In other folders: {count} job.", "In other folders: {count} jobs.", len(elsewhere)
+    ).format(count=len(elsewhere))
+    return f"{warning}\n" * bool(elsewhere) + _listed(jobs, describe)
 
 
 def _outline(job: Job) -> str:
-    return f"{job.name} ({job.state}): {job.description}"
+    line = _("{name} ({state}): {schedule}")
+    return line.format(name=job.name, state=state_name(job.state), schedule=job.description)
 
 
 def _listed(jobs: list[Job], describe: Callable[[Job], str]) -> str:
     lines = [one_line(describe(job)) for job in jobs[:MAX_LISTED]]
     if len(jobs) > MAX_LISTED:
-        lines.append(f"… and {len(jobs) - MAX_LISTED} more")
+        lines.append(_("… and {count} more").format(count=len(jobs) - MAX_LISTED))
     return "\n".join(lines)

@@ -12,6 +12,7 @@ from wakeful.operations.receipts import confirmation, prospects_of
 from wakeful.operations.reminders import confirm_job, snooze_job
 from wakeful.site import Site
 from wakeful.text.terms import one_line
+from wakeful.tools import words
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer
 from wakeful.tools.consent import needs_a_yes, particulars
@@ -40,7 +41,7 @@ async def reschedule(site: Site, caller: Caller, verb: Verb, job: Job, when: str
     timed = [when] if when and verb != "done" else []
     command = job.command(verb, *(["--until"] * (verb == "pause")), *timed)
     new = await to_thread(rehearse, site, change)
-    if not await caller.may_go_on(site.clock.now(), f"{verb} {job.name}"):
+    if not await caller.may_go_on(site.clock.now(), words.doing(verb, job)):
         return too_many(caller, command)
     # The yes to a job's grants was for its schedule, and these let it run at another time.
     if verb == "move" or (verb, job.state) == ("pause", "paused"):
@@ -50,7 +51,7 @@ async def reschedule(site: Site, caller: Caller, verb: Verb, job: Job, when: str
     if guarded:
         lines = (await to_thread(prospects_of, site, new)).splitlines()[1:]
         details = [*map(one_line, lines), await to_thread(particulars, site, caller, job)]
-        question = f"{verb.capitalize()} {job.name}?"
+        question = words.question(verb, job)
         if not await agrees_about(site, caller, job, question, "\n".join(details)):
             return await declined(site, caller, job, command)
     job = await to_thread(if_unchanged, site, job, change)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
+from wakeful.language import N_, _
 from wakeful.operations.jobs import find_job
 from wakeful.operations.reviews import approve, find_review, reject, rework, terms_of
 from wakeful.site import Site
@@ -21,6 +22,18 @@ _DECISIONS: dict[Decision, Callable[..., Run]] = {
     "approve": approve,
     "reject": reject,
     "rework": rework,
+}
+_QUESTIONS = {
+    ("approve", "plan"): N_("Approve the plan of {name}?"),
+    ("reject", "plan"): N_("Reject the plan of {name}?"),
+    ("rework", "plan"): N_("Rework the plan of {name}?"),
+    ("approve", "execute"): N_("Approve the result of {name}?"),
+    ("reject", "execute"): N_("Reject the result of {name}?"),
+    ("rework", "execute"): N_("Rework the result of {name}?"),
+}
+_VERSIONS = {
+    "plan": N_("This is version {version} of its plan."),
+    "execute": N_("This is version {version} of its result."),
 }
 
 
@@ -49,11 +62,11 @@ def resolve_tool(site: Site, caller: Caller) -> Tool:
         reasons = [reason] if reason and decision != "approve" else []
         if reasons:  # The job's agent is told them.
             await require_sandboxed(site, caller, found, f"write a reason for {found.name}")
-        question = f"{decision.capitalize()} the {review.subject} of {found.name}?"
+        question = _(_QUESTIONS[decision, review.phase]).format(name=found.name)
         details = [
-            f"This is version {review.version} of its {review.subject}.",
+            _(_VERSIONS[review.phase]).format(version=review.version),
             *terms,
-            *(labelled("Your reason", text) for text in reasons),
+            *(labelled(_("Your reason"), text) for text in reasons),
             "",
             quoted(review.text),
         ]
@@ -74,7 +87,9 @@ def resolve_tool(site: Site, caller: Caller) -> Tool:
             by=person.name,
             where=person.place,
         )
-        receipt = f"{found.name}: {run.reason} (version {review.version})."
+        receipt = _("{name}: {decision} (version {version}).").format(
+            name=found.name, decision=run.reason, version=review.version
+        )
         caller.show(receipt)
         advice = "" if run.ended else f'\nFor what comes of it: wait_job(job="{found.id}")'
         return Answer(receipt + advice, changed=True, run=run_view(run, found.tz))

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from wakeful import shell
 from wakeful.core.jobs import OWN_AGENT, Job
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.additions import SAME_MOMENT, draft_job, made_for, save_for, twin_of
 from wakeful.operations.jobs import find_job
 from wakeful.site import Site
@@ -109,7 +110,7 @@ class _Desk:
         async with self._busy:
             since = clock.now() - SAME_MOMENT
             self._lately = {key: was for key, was in self._lately.items() if was[0] >= since}
-            _, earlier = self._lately.get(request, (since, None))
+            earlier = self._lately[request][1] if request in self._lately else None
             if isinstance(earlier, Answer):
                 return earlier
             if earlier and (job := await to_thread(self._still_standing, earlier)):
@@ -142,12 +143,14 @@ class _Desk:
                 f'A different job is named "{draft.name}". Choose another name, or change that '
                 'job with manage_job(action="edit").'
             )
-        change = f"add a job, {draft.description}: {draft.spec.text}"
+        change = _("add a job, {schedule}: {text}").format(
+            schedule=draft.description, text=draft.spec.text
+        )
         if not await caller.may_go_on(site.clock.now(), change):
             return too_many(caller, _add_command(draft))
         upstream = await to_thread(unreadable_upstream, site, caller, draft)
         if grants or upstream or draft.spec.watch:
-            question = "Give this new job these permissions?" if grants else "Add this job?"
+            question = _("Give this new job these permissions?") if grants else _("Add this job?")
             agreed = await caller.agrees(
                 question, await to_thread(particulars, site, caller, draft)
             )

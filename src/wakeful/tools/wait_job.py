@@ -10,6 +10,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import as_data, clip
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.jobs import find_job
 from wakeful.operations.lifecycle import hand_over
 from wakeful.operations.receipts import firing_prospects, is_firing
@@ -44,7 +45,7 @@ def wait_tool(site: Site, caller: Caller) -> Tool:
             raise Refused(f"seconds must be from 0 to {MAX_WAIT:.0f}.")
         limit = DEFAULT_WAIT if seconds is None else min(seconds, MAX_WAIT)
         found = await to_thread(find_job, site, job)
-        question = f"May the agent read the results of {found.name}?"
+        question = _("May the agent read the results of {name}?").format(name=found.name)
         readable = await to_thread(may_read, site, caller, found)
         if not (readable or await agrees_about(site, caller, found, question, "")):
             return _withheld(found, await to_thread(belonging, site, caller))
@@ -76,7 +77,7 @@ async def _wait(site: Site, caller: Caller, job: Job, seconds: float) -> Standin
 
     deadline = site.clock.now() + timedelta(seconds=seconds)
     timer = loop.create_task(site.clock.sleep(seconds))
-    timer.add_done_callback(lambda _: changed.set())
+    timer.add_done_callback(lambda _timer: changed.set())
     run = None
     try:
         with site.store.db.watch(hear_change):
