@@ -39,7 +39,7 @@ def test_lark_has_its_own_hosts():
         link = bot_for(server).identify().link
     assert link == f"https://applink.larksuite.com/client/bot/open?appId={APP_ID}"
     assert bot_class("lark").usual_api == "https://open.larksuite.com"
-    assert "open.larksuite.com/app" in bot_class("lark").setup
+    assert "open.larksuite.com/app" in bot_class("lark").setup()
 
 
 def test_wrong_secret_is_refused_with_the_remedy(server):

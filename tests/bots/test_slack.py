@@ -26,7 +26,7 @@ def server():
 
 
 def test_manifest_in_the_setup_link_grants_what_the_bot_checks_for(server, bot):
-    manifest = json.loads(unquote(re.search(r"manifest_json=(\S+)", bot.setup)[1]))
+    manifest = json.loads(unquote(re.search(r"manifest_json=(\S+)", bot.setup())[1]))
     server.scopes = ",".join(manifest["oauth_config"]["scopes"]["bot"])
     link = "https://slack.com/app_redirect?app=A0WAKEFUL&team=T0TEAM"
     assert bot.identify() == ("@wakeful", link)

@@ -8,6 +8,7 @@ from wakeful.channels.desktop import DESKTOP, has_desktop
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.pasted import read_pasted
 from wakeful.errors import Refused
+from wakeful.language import _
 
 if TYPE_CHECKING:
     from wakeful.channels.destination import Destination
@@ -39,7 +40,7 @@ def describe_address(address: str) -> str:
     try:
         return _open(address).description
     except Refused:
-        return "an address that cannot be used"
+        return _("an address that cannot be used")
 
 
 def split(
@@ -59,7 +60,10 @@ def send(
     channel = _open_to_send(address, markdown)
     channel.files = files
     if not channel.layout.fits(title, part):
-        raise SendFailed(f"The message is too long for {channel.description}.", permanent=True)
+        raise SendFailed(
+            _("The message is too long for {channel}.").format(channel=channel.description),
+            permanent=True,
+        )
     channel.send(*channel.layout.render(title, part))
 
 

@@ -17,6 +17,7 @@ from wakeful.channels.destination import Destination
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.pace import Pace
 from wakeful.channels.replies import Codes, judge_reply, judge_silence, unreachable
+from wakeful.language import _
 
 
 class HttpDestination(Destination):
@@ -53,7 +54,7 @@ class HttpDestination(Destination):
                     raise self.unconfirmed()
                 delivered = True
             except httpx2.InvalidURL:
-                raise unreachable(self.name, "the address is not valid") from None
+                raise unreachable(self.name, _("the address is not valid")) from None
             except SendFailed as error:
                 failure = error
                 if not failure.permanent:  # Otherwise the rest would never get it.
@@ -104,7 +105,7 @@ def _reaching(name: str, request: httpx2.Request, verify: bool) -> Iterator[dict
     try:
         route = _route(str(request.url), verify)
     except (ValueError, OSError, httpx2.InvalidURL):
-        raise unreachable(name, "the proxy or certificate setting is not valid") from None
+        raise unreachable(name, _("the proxy or certificate setting is not valid")) from None
     try:
         yield route
     except httpx2.RequestError as error:

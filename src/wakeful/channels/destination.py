@@ -8,6 +8,7 @@ from wakeful.channels.failure import SendFailed
 from wakeful.channels.layout import Layout
 from wakeful.channels.logs import muted
 from wakeful.channels.pasted import without_secrets
+from wakeful.language import _
 
 DEADLINE = 60.0
 """For a whole send. Socket timeouts do not cover a name lookup, or a reply that trickles in."""
@@ -54,7 +55,9 @@ class Destination(ABC):
             threading.Thread(target=work, daemon=True).start()
             if not wait([outcome], DEADLINE).done:
                 late.set()
-                said = f"{self.name} did not finish in time. The message may have arrived."
+                said = _("{name} did not finish in time. The message may have arrived.").format(
+                    name=self.name
+                )
                 raise SendFailed(said, uncertain=True)
         if isinstance(error := outcome.exception(), SendFailed):
             raise error from None
@@ -63,4 +66,7 @@ class Destination(ABC):
 
     def unconfirmed(self, reason: str = "") -> SendFailed:
         reason = reason and f" ({without_secrets(reason, self.address)})"
-        return SendFailed(f"{self.name} did not confirm the message{reason}.", uncertain=True)
+        return SendFailed(
+            _("{name} did not confirm the message{reason}.").format(name=self.name, reason=reason),
+            uncertain=True,
+        )

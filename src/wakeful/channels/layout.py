@@ -13,6 +13,7 @@ from functools import partial
 
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.markup import PLAIN, CodeBlock, literally, with_plain_fences
+from wakeful.language import _
 
 _BREAKS = (r"\n\s*\n", r"\n", r"[ \t]|[。！？；]", r"[，、]")
 """Best first. Chinese has no spaces, so its punctuation ends a word."""
@@ -111,7 +112,7 @@ class Layout:
             else:
                 head = _head(window, partial(fits, start))
             if not head:
-                raise SendFailed("The service has no room for any text.", permanent=True)
+                raise SendFailed(_("The service has no room for any text."), permanent=True)
             pieces.append(piece(start, head))
             start += len(head)
             if (block := _block_at(start, blocks)) and start == block.end:  # The piece closed it.

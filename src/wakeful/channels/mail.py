@@ -51,10 +51,14 @@ class Mail(Destination):
         self._plugin = load_plugin(address)
         if self._plugin.invalid_targets or not self._plugin.smtp_host:
             raise Refused(
-                "The mail address lacks a server, or has a recipient that is not valid. "
-                "Write mailtos://USER:PASSWORD@HOST?to=NAME@DOMAIN."
+                _(
+                    "The mail address lacks a server, or has a recipient that is not "
+                    "valid. Write mailtos://USER:PASSWORD@HOST?to=NAME@DOMAIN."
+                )
             )
-        self.target = f"to {', '.join(recipient for _, recipient in self._plugin.targets)}"
+        self.target = _("to {names}").format(
+            names=", ".join((recipient for _, recipient in self._plugin.targets))
+        )
 
     def deliver(self, title: str, body: str, late: threading.Event) -> None:
         form = NotifyFormat.HTML if self.layout.markdown else NotifyFormat.TEXT
@@ -126,12 +130,14 @@ def _send(
         raise _refusal(error.smtp_code, error.smtp_error, address, delivered, of_channel) from None
     except smtplib.SMTPNotSupportedError as error:
         raise SendFailed(
-            f"The mail server cannot be used: {error}", permanent=True, of_channel=True
+            _("The mail server cannot be used: {error}").format(error=error),
+            permanent=True,
+            of_channel=True,
         ) from None
     except OSError as error:
         reason = without_secrets(str(error), address)
         raise SendFailed(
-            f"The connection to the mail server failed: {reason}.",
+            _("The connection to the mail server failed: {reason}.").format(reason=reason),
             uncertain=sending,
             of_channel=not sending,
         ) from None
@@ -159,7 +165,9 @@ def _refusal(
 ) -> SendFailed:
     said = said.decode(errors="replace") if isinstance(said, bytes) else said
     return SendFailed(
-        f"The mail server answered with {code}: {without_secrets(said, address).rstrip('.')}.",
+        _("The mail server answered with {code}: {said}.").format(
+            code=code, said=without_secrets(said, address).rstrip(".")
+        ),
         permanent=code >= 500,
         of_channel=of_channel,
         uncertain=delivered > 0,

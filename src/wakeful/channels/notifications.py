@@ -8,6 +8,7 @@ import subprocess
 from wakeful.channels.desktop import notifier
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.layout import Layout
+from wakeful.language import _
 
 TIMEOUT = 15.0
 APP = "wakeful"
@@ -29,17 +30,22 @@ $toasts::CreateToastNotifier($app).Show([Windows.UI.Notifications.ToastNotificat
 
 
 class Notifications:
-    description = "desktop notifications on this computer"
     layout = Layout(2000, title_limit=100)
     formatted = layout.drawing()
     files: tuple[str, ...] = ()
+
+    @property
+    def description(self) -> str:
+        return _("desktop notifications on this computer")
 
     def send(self, title: str, body: str) -> None:
         title, program = title or APP, notifier()
         if program is None:
             raise SendFailed(
-                "This computer has no program that shows notifications. "
-                "Install notify-send (libnotify), or use another channel.",
+                _(
+                    "This computer has no program that shows notifications. Install "
+                    "notify-send (libnotify), or use another channel."
+                ),
                 permanent=True,
                 of_channel=True,
             )
@@ -53,13 +59,23 @@ class Notifications:
                 timeout=TIMEOUT,
             )
         except subprocess.TimeoutExpired:
-            raise SendFailed("The desktop did not answer in time.", uncertain=True) from None
+            raise SendFailed(_("The desktop did not answer in time."), uncertain=True) from None
         except OSError as error:
-            raise SendFailed(f"{program} could not be started: {error.strerror}.") from None
+            raise SendFailed(
+                _("{program} could not be started: {cause}.").format(
+                    program=program, cause=error.strerror
+                )
+            ) from None
         if done.returncode:
             # Not permanent: it works again once the person logs in.
-            reason = " ".join(done.stderr.split())[:200] or f"exit status {done.returncode}"
-            raise SendFailed(f"The desktop did not show the notification ({program}: {reason}).")
+            reason = " ".join(done.stderr.split())[:200] or _("exit status {returncode}").format(
+                returncode=done.returncode
+            )
+            raise SendFailed(
+                _("The desktop did not show the notification ({program}: {reason}).").format(
+                    program=program, reason=reason
+                )
+            )
 
 
 def _arguments(program: str, title: str, body: str) -> list[str]:

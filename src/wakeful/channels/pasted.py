@@ -5,6 +5,7 @@ from urllib.parse import quote, unquote
 
 from wakeful.channels.desktop import DESKTOP
 from wakeful.errors import Refused
+from wakeful.language import _
 
 LONGEST_ADDRESS = 8192
 FEISHU_HOOK = r"https?://[^/?#@]+/open-apis/bot/v2/hook/"
@@ -21,14 +22,20 @@ def read_pasted(url: str, secret: str | None = None) -> str:
     """`url` without the spaces and quotes around it, and with `secret` inside it."""
     url = url.strip(_WRAPPING)
     if len(url) + len(secret or "") > LONGEST_ADDRESS:
-        raise Refused(f"The address is longer than {LONGEST_ADDRESS} characters.")
+        raise Refused(
+            _("The address is longer than {most} characters.").format(most=LONGEST_ADDRESS)
+        )
     if url != DESKTOP and not re.match(r"(?i)[a-z][a-z0-9]*://", url):
         raise Refused(
-            "The address is not a URL. Give the webhook URL that the service handed out, "
-            'an Apprise URL such as ntfys://HOST/TOPIC, or "desktop".'
+            _(
+                "The address is not a URL. Give the webhook URL that the service handed "
+                'out, an Apprise URL such as ntfys://HOST/TOPIC, or "desktop".'
+            )
         )
     if not url.isprintable() or re.search(r"[\s,]\w+://", url):
-        raise Refused("The address holds a line break or a second URL. Give one URL, on one line.")
+        raise Refused(
+            _("The address holds a line break or a second URL. Give one URL, on one line.")
+        )
     # Some shells put a backslash before these characters when a URL is pasted.
     url = re.sub(r"\\(?=[?=&])", "", url) if url.startswith("http") else url
     return url if secret is None else _with_secret(url, secret.strip(_WRAPPING))
@@ -37,13 +44,17 @@ def read_pasted(url: str, secret: str | None = None) -> str:
 def _with_secret(url: str, secret: str) -> str:
     if not re.match(_SIGNED, url):
         raise Refused(
-            "Only Feishu, Lark and DingTalk sign their webhooks. Leave the secret out: "
-            "for any other service the URL is all that is needed."
+            _(
+                "Only Feishu, Lark and DingTalk sign their webhooks. Leave the secret out: "
+                "for any other service the URL is all that is needed."
+            )
         )
     if not re.fullmatch(r"[!-~]+", secret):
-        raise Refused("The signing secret is empty or holds a space. Copy it again from the bot.")
+        raise Refused(
+            _("The signing secret is empty or holds a space. Copy it again from the bot.")
+        )
     if re.search(r"(?i)[?&]secret=|://[^/?]*@", url):
-        raise Refused("The URL already holds a signing secret. Give the secret only once.")
+        raise Refused(_("The URL already holds a signing secret. Give the secret only once."))
     return f"{url}{'&' if '?' in url else '?'}secret={quote(secret, safe='')}"
 
 

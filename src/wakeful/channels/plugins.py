@@ -10,6 +10,7 @@ from apprise.utils.parse import parse_qsd
 
 from wakeful.channels.pasted import without_secrets
 from wakeful.errors import Refused
+from wakeful.language import _
 
 TIMEOUTS = {"cto": 10.0, "rto": 20.0}
 """Apprise's own 4 seconds would turn a slow success into a repeated message."""
@@ -51,10 +52,18 @@ def load_plugin(address: str, url: str | None = None) -> Any:
         plugin = Apprise.instantiate(fields, asset=ASSET, suppress_exceptions=False)
     except Exception as error:  # Each plugin checks its own fields, and raises what it likes.
         reason = without_secrets(str(error), address)
-        raise Refused(f"The {fields['schema']} address cannot be used: {reason}") from None
+        raise Refused(
+            _("The {scheme} address cannot be used: {reason}").format(
+                scheme=fields["schema"], reason=reason
+            )
+        ) from None
     if plugin is None:
         needs = NotificationManager()[fields["schema"]].requirements  # type: ignore[no-untyped-call]
-        raise Refused(f"{fields['schema']}:// does not work here. {needs.get('details') or ''}")
+        raise Refused(
+            _("{scheme}:// does not work here. {get}").format(
+                scheme=fields["schema"], get=needs.get("details") or ""
+            )
+        )
     return plugin
 
 
@@ -67,19 +76,25 @@ def host_of(plugin: Any) -> str:
     """The host, in words that are safe to show. Many addresses have a token in its place."""
     if "host" not in plugin.template_tokens or not (plugin.port or "." in (plugin.host or "")):
         return ""
-    return f"at {plugin.host}:{plugin.port}" if plugin.port else f"at {plugin.host}"
+    return (
+        _("at {host}:{port}").format(host=plugin.host, port=plugin.port)
+        if plugin.port
+        else _("at {host}").format(host=plugin.host)
+    )
 
 
 def _why_unreadable(url: str) -> str:
     scheme = url.partition("://")[0].lower()
     if re.match(_HANDED_OUT, url):
-        return "The URL is not a whole webhook URL. Copy it again from the bot's settings."
+        return _("The URL is not a whole webhook URL. Copy it again from the bot's settings.")
     if scheme in ("http", "https"):
         instead = scheme.replace("http", "json")
-        return (
-            "The URL is not the webhook of a known service. "
-            f"To post JSON to it, write {instead}:// in place of {scheme}://."
-        )
+        return _(
+            "The URL is not the webhook of a known service. To post JSON to it, write "
+            "{instead}:// in place of {scheme}://."
+        ).format(instead=instead, scheme=scheme)
     if scheme in NotificationManager():  # type: ignore[no-untyped-call]
-        return f"The {scheme}:// address is incomplete. See https://appriseit.com/services/."
-    return "The address names no known service. See https://appriseit.com/services/."
+        return _(
+            "The {scheme}:// address is incomplete. See https://appriseit.com/services/."
+        ).format(scheme=scheme)
+    return _("The address names no known service. See https://appriseit.com/services/.")

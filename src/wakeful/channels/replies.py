@@ -14,16 +14,17 @@ import httpx2
 
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.pasted import without_secrets
+from wakeful.language import N_, _
 
 LONGEST_WAIT = 24 * 3600
 """A garbled Retry-After must not shut a channel for years."""
-NEW_URL = "Copy the bot's webhook URL again."
+NEW_URL = N_("Copy the bot's webhook URL again.")
 
 _PASSING_STATUSES = (407, 408, 409, 423, 425, 429)
 _GATEWAY_STATUSES = (502, 504)
 """A gateway lost the server behind it, which may have taken the message first."""
 _REASON_FIELDS = ("errmsg", "msg", "description", "error", "message")
-_TOO_FAST = r"(?i)too many req|too fast|rate.?limit|frequency|freq out"
+_TOO_FAST = "(?i)too many req|too fast|rate.?limit|frequency|freq out"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Codes:
     refusal_pattern: str = ""
     """The same, for a service whose codes are words."""
     rate_limits: tuple[int, ...] = ()
-    advice: str = "Check the channel's address."
+    advice: str = N_("Check the channel's address.")
     """For a status which says that the sender is unknown or not allowed."""
     penalty: float = 60.0
     """How long the service stays shut after one of `rate_limits`."""
@@ -51,7 +52,9 @@ def judge_reply(reply: httpx2.Response, name: str, codes: Codes, address: str) -
     code = int(given) if re.fullmatch(r"-?\d{1,9}", given) else 0
     if status < 300 and codes.always_json and not answer:
         return SendFailed(
-            f"The reply was not {name}'s own. A proxy or a login page may be in the way.",
+            _("The reply was not {name}'s own. A proxy or a login page may be in the way.").format(
+                name=name
+            ),
             uncertain=True,
         )
     if status < 300 and not code and answer.get("ok") is not False:
@@ -75,10 +78,19 @@ def judge_reply(reply: httpx2.Response, name: str, codes: Codes, address: str) -
         permanent = status not in _PASSING_STATUSES
         if status < 400 or status in (401, 403, 404, 410):
             remedy = codes.advice
-    what = f"code {code}" if code else f"HTTP {status}" if status >= 300 else "an error"
+    what = (
+        _("code {code}").format(code=code)
+        if code
+        else "HTTP " + str(status)
+        if status >= 300
+        else _("an error")
+    )
     said = without_secrets(said, address).rstrip(".")
+    sentence = (
+        _("{name} answered with {what}: {said}.") if said else _("{name} answered with {what}.")
+    )
     return SendFailed(
-        f"{name} answered with {what}{f': {said}' if said else ''}. {remedy}".rstrip(),
+        f"{sentence.format(name=name, what=what, said=said)} {remedy and _(remedy)}".rstrip(),
         permanent=permanent,
         retry_after=wait,
         uncertain=status in _GATEWAY_STATUSES,
@@ -89,27 +101,32 @@ def judge_reply(reply: httpx2.Response, name: str, codes: Codes, address: str) -
 def judge_silence(error: httpx2.RequestError, name: str, proxied: bool) -> SendFailed:
     """The library's own words are left out, because they may quote the URL."""
     if isinstance(error, httpx2.LocalProtocolError):
-        return unreachable(name, "the address is not valid")
+        return unreachable(name, _("the address is not valid"))
     if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-        what = "did not answer in time" if isinstance(error, httpx2.TimeoutException) else "hung up"
-        return SendFailed(f"{name} {what}. The message may have arrived.", uncertain=True)
+        if isinstance(error, httpx2.TimeoutException):
+            sentence = _("{name} did not answer in time. The message may have arrived.")
+        else:
+            sentence = _("{name} hung up. The message may have arrived.")
+        return SendFailed(sentence.format(name=name), uncertain=True)
     cause: BaseException | None = error
     while cause and not isinstance(cause, OSError):
         cause = cause.__cause__ or cause.__context__
     if isinstance(cause, ssl.SSLCertVerificationError):
-        return unreachable(name, "its certificate is not trusted")
+        return unreachable(name, _("its certificate is not trusted"))
     if isinstance(cause, ssl.SSLError):
-        return unreachable(name, "the secure connection failed")
+        return unreachable(name, _("the secure connection failed"))
     if proxied:
-        return unreachable(name, "the proxy did not connect")
+        return unreachable(name, _("the proxy did not connect"))
     if isinstance(cause, socket.gaierror):
-        return unreachable(name, "its host name was not found")
+        return unreachable(name, _("its host name was not found"))
     timed_out = isinstance(error, httpx2.ConnectTimeout)
-    return unreachable(name, "connecting timed out" if timed_out else "the connection failed")
+    return unreachable(name, _("connecting timed out") if timed_out else _("the connection failed"))
 
 
 def unreachable(name: str, why: str) -> SendFailed:
-    return SendFailed(f"{name} could not be reached: {why}.", of_channel=True)
+    return SendFailed(
+        _("{name} could not be reached: {why}.").format(name=name, why=why), of_channel=True
+    )
 
 
 def answer_in(reply: httpx2.Response) -> dict[str, Any]:

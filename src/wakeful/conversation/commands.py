@@ -16,7 +16,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Review, Run
 from wakeful.errors import NotFound, Refused
-from wakeful.language import _
+from wakeful.language import N_, _, pgettext
 from wakeful.memory import SCOPES
 from wakeful.operations import lifecycle, memory, reviews
 from wakeful.operations.explanations import explain_job
@@ -28,10 +28,12 @@ from wakeful.operations.reminders import confirm_job, snooze_job
 from wakeful.operations.sharing import may_run_rewritten_code
 from wakeful.operations.status import current_status
 from wakeful.site import Site
+from wakeful.text.chats import decided
+from wakeful.text.states import state_name
 from wakeful.text.terms import under_review
 from wakeful.timing import format_instant
 
-STARTED_AFRESH = "The conversation starts afresh. Its jobs carry on."
+STARTED_AFRESH = N_("The conversation starts afresh. Its jobs carry on.")
 LISTED = 20
 NAME_WORDS = 6
 
@@ -46,7 +48,7 @@ class Request(NamedTuple):
 
     def job(self) -> Job:
         if not self.words:
-            raise Refused(f"Name the job: /{self.name} JOB. /jobs lists them.")
+            raise Refused(_("Name the job: /{name} JOB. /jobs lists them.").format(name=self.name))
         return self.find(" ".join(self.words))
 
     def job_and_time(self) -> tuple[Job, str]:
@@ -63,7 +65,11 @@ class Request(NamedTuple):
         with suppress(Refused, NotFound):
             if self.was_made_here(job := find_job(self.session.site, name)):
                 return job
-        raise Refused(f'No job "{name}" was made here. For your other jobs, write in private.')
+        raise Refused(
+            _('No job "{name}" was made here. For your other jobs, write in private.').format(
+                name=name
+            )
+        )
 
     def was_made_here(self, job: Job) -> bool:
         """A chat has another conversation for each workdir that its connection has had."""
@@ -109,17 +115,21 @@ def _perform(session: Session, words: list[str], sent: datetime | None) -> str |
 
 
 def _help(request: Request) -> str:
-    lines = [f"/{name} {each.usage}".strip() + f": {each.summary}" for name, each in SHARED.items()]
-    return "\n".join([*lines, "Anything else goes to the agent."])
+    line = pgettext("help", "{command}: {summary}")
+    lines = [
+        line.format(command=f"/{name} {each.usage}".strip(), summary=_(each.summary))
+        for name, each in SHARED.items()
+    ]
+    return "\n".join([*lines, _("Anything else goes to the agent.")])
 
 
 def _new(request: Request) -> str:
     if request.words:
-        raise Refused("/new takes no arguments. To add a job, tell the agent, or use /remind.")
+        raise Refused(_("/new takes no arguments. To add a job, tell the agent, or use /remind."))
     with request.session.site.store.write():
         if request.session.clear():
-            return "The conversation starts afresh once your earlier messages are answered."
-    return STARTED_AFRESH
+            return _("The conversation starts afresh once your earlier messages are answered.")
+    return _(STARTED_AFRESH)
 
 
 def _stop(request: Request) -> str:
@@ -128,11 +138,15 @@ def _stop(request: Request) -> str:
         with site.store.write():
             dropped, busy = request.session.drop_waiting(), request.session.stop_turn()
         if dropped:
-            return f"Stopping. Messages that were waiting, and will not be answered: {dropped}."
-        return "Stopping." if busy else "Nothing is under way here."
+            return _(
+                "Stopping. Messages that were waiting, and will not be answered: {dropped}."
+            ).format(dropped=dropped)
+        return _("Stopping.") if busy else _("Nothing is under way here.")
     if lifecycle.stop_job(site, job := request.job()):
-        return f"Stopping {job.name}. The job stays."
-    return f"{job.name} has no run under way or waiting, so nothing was stopped."
+        return _("Stopping {name}. The job stays.").format(name=job.name)
+    return _("{name} has no run under way or waiting, so nothing was stopped.").format(
+        name=job.name
+    )
 
 
 def _remind(request: Request) -> str:
@@ -149,28 +163,41 @@ def _jobs(request: Request) -> str:
         jobs = list_jobs(site, search=search, limit=LISTED + 1)
     lines = [_job_line(job, site.clock.now()) for job in jobs[:LISTED]]
     if len(jobs) > LISTED:
-        lines.append("There are more. To search them: /jobs TEXT")
-    return "\n".join(lines) or "There are no such jobs."
+        lines.append(_("There are more. To search them: /jobs TEXT"))
+    return "\n".join(lines) or _("There are no such jobs.")
 
 
 def _job_line(job: Job, now: datetime) -> str:
     if job.state != "active":
-        return f"{title(job)}, {job.state}"
-    return title(job) + (f", next {format_instant(job.next, job.tz, now=now)}" if job.next else "")
+        return _("{job}, {state}").format(job=title(job), state=state_name(job.state))
+    if not job.next:
+        return title(job)
+    return _("{job}, next {time}").format(
+        job=title(job), time=format_instant(job.next, job.tz, now=now)
+    )
 
 
 def _status(request: Request) -> str:
     if request.in_group:
-        raise Refused("The status tells of all your jobs, so ask for it in private.")
+        raise Refused(_("The status tells of all your jobs, so ask for it in private."))
     status = current_status(request.session.site)
-    lines = [" ".join(filter(None, [words.text, words.fix])) for _, words in status.problems]
-    lines = lines or ["No problems."]
+    lines = [" ".join(filter(None, [words.text, words.fix])) for _problem, words in status.problems]
+    lines = lines or [_("No problems.")]
     if running := [run.name for run in status.running if run.name]:
-        lines.append(f"Running: {', '.join(running[:LISTED])}")
+        lines.append(_("Running: {names}").format(names=", ".join(running[:LISTED])))
     if status.reviews:
-        lines.append(f"Waiting for your review: {status.reviews}. To see the first: /approve")
+        lines.append(
+            _("Waiting for your review: {reviews}. To see the first: /approve").format(
+                reviews=status.reviews
+            )
+        )
     return "\n".join(
-        [*lines, f"Spent today: ${status.today.known_usd:,.2f} of ${status.daily_usd:,.2f}."]
+        [
+            *lines,
+            _("Spent today: ${spent:,.2f} of ${budget:,.2f}.").format(
+                spent=status.today.known_usd, budget=status.daily_usd
+            ),
+        ]
     )
 
 
@@ -197,7 +224,7 @@ def _why(request: Request) -> str:
 
 def _change(change: lifecycle.Change, request: Request) -> str:
     job = lifecycle.CHANGES[change](request.session.site, request.job())
-    return f"{job.name} is {job.state}."
+    return _("{name} is {state}.").format(name=job.name, state=state_name(job.state))
 
 
 def _reschedule(change: Callable[[Site, Job, str], Job], request: Request) -> str:
@@ -223,14 +250,16 @@ def _done(request: Request) -> str:
 def _run(request: Request) -> str:
     job = request.job()
     run_now(request.session, job)
-    return f"{job.name} is queued to run now."
+    return _("{name} is queued to run now.").format(name=job.name)
 
 
 def run_now(session: Session, job: Job) -> None:
     if session.envelope.limits.confined and may_run_rewritten_code(session.site.store, job):
         raise Refused(
-            f"{job.name} runs outside the sandbox, and what it runs may have changed since it "
-            f"ended. Run it in the terminal: {job.command('run')}"
+            _(
+                "{name} runs outside the sandbox, and what it runs may have changed since "
+                "it ended. Run it in the terminal: {command}"
+            ).format(name=job.name, command=job.command("run"))
         )
     lifecycle.run_job(session.site, job)
 
@@ -241,7 +270,7 @@ def _review(decision: Decision, request: Request) -> str | Draft:
     if "--version" in words:
         at = words.index("--version")
         if not "".join(words[at + 1 : at + 2]).isdecimal():
-            raise Refused("--version takes the number that the review shows.")
+            raise Refused(_("--version takes the number that the review shows."))
         version = int(words[at + 1])
         del words[at : at + 2]
     if words:
@@ -253,7 +282,9 @@ def _review(decision: Decision, request: Request) -> str | Draft:
     ):
         job, version = find_job(site, get_run(site, pending[0].run).job or ""), None
     else:
-        raise Refused(f"Name a job that waits for review: /{decision} JOB")
+        raise Refused(
+            _("Name a job that waits for review: /{decision} JOB").format(decision=decision)
+        )
     review = reviews.find_review(site, job, version, revised=True)
     if decision == "approve" and version is None:
         text = under_review(job, review, reviews.terms_of(site, job, review))
@@ -268,30 +299,31 @@ def decide(session: Session, decision: Decision, job: Job, review: Review, reaso
     else:
         turn_down = reviews.reject if decision == "reject" else reviews.rework
         turn_down(site, job, reason, version=version, by=by, where=where)
-    done = {"approve": "Approved", "reject": "Rejected", "rework": "Sent back"}[decision]
-    return f"{done} the {review.subject} of {job.name} (version {version})."
+    return decided(decision, review, job.name)
 
 
 SHARED = {
-    "remind": Command("WHEN TEXT", "Set a reminder, with no model", _remind),
-    "jobs": Command("[TEXT]", "List the jobs", _jobs),
-    "status": Command("", "Show problems, what is running, and spending", _status),
-    "why": Command("JOB", "Say why a job ran or did not", _why),
-    "run": Command("JOB", "Run a job now", _run),
+    "remind": Command("WHEN TEXT", N_("Set a reminder, with no model"), _remind),
+    "jobs": Command("[TEXT]", N_("List the jobs"), _jobs),
+    "status": Command("", N_("Show problems, what is running, and spending"), _status),
+    "why": Command("JOB", N_("Say why a job ran or did not"), _why),
+    "run": Command("JOB", N_("Run a job now"), _run),
     "snooze": Command(
-        "JOB [WHEN]", "Repeat its last message later", partial(_reschedule, snooze_job)
+        "JOB [WHEN]", N_("Repeat its last message later"), partial(_reschedule, snooze_job)
     ),
-    "done": Command("JOB", "Confirm its last message", _done),
-    "skip": Command("JOB [DATE]", "Drop its next run, or a day's", partial(_reschedule, _skip)),
-    "move": Command("JOB WHEN", "Shift its next run alone", partial(_reschedule, move_job)),
-    "pause": Command("JOB [until WHEN]", "Stop a job firing", _pause),
-    "resume": Command("JOB", "Let it fire again", partial(_change, "resume")),
-    "cancel": Command("JOB", "End a job", partial(_change, "cancel")),
-    "approve": Command("[JOB]", "Show a plan or a result to approve", partial(_review, "approve")),
-    "reject": Command("JOB [REASON]", "Turn it down", partial(_review, "reject")),
-    "rework": Command("JOB REASON", "Send it back", partial(_review, "rework")),
-    "stop": Command("[JOB]", "Stop this turn and those that wait, or a job's run", _stop),
-    "memory": Command("[add TEXT | forget TEXT]", "Show or change what is remembered", _memory),
-    "new": Command("", "Start the conversation afresh; its jobs carry on", _new),
-    "help": Command("", "List these", _help),
+    "done": Command("JOB", N_("Confirm its last message"), _done),
+    "skip": Command("JOB [DATE]", N_("Drop its next run, or a day's"), partial(_reschedule, _skip)),
+    "move": Command("JOB WHEN", N_("Shift its next run alone"), partial(_reschedule, move_job)),
+    "pause": Command("JOB [until WHEN]", N_("Pause a job"), _pause),
+    "resume": Command("JOB", N_("Let it run again"), partial(_change, "resume")),
+    "cancel": Command("JOB", N_("End a job"), partial(_change, "cancel")),
+    "approve": Command(
+        "[JOB]", N_("Show a plan or a result to approve"), partial(_review, "approve")
+    ),
+    "reject": Command("JOB [REASON]", N_("Turn it down"), partial(_review, "reject")),
+    "rework": Command("JOB REASON", N_("Send it back"), partial(_review, "rework")),
+    "stop": Command("[JOB]", N_("Stop this turn and those that wait, or a job's run"), _stop),
+    "memory": Command("[add TEXT | forget TEXT]", N_("Show or change what is remembered"), _memory),
+    "new": Command("", N_("Start the conversation afresh; its jobs carry on"), _new),
+    "help": Command("", N_("List these"), _help),
 }

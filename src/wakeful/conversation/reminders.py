@@ -6,12 +6,12 @@ from datetime import datetime
 
 from wakeful.conversation.session import Session
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.additions import draft_job, save_job, waited_since
 from wakeful.operations.receipts import receipt_of
 from wakeful.timing import parse_schedule
 
 MAX_WHEN_CHARS = 100
-USAGE = "Say when, then what: /remind in 20 minutes take the bread out"
 
 _BOUNDARY = re.compile(r"\s+|(?<=[^\x00-\x7f])|(?=[^\x00-\x7f])")
 """Chinese has no spaces, so its time can end at any character."""
@@ -40,7 +40,7 @@ def add_reminder(session: Session, line: str, sent: datetime) -> str:
             origin=session.key,
         )
         return receipt_of(site, save_job(site, draft))
-    raise Refused(USAGE)
+    raise Refused(_("Say when, then what: /remind in 20 minutes take the bread out"))
 
 
 def _splits(line: str) -> Iterator[tuple[str, str]]:

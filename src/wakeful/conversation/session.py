@@ -18,6 +18,7 @@ from wakeful.core.runs import Run
 from wakeful.engine.events import Event
 from wakeful.engine.node import Node
 from wakeful.errors import Refused, StoreError
+from wakeful.language import _
 from wakeful.site import Site
 from wakeful.text.alerts import message_text
 from wakeful.text.choices import with_commands
@@ -81,13 +82,15 @@ class Session:
         """Returns once the message is on disk. A second with the same `key` is the first again."""
         if len(text) > MAX_MESSAGE_CHARS:
             raise Refused(
-                f"A message may have {MAX_MESSAGE_CHARS:,} characters at most. "
-                "Put it in a file in this folder, and name the file."
+                _(
+                    "A message may have {most:,} characters at most. Put it in a file in "
+                    "this folder, and name the file."
+                ).format(most=MAX_MESSAGE_CHARS)
             )
         # A terminal can send bytes that are no text.
         text = text.replace("\r\n", "\n").replace("\0", "").encode(errors="replace").decode()
         if not text.strip():
-            raise Refused("Write a message first.")
+            raise Refused(_("Write a message first."))
         if fault := model_fault(self.site, self.key):
             raise Refused(fault)
         envelope = replace(self.envelope, sender=self.name, files=files)
@@ -139,9 +142,11 @@ class Session:
         def answer() -> None:
             found = [each for each in questions.open(self.key, self.place) if each.id == question]
             if not found:
-                raise Refused("That question is no longer open.")
+                raise Refused(_("That question is no longer open."))
             if choice not in found[0].choices:
-                raise Refused(f"Answer with one of: {', '.join(found[0].choices)}.")
+                raise Refused(
+                    _("Answer with one of: {names}.").format(names=", ".join(found[0].choices))
+                )
             questions.close(question, choice)
 
         await self.node.write(answer)
@@ -226,7 +231,9 @@ class Session:
             return earlier
         if len(store.envelopes.unanswered(self.key, self.place)) >= MAX_WAITING:
             raise Refused(
-                f"{MAX_WAITING} messages are waiting already. Let some be answered first."
+                _("{most} messages are waiting already. Let some be answered first.").format(
+                    most=MAX_WAITING
+                )
             )
         store.firing.note_speech(self.key, now)
         need = message_need(self.node.id, (self.place, self.key) if envelope.lasting else None)

@@ -62,7 +62,8 @@ def split_words(text: str) -> list[str]:
         if found.lastindex is None:
             closer = _CLOSERS.get(found[0][0])
             if closer and closer not in text[found.start() + 1 :]:
-                raise Refused(f"The quote in {found[0][:40]} is never closed. End it with {closer}")
+                fault = _("The quote in {text} is never closed. End it with {closer}")
+                raise Refused(fault.format(text=found[0][:40], closer=closer))
             words.append(found[0])
             continue
         quoted = found[found.lastindex]

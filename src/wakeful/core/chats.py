@@ -49,6 +49,8 @@ class Arrival(Struct, frozen=True, kw_only=True):
     sender: str
     """The app's stable id for the account, never a name that can change hands."""
     sender_name: str = ""
+    language: str | None = None
+    """The sender's, such as "zh-hans", if the app gives it."""
     chat: Chat
     sent: datetime
     text: str = ""

@@ -12,6 +12,7 @@ from wakeful import channels
 from wakeful.core.chats import CODE_LENGTH, CODE_LIFETIME, Connection
 from wakeful.core.messages import INWARD
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.channels import check_name, forget_bot
 from wakeful.operations.drafts import existing_folder
 from wakeful.site import Site
@@ -62,7 +63,7 @@ def connect(
     for key, label in kind.credentials:
         flag = "--" + key.replace("_", "-")
         if not values.get(key):
-            raise Refused(f"{kind.title} needs {label}. Give it with {flag}.\n{kind.setup}")
+            raise Refused(f"{kind.title} needs {_(label)}. Give it with {flag}.\n{kind.setup()}")
         if not re.fullmatch(r"[!-~]+", values[key]):
             raise Refused(f"{flag} holds a space or another stray character. Copy {label} again.")
     if not re.match(r"https?://[^\s/]", values.get("api") or kind.usual_api or ""):

@@ -13,6 +13,7 @@ from wakeful.core.messages import Draft, as_data, clip
 from wakeful.core.runs import Outcome, Run
 from wakeful.core.verdict import extras_of
 from wakeful.errors import WakefulError
+from wakeful.language import _
 from wakeful.store import Store
 from wakeful.text.reasons import outcome_line
 
@@ -74,8 +75,9 @@ async def _run_command(work: "Work", job: Job) -> Outcome:
     output = finished.output.rstrip() or None
     if not finished.status:
         return Outcome(state="done", result=output)
-    hint = f" It seems to need the grant {lacked}." if lacked else ""
-    ending = f"It ended with exit status {finished.status}.{hint}"
+    ending = _("It ended with exit status {status}.").format(status=finished.status)
+    if lacked:
+        ending += " " + _("It seems to need the grant {grant}.").format(grant=lacked)
     return Outcome(state="failed", result=output, error=ending)
 
 

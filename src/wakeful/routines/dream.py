@@ -21,6 +21,7 @@ from wakeful.core.runs import Outcome
 from wakeful.engine import actions
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
+from wakeful.language import _
 from wakeful.memory import Forgotten, memory_path
 from wakeful.provenance import own_words, steps_of, takes_outside_text
 from wakeful.site import Site
@@ -65,9 +66,11 @@ async def perform(work: Work) -> Outcome:
 
     async def act(work: Work, job: Job, outcome: Outcome) -> str:
         if work.run.phase == "plan":
-            return f"Rewrite {path} from the conversations and results since the last dream."
+            return _(
+                "Rewrite {path} from the conversations and results since the last dream."
+            ).format(path=path)
         written = False
-        for _ in range(MAX_REQUESTS):
+        for _request in range(MAX_REQUESTS):
             if not (news := await gather()).text:
                 break
             old = await asyncio.to_thread(memory.read, path)
@@ -82,8 +85,8 @@ async def perform(work: Work) -> Outcome:
                 await node.write(node.store.set_mark, key, news.mark)
                 written = True
         if not written:
-            raise Failed(f"{path} was being edited, so it was left as it is.")
-        return f"Updated {path}"
+            raise Failed(_("{path} was being edited, so it was left as it is.").format(path=path))
+        return _("Updated {path}").format(path=path)
 
     if not (news := await gather()).text:
         await node.write(node.store.set_mark, key, news.mark)
@@ -170,14 +173,14 @@ def _checked(answer: str, old: str) -> str:
     new = (fenced[1] if fenced else answer).strip()
     before = min(len(old), MAX_MEMORY_CHARS)
     if len(new) > MAX_MEMORY_CHARS:
-        fault = f"was over {MAX_MEMORY_CHARS} characters"
+        fault = _("The model's answer was over {most} characters, so MEMORY.md was left as it is.")
     elif not new:
-        fault = "was empty"
+        fault = _("The model's answer was empty, so MEMORY.md was left as it is.")
     elif before >= SHORT_MEMORY_CHARS and len(new) < before * LEAST_KEPT:
-        fault = "dropped most of the memory"
+        fault = _("The model's answer dropped most of the memory, so MEMORY.md was left as it is.")
     else:
         return new + "\n"
-    raise Failed(f"The model's answer {fault}, so MEMORY.md was left as it is.")
+    raise Failed(fault.format(most=MAX_MEMORY_CHARS))
 
 
 def _replace(home: Home, workdir: str, old: str, new: str, now: datetime) -> bool:

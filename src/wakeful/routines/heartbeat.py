@@ -11,6 +11,7 @@ from wakeful.core.runs import Outcome
 from wakeful.engine import actions
 from wakeful.engine.work import Work
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.habits import CHECKLIST
 from wakeful.shell.files import read_file
 
@@ -42,7 +43,11 @@ def _read(path: Path, work: Work) -> str | None:
         return None
     # A cloned repository could otherwise have any of the user's files sent to the model.
     if not path.resolve().is_relative_to(path.parent.resolve()):
-        raise Refused(f"{path} is a link that leads out of its folder. Put the file itself there.")
+        raise Refused(
+            _("{path} is a link that leads out of its folder. Put the file itself there.").format(
+                path=path
+            )
+        )
     if path.is_symlink():  # It may lead to a file that is hidden from the model.
         check_size(path, MAX_BYTES)
         text = read_file(work.access.bounds, path, max_chars=MAX_BYTES)

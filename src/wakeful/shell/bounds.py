@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wakeful.errors import WakefulError
+from wakeful.language import _
 from wakeful.shell.links import real
 
 
@@ -48,6 +49,8 @@ def safe_workdir(start: Path, workspace: Path) -> Path:
         workspace.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise WakefulError(
-            f"Cannot make the workspace {workspace}: {error.strerror}. Start in a project's folder."
+            _(
+                "Cannot make the workspace {workspace}: {cause}. Start in a project's folder."
+            ).format(workspace=workspace, cause=error.strerror)
         ) from error
     return workspace

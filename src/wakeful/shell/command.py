@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import _
 from wakeful.shell.bounds import Bounds
 from wakeful.shell.guard import GUARD, OWN_CONSOLE_GROUP
 from wakeful.shell.limits import INTERVAL, Usage
@@ -122,7 +123,9 @@ async def run_command(
                 await asyncio.wait([loop.create_task(child.exited.wait())], timeout=LINGER)
             raise
     except OSError as error:
-        raise WakefulError(f"The command could not start: {error}.") from error
+        raise WakefulError(
+            _("The command could not start: {error}.").format(error=error)
+        ) from error
     finally:
         child.drained.set()
         if child.transport:
@@ -136,7 +139,9 @@ async def run_command(
         child.say(describe_renamed(renamed))
     finished = child.output.finished(child.transport.get_returncode() or 0, detached=detached)
     if bounds and finished.status == 1 and finished.output.startswith("bwrap: "):
-        raise WakefulError(f"The sandbox could not be set up: {finished.output.strip()}")
+        raise WakefulError(
+            _("The sandbox could not be set up: {output}").format(output=finished.output.strip())
+        )
     return finished
 
 
@@ -165,16 +170,22 @@ def _prepare(
     renamed: Renamed,
 ) -> Launch:
     if not cwd.is_dir():
-        raise WakefulError(f"The folder {cwd} does not exist. Restore it, or set another workdir.")
+        raise WakefulError(
+            _("The folder {cwd} does not exist. Restore it, or set another workdir.").format(
+                cwd=cwd
+            )
+        )
     argv = [*_shell(), command] if isinstance(command, str) else list(command)
     if not argv:
-        raise Refused("The command is empty. Name a program.")
+        raise Refused(_("The command is empty. Name a program."))
     if any(map(_UNPASSABLE.search, (*argv, *env, *env.values()))):
-        raise Refused("A command cannot hold a NUL or half of a character. Remove it.")
+        raise Refused(_("A command cannot hold a NUL or half of a character. Remove it."))
     program = str(cwd / argv[0]) if os.sep in argv[0] else argv[0]
     if not shutil.which(program, path=env.get("PATH", os.defpath)):
         raise WakefulError(
-            f"There is no program {argv[0]!r} that can be run. Install it, or give its full path."
+            _(
+                "There is no program {program} that can be run. Install it, or give its full path."
+            ).format(program=repr(argv[0]))
         )
     launch = Launch(argv, {**env, MARK: GUARD.new_mark()})
     return sandboxed(launch, cwd, bounds, held, renamed) if bounds else launch

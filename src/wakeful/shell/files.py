@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wakeful.errors import NotGranted, Refused
+from wakeful.language import _
 from wakeful.shell.bounds import Bounds
 from wakeful.shell.links import real
 from wakeful.shell.placeholders import is_placeholder
@@ -26,8 +27,8 @@ _EDITING = threading.Lock()
 def read_file(bounds: Bounds, path: str | Path, *, offset: int = 0, max_chars: int = 64_000) -> str:
     """A file's text or a folder's listing, from the character at `offset`."""
     if offset < 0:
-        raise Refused("The offset counts characters from the start. Give 0 or more.")
-    with _explained("read", path):
+        raise Refused(_("The offset counts characters from the start. Give 0 or more."))
+    with _explained(_("Cannot read {path}: {cause}."), path):
         view = View(bounds)
         target = _locate(view, path)
         _require_shown(view, target, path)
@@ -40,7 +41,11 @@ def read_file(bounds: Bounds, path: str | Path, *, offset: int = 0, max_chars: i
                 data = without_credentials(data)
             text = data.decode("utf-8-sig", "replace")
     if offset > len(text):
-        raise Refused(f"{path} has only {len(text):,} characters. Give a smaller offset.")
+        raise Refused(
+            _("{path} has only {count:,} characters. Give a smaller offset.").format(
+                path=path, count=len(text)
+            )
+        )
     end = offset + max_chars
     if end >= len(text):
         return text[offset:]
@@ -49,27 +54,35 @@ def read_file(bounds: Bounds, path: str | Path, *, offset: int = 0, max_chars: i
 
 def read_bytes(bounds: Bounds, path: str | Path, most: int) -> tuple[Path, bytes]:
     """The real path and the contents of a file in the workdir or in the outgoing folder."""
-    with _explained("attach", path):
+    with _explained(_("Cannot attach {path}: {cause}."), path):
         target = real(bounds.workdir / path)
         git_settings: Iterable[Path] = ()
         if target.parent != bounds.outgoing:
             view = View(bounds)
             target = _locate(view, path)
             if not target.is_relative_to(view.workdir):
-                raise Refused(f"{path} is outside the workdir, so it cannot be attached.")
+                raise Refused(
+                    _("{path} is outside the workdir, so it cannot be attached.").format(path=path)
+                )
             if _among(target, view.secrets):
-                raise Refused(f"{path} may hold secrets, so it cannot be attached.")
+                raise Refused(
+                    _("{path} may hold secrets, so it cannot be attached.").format(path=path)
+                )
             _require_shown(view, target, path)
             git_settings = view.git_settings
         with _pinned(target.parent) as folder:
             data = _bytes(folder / target.name, path, most + 1)
     if len(data) > most:
-        raise Refused(f"{target.name} is over {most // 10**6} MB, so it cannot be attached.")
+        raise Refused(
+            _("{name} is over {most} MB, so it cannot be attached.").format(
+                name=target.name, most=most // 10**6
+            )
+        )
     return target, without_credentials(data) if _among(target, git_settings) else data
 
 
 def write_file(bounds: Bounds, path: str | Path, text: str) -> None:
-    with _explained("write", path):
+    with _explained(_("Cannot write {path}: {cause}."), path):
         target, data = _writable(bounds, path), text.encode()
         with _EDITING, _pinned(target.parent, make=True) as folder:
             _replace(folder / target.name, data, path)
@@ -78,8 +91,8 @@ def write_file(bounds: Bounds, path: str | Path, text: str) -> None:
 def edit_file(bounds: Bounds, path: str | Path, old: str, new: str) -> None:
     """Replace the one place where `old` stands. Every other byte stays as it is."""
     if not old:
-        raise Refused("The text to replace is empty. Quote some of the file, or write it whole.")
-    with _explained("edit", path):
+        raise Refused(_("The text to replace is empty. Quote some of the file, or write it whole."))
+    with _explained(_("Cannot edit {path}: {cause}."), path):
         target = _writable(bounds, path)
         with _EDITING, _pinned(target.parent) as folder:
             data = _contents(folder / target.name, path)
@@ -88,9 +101,17 @@ def edit_file(bounds: Bounds, path: str | Path, old: str, new: str) -> None:
             if b"\r\n" in data and (before not in data or data.count(b"\n") == data.count(b"\r\n")):
                 before, after = _with_crlf(before), _with_crlf(after)
             if before not in data:
-                raise Refused(f"That text is not in {path}. Read the file and quote it exactly.")
+                raise Refused(
+                    _("That text is not in {path}. Read the file and quote it exactly.").format(
+                        path=path
+                    )
+                )
             if data.find(before) != data.rfind(before):
-                raise Refused(f"That text is in {path} more than once. Quote more around it.")
+                raise Refused(
+                    _("That text is in {path} more than once. Quote more around it.").format(
+                        path=path
+                    )
+                )
             _replace(folder / target.name, data.replace(before, after), path)
 
 
@@ -99,14 +120,14 @@ def _with_crlf(text: bytes) -> bytes:
 
 
 @contextmanager
-def _explained(verb: str, path: str | Path) -> Iterator[None]:
+def _explained(sentence: str, path: str | Path) -> Iterator[None]:
     try:
         yield
     except Refused:
         raise
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise Refused(f"Cannot {verb} {str(path)!r}: {cause}.") from error
+        raise Refused(sentence.format(path=repr(str(path)), cause=cause)) from error
 
 
 def _locate(view: View, path: str | Path) -> Path:
@@ -116,43 +137,64 @@ def _locate(view: View, path: str | Path) -> Path:
     hidden = (folder for folder in view.hidden if not view.workdir.is_relative_to(folder))
     covered = sys.platform != "linux" and _among(target, hidden) and not _among(target, view.mounts)
     if access is Access.HIDDEN or covered:
-        raise NotGranted(f"{path} is private, and hidden from the file tools.")
+        raise NotGranted(_("{path} is private, and hidden from the file tools.").format(path=path))
     return target
 
 
 def _require_shown(view: View, target: Path, path: str | Path) -> None:
     if view.access(target) not in VISIBLE:
-        outside = f"{path} is outside the workdir, {view.workdir}."
+        outside = _("{path} is outside the workdir, {workdir}.").format(
+            path=path, workdir=view.workdir
+        )
         if not view.could_show(target):
             raise NotGranted(outside, grant="host")
         grant = view.read_grant(target)
-        raise NotGranted(f"{outside} The grant `{grant}` shows it.", grant=grant)
+        raise NotGranted(
+            _("{outside} The grant `{grant}` shows it.").format(outside=outside, grant=grant),
+            grant=grant,
+        )
     if _among(target, view.secrets):
         grant = view.read_grant(target)
         raise NotGranted(
-            f"{path} is hidden, since it may hold secrets. The grant `{grant}` shows it.", grant
+            _("{path} is hidden, since it may hold secrets. The grant `{grant}` shows it.").format(
+                path=path, grant=grant
+            ),
+            grant,
         )
     if _among(target, view.closed):
-        raise Refused(f"{path} is in a folder that cannot be listed. Change its mode first.")
+        raise Refused(
+            _("{path} is in a folder that cannot be listed. Change its mode first.").format(
+                path=path
+            )
+        )
 
 
 def _writable(bounds: Bounds, path: str | Path) -> Path:
     view = View(bounds)
     target = _locate(view, path)
     if not target.is_relative_to(view.workdir):
-        raise NotGranted(f"{path} is outside the workdir, {view.workdir}.", grant="host")
+        raise NotGranted(
+            _("{path} is outside the workdir, {workdir}.").format(path=path, workdir=view.workdir),
+            grant="host",
+        )
     # By name too, which covers what is yet to be made.
     names = target.relative_to(view.workdir).parts
-    protected = f"{path} is protected. Only a person may change it."
+    protected = _("{path} is protected. Only a person may change it.").format(path=path)
     if ".git" in map(str.casefold, names) or _among(target, view.git):
-        raise NotGranted(f"{protected} wakeful itself commits for a job that has --branch.")
+        raise NotGranted(
+            _("{protected} wakeful itself commits for a job that has --branch.").format(
+                protected=protected
+            )
+        )
     if _among(target, view.mounts.values()):
         raise NotGranted(protected)
     startup = is_startup_path(Path(*names))
     if (startup or _among(target, view.protected)) and not _among(target, view.unlocked):
         raise NotGranted(protected, grant=f"write:{view.spelled(target)}")
     if view.access(target) is not Access.WRITE:
-        raise NotGranted(f"Changing {path} needs the grant `write`.", grant="write")
+        raise NotGranted(
+            _("Changing {path} needs the grant `write`.").format(path=path), grant="write"
+        )
     _require_shown(view, target, path)
     return target
 
@@ -196,7 +238,7 @@ def _listing(view: View, target: Path) -> str:
 
 def _require_regular(status: os.stat_result, path: str | Path) -> None:
     if not stat.S_ISREG(status.st_mode):
-        raise Refused(f"{path} is not a regular file. Name a file.")
+        raise Refused(_("{path} is not a regular file. Name a file.").format(path=path))
 
 
 def _bytes(file: Path, path: str | Path, most: int) -> bytes:
@@ -210,9 +252,17 @@ def _bytes(file: Path, path: str | Path, most: int) -> bytes:
 def _contents(file: Path, path: str | Path) -> bytes:
     data = _bytes(file, path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise Refused(f"{path} is over {MAX_BYTES // 10**6} MB. Use `tail`, `grep` or `sed` on it.")
+        raise Refused(
+            _("{path} is over {most} MB. Use `tail`, `grep` or `sed` on it.").format(
+                path=path, most=MAX_BYTES // 10**6
+            )
+        )
     if b"\0" in data:
-        raise Refused(f"{path} is not UTF-8 text. Use a command such as `file` or `iconv` on it.")
+        raise Refused(
+            _("{path} is not UTF-8 text. Use a command such as `file` or `iconv` on it.").format(
+                path=path
+            )
+        )
     return data
 
 
@@ -222,7 +272,7 @@ def _replace(file: Path, data: bytes, path: str | Path) -> None:
     if os.path.lexists(file):
         _require_regular(status := file.lstat(), path)
         if not os.access(file, os.W_OK):
-            raise Refused(f"{path} is marked read-only. Change its mode first.")
+            raise Refused(_("{path} is marked read-only. Change its mode first.").format(path=path))
         mode = status.st_mode & 0o777
     draft = file.with_name(f".wakeful-{os.urandom(6).hex()}")
     try:

@@ -96,10 +96,18 @@ class Git:
                 start_new_session=True,  # Ctrl-C is for the node, which then stops in order.
             )
         except OSError as error:
-            raise GitFailed(f"git could not start in {self._folder}: {error.strerror}.") from None
+            raise GitFailed(
+                _("git could not start in {folder}: {cause}.").format(
+                    folder=self._folder, cause=error.strerror
+                )
+            ) from None
         if done.returncode:
             complaint = (done.stderr or done.stdout).decode(errors="replace").strip()
-            raise GitFailed(f"git {arguments[0]} failed: {complaint}")
+            raise GitFailed(
+                _("git {command} failed: {complaint}").format(
+                    command=arguments[0], complaint=complaint
+                )
+            )
         return os.fsdecode(done.stdout).removesuffix("\n")
 
 
@@ -112,7 +120,7 @@ def find_checkout(job: Job) -> Checkout | None:
     # Any other fault is reported: it must not turn into work on the person's own files.
     version = tuple(map(int, re.findall(r"\d+", git("version"))[:2]))
     if version < (2, 31):
-        raise GitFailed("Work on a branch needs git 2.31 or later. Install a newer one.")
+        raise GitFailed(_("Work on a branch needs git 2.31 or later. Install a newer one."))
     try:
         where = git("rev-parse", "--show-toplevel", "--git-common-dir", "--show-prefix")
     except GitFailed:
@@ -227,7 +235,7 @@ class Tree:
     def snapshot(self, message: str) -> str:
         """Commits the files as they are, whatever a worker did to the index or to HEAD."""
         if self.path.is_symlink():
-            raise GitFailed(f"The worktree {self.path} was replaced by a link.")
+            raise GitFailed(_("The worktree {path} was replaced by a link.").format(path=self.path))
         _unlock(self.path)
         # Git would enter a repository made in here, and obey its config.
         for nested in [Path(folder, ".git") for folder, *_rest in os.walk(self.path)][1:]:

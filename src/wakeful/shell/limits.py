@@ -13,13 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wakeful.language import _
+
 INTERVAL = 0.2
 """Seconds between two measurements."""
 MB, GB = 1 << 20, 1 << 30
 FILE_BYTES = 1024
 """What the kernel keeps for a scratch file, even an empty one."""
-
-_WAY_OUT = "A command that needs more must run outside the sandbox, with the grant `command:TEXT`."
 
 
 class Limits(NamedTuple):
@@ -30,11 +30,16 @@ class Limits(NamedTuple):
 
     def describe(self, which: str) -> str:
         amount = {
-            "scratch": f"{_size(self.scratch)} of scratch space (/tmp, home and /dev/shm together)",
-            "memory": f"{_size(self.memory)} of memory",
-            "processes": f"{self.processes:,} processes and threads",
+            "scratch": _("{size} of scratch space (/tmp, home and /dev/shm together)").format(
+                size=_size(self.scratch)
+            ),
+            "memory": _("{size} of memory").format(size=_size(self.memory)),
+            "processes": _("{count:,} processes and threads").format(count=self.processes),
         }[which]
-        return f"The sandbox's limit is {amount}. {_WAY_OUT}"
+        return _(
+            "The sandbox's limit is {amount}. A command that needs more must run outside "
+            "the sandbox, with the grant `command:TEXT`."
+        ).format(amount=amount)
 
 
 def machine_limits() -> Limits:
@@ -58,8 +63,8 @@ class Usage:
             first = json.loads(self._told)["child-pid"]
             if passed := self._passed(Path(f"/proc/{first}/root")):
                 os.kill(first, signal.SIGKILL)  # The kernel ends all the others with it.
-                return (
-                    f"The command used too much, and was stopped. {self._limits.describe(passed)}"
+                return _("The command used too much, and was stopped. {limit}").format(
+                    limit=self._limits.describe(passed)
                 )
         return None
 

@@ -8,6 +8,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from wakeful.language import N_, _
 from wakeful.shell.bounds import holds_home
 
 ISOLATION = (
@@ -19,7 +20,7 @@ INIT = ("/bin/sh", "-c", '"$@"; exit $?', "sandbox")
 """Bubblewrap waits for this first process, and so for the end of all the others. It would not
 wait for an init of its own, and a straggler could outlive the mount points that confine it."""
 
-_NO_SANDBOX = "Commands then need the grant `command:TEXT` or `host`."
+_NO_SANDBOX = N_("Commands then need the grant `command:TEXT` or `host`.")
 
 
 def system_program(name: str) -> str | None:
@@ -49,11 +50,12 @@ def sandbox_fault() -> str | None:
     import subprocess
 
     if sys.platform != "linux":
-        return f"The sandbox needs Linux. {_NO_SANDBOX}"
+        return _("The sandbox needs Linux. {advice}").format(advice=_(_NO_SANDBOX))
     if (bwrap := bubblewrap()) is None:
-        return (
-            "The sandbox needs bubblewrap. Install it with `sudo apt install bubblewrap`, "
-            "`sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`, and start wakeful again."
+        return _(
+            "The sandbox needs bubblewrap. Install it with `sudo apt install "
+            "bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S "
+            "bubblewrap`, and start wakeful again."
         )
     trial = [bwrap, *ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
     try:
@@ -66,15 +68,15 @@ def sandbox_fault() -> str | None:
             timeout=30,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return f"Bubblewrap does not start ({error}). Install it again."
+        return _("Bubblewrap does not start ({error}). Install it again.").format(error=error)
     if tried.returncode == 0:
         return None
-    return (
-        f"Bubblewrap cannot make a sandbox here ({tried.stderr.strip()}). It needs user "
-        "namespaces. On Ubuntu, AppArmor withholds them: install `apparmor-profiles` and load its "
-        "`bwrap-userns-restrict` profile. Elsewhere, check `sysctl user.max_user_namespaces`. "
-        f"Most containers forbid them. {_NO_SANDBOX}"
-    )
+    return _(
+        "Bubblewrap cannot make a sandbox here ({output}). It needs user namespaces. "
+        "On Ubuntu, AppArmor withholds them: install `apparmor-profiles` and load its "
+        "`bwrap-userns-restrict` profile. Elsewhere, check `sysctl "
+        "user.max_user_namespaces`. Most containers forbid them. {advice}"
+    ).format(output=tried.stderr.strip(), advice=_(_NO_SANDBOX))
 
 
 @cache

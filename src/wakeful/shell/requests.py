@@ -14,6 +14,7 @@ from typing import Any
 import httpx2
 
 from wakeful.errors import Refused
+from wakeful.language import _
 
 MAX_REDIRECTS = 5
 NEXT_ADDRESS_AFTER = 4
@@ -52,7 +53,7 @@ class _Pinned(httpx2.AsyncHTTPTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if not (addresses := request.extensions["addresses"]):
-            raise httpx2.ConnectError("its host name was not found")
+            raise httpx2.ConnectError(_("its host name was not found"))
         for address in addresses[:-1]:
             with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
                 return await self._send_to(address, request, NEXT_ADDRESS_AFTER)
@@ -96,7 +97,7 @@ async def send(
 ) -> tuple[httpx2.Response, bytes]:
     """The last response and its body. A body over the limit is cut somewhere past it."""
     first = request.url
-    for _ in range(MAX_REDIRECTS + 1):
+    for _hop in range(MAX_REDIRECTS + 1):
         request.extensions["addresses"] = await _checked_addresses(request.url, permit)
         response = await client.send(request, stream=True)
         try:
@@ -105,7 +106,11 @@ async def send(
         finally:
             await response.aclose()
         request = response.next_request
-    raise Refused(f"{without_login(first)} redirects more than {MAX_REDIRECTS} times.")
+    raise Refused(
+        _("{url} redirects more than {most} times.").format(
+            url=without_login(first), most=MAX_REDIRECTS
+        )
+    )
 
 
 def without_login(url: httpx2.URL) -> str:
@@ -114,7 +119,11 @@ def without_login(url: httpx2.URL) -> str:
 
 async def _checked_addresses(url: httpx2.URL, permit: Permit) -> list[str]:
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
-        raise Refused(f"{str(url)!r} is not a web address. Write one like https://example.org/.")
+        raise Refused(
+            _("{url} is not a web address. Write one like https://example.org/.").format(
+                url=repr(str(url))
+            )
+        )
     host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
     await permit(host, port, False)  # First, because even a lookup carries a name out.
     lookup = partial(socket.getaddrinfo, url.raw_host, None, type=socket.SOCK_STREAM)
@@ -124,7 +133,11 @@ async def _checked_addresses(url: httpx2.URL, permit: Permit) -> list[str]:
         return []  # A proxy may still know the name.
     addresses = [str(address[0]) for *_, address in found]
     if any(map(is_forbidden, addresses)):
-        raise Refused(f"{url.host} is a link-local or cloud metadata address. Use another.")
+        raise Refused(
+            _("{host} is a link-local or cloud metadata address. Use another.").format(
+                host=url.host
+            )
+        )
     if any(map(is_private, addresses)):
         await permit(host, port, True)
     return addresses

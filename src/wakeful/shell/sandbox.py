@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wakeful.errors import NotGranted
+from wakeful.language import _
 from wakeful.shell.bounds import Bounds
 from wakeful.shell.environment import IN_SANDBOX
 from wakeful.shell.limits import Limits, Usage, machine_limits
@@ -35,10 +36,12 @@ def sandboxed(
 ) -> Launch:
     """The same command inside the sandbox. Close `held` once it has ended."""
     if fault := sandbox_fault():
-        raise NotGranted(f"The command did not run. {fault}", grant="host")
+        raise NotGranted(_("The command did not run. {fault}").format(fault=fault), grant="host")
     view = View(bounds)
     if view.access(real(cwd)) not in VISIBLE:
-        raise NotGranted(f"The sandbox does not show {cwd}. Choose another workdir.")
+        raise NotGranted(
+            _("The sandbox does not show {cwd}. Choose another workdir.").format(cwd=cwd)
+        )
     limits = machine_limits()
     mounts, scratch = _sized(mount_arguments(view, held, renamed), view, limits.scratch)
     argv = [str(bubblewrap()), *ISOLATION, *mounts]

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from wakeful.language import _
 from wakeful.shell.repository import programs_of
 from wakeful.shell.survey import Survey, survey
 
@@ -47,10 +48,15 @@ def set_aside(workdir: Path, before: Mapping[str, str], skip: list[str]) -> Rena
 
 
 def describe_renamed(renamed: Renamed) -> str:
-    lines = [f"{old} is now {new.name}" for old, new in sorted(renamed.items())[:MOST_SHOWN]]
+    lines = [
+        _("{old} is now {name}").format(old=old, name=new.name)
+        for old, new in sorted(renamed.items())[:MOST_SHOWN]
+    ]
     if (more := len(renamed) - MOST_SHOWN) > 0:
-        lines.append(f"and {more:,} more")
-    head = "A sandboxed command made files that other programs run or obey, so they were renamed:"
+        lines.append(_("and {more:,} more").format(more=more))
+    head = _(
+        "A sandboxed command made files that other programs run or obey, so they were renamed:"
+    )
     return "\n".join([head, *lines]).encode(errors="replace").decode()
 
 

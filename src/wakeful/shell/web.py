@@ -5,6 +5,7 @@ import asyncio
 import httpx2
 
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.requests import FAILURES, Permit, new_client, send
 
 MAX_SECONDS = 30
@@ -25,6 +26,14 @@ async def download(url: str, permit: Permit, max_bytes: int) -> tuple[httpx2.Res
             async with await new_client() as client:
                 return await send(client, client.build_request("GET", url), untimed, max_bytes)
     except TimeoutError:
-        raise Refused(f"{url} did not answer in full within {MAX_SECONDS} seconds.") from None
+        raise Refused(
+            _("{url} did not answer in full within {most} seconds.").format(
+                url=url, most=MAX_SECONDS
+            )
+        ) from None
     except FAILURES as error:
-        raise Refused(f"Cannot fetch {url!r}: {str(error) or type(error).__name__}.") from error
+        raise Refused(
+            _("Cannot fetch {url}: {error}.").format(
+                url=repr(url), error=str(error) or type(error).__name__
+            )
+        ) from error

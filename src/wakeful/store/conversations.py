@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 
 from wakeful.core.jobs import split_conversation
 from wakeful.core.runs import Run
+from wakeful.language import _
 from wakeful.store.database import Database, Row, marks
 from wakeful.store.rows import to_instant
 from wakeful.store.runs import Runs
@@ -49,7 +50,7 @@ class Conversations:
         for row in self.db.rows(sql, key):
             (summary, start, cleared, spoke), bad = CONVERSATION_SHAPE.read(row)
             if bad:
-                summary = f"{summary or ''}\n[{damage('this conversation', bad)}]"
+                summary = f"{summary or ''}\n[{damage(_('this conversation'), bad)}]"
             return Conversation(key, summary, start, to_instant(cleared), to_instant(spoke))
         return Conversation(key)
 
@@ -149,6 +150,6 @@ def _to_turn(row: Row, added: Sequence[str]) -> SavedTurn:
         except (msgspec.DecodeError, UnicodeError):
             bad = ["steps"]
     if bad:
-        answer, transcript = f"{answer or ''}\n[{damage('this turn', bad)}]", ""
+        answer, transcript = f"{answer or ''}\n[{damage(_('this turn'), bad)}]", ""
     when = datetime.fromtimestamp(at, UTC)
     return SavedTurn(id, run, attempt, key, bool(attended), when, prompt, answer, transcript)

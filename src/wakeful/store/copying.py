@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.store.database import marks
 from wakeful.store.sqlite import SQLite
 from wakeful.store.store import Store
@@ -26,11 +27,13 @@ def copy_store(
     with source.write(), target.write():
         if source.nodes.all():
             raise Refused(
-                "A node is running on this store. Stop it first, or jobs would run twice."
+                _("wakeful is running on this store. Stop it first, or jobs would run twice.")
             )
         tables = [table for table in old.tables() if table not in _OWN]
         if any(new.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables if table != "marks"):
-            raise Refused(f"{new.name} already holds data. Copy into an empty store.")
+            raise Refused(
+                _("{name} already holds data. Copy into an empty store.").format(name=new.name)
+            )
         new.execute("DELETE FROM marks")
         copied = dict.fromkeys(tables, 0)
         for table in tables:

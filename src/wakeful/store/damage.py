@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from wakeful.core.facts import fact
 from wakeful.core.messages import Draft
+from wakeful.language import _
 from wakeful.store.database import Database, Row
 from wakeful.store.inbox import Inbox
 from wakeful.store.jobs import Jobs
@@ -73,7 +74,7 @@ class Damage:
                 self._stopping.fail_damaged(run.id, run.error or "", now)
             elif run.state == "review" and (columns := self._faults_of_review(run.id)):
                 self._stopping.fail_damaged(
-                    run.id, damage(f"the review of run {run.id}", columns), now
+                    run.id, damage(_("the review of run {id}").format(id=run.id), columns), now
                 )
         for row in self.db.rows(
             f"""SELECT {", ".join(_DELIVERY.columns)} FROM deliveries
@@ -99,7 +100,7 @@ class Damage:
     def _mend_delivery(self, row: Row, now: datetime) -> None:
         if not (mended := _DELIVERY.stand_ins(row)):
             return
-        fault = damage("a message that was to be sent", list(mended))
+        fault = damage(_("a message that was to be sent"), list(mended))
         with self.db.write():
             if mended.keys() & {"channel", "message"}:
                 done = self.db.execute("DELETE FROM deliveries WHERE id = ?", row[0])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wakeful.errors import StoreError
+from wakeful.language import _
 
 Row = tuple[Any, ...]
 T = TypeVar("T")
@@ -223,12 +224,19 @@ class Database(ABC):
     def _checked_version(self, newest: int) -> int:
         tables = self.tables()
         if tables and not {"migrations", "jobs", "runs"} <= set(tables):
-            raise StoreError(f"{self.name} holds another program's data, and was left as it is.")
+            raise StoreError(
+                _("{name} holds another program's data, and was left as it is.").format(
+                    name=self.name
+                )
+            )
         version: int = self.value("SELECT max(version) FROM migrations") or 0 if tables else 0
         if version > newest:
             raise StoreError(
-                f"{self.name} was written by a newer release of wakeful (format {version}; this "
-                f"one reads up to {newest}), and was left as it is. Upgrade wakeful."
+                _(
+                    "{name} was written by a newer release of wakeful (format {version}; "
+                    "this one reads up to {newest}), and was left as it is. Upgrade "
+                    "wakeful."
+                ).format(name=self.name, version=version, newest=newest)
             )
         return version
 

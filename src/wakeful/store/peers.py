@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wakeful.errors import StoreError
+from wakeful.language import _
 
 if TYPE_CHECKING:
     import socket
@@ -111,7 +112,11 @@ class Peers:
         try:
             self._folder.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
-            raise StoreError(f"Cannot make {self._folder}: {error.strerror}.") from None
+            raise StoreError(
+                _("Cannot make {folder}: {cause}.").format(
+                    folder=self._folder, cause=error.strerror
+                )
+            ) from None
 
 
 def _datagram_socket() -> "socket.socket":

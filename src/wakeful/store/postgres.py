@@ -15,6 +15,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from wakeful.errors import Contended, StoreError
+from wakeful.language import _
 from wakeful.store.database import Database, Row
 from wakeful.store.leases import WRITE_LOCK, Leases
 
@@ -44,8 +45,11 @@ class Postgres(Database):
             given = conninfo_to_dict(url)
         except psycopg.Error:
             raise StoreError(
-                "The store's URL cannot be read. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
-                "with any special character in the password percent-encoded."
+                _(
+                    "The store's URL cannot be read. Write "
+                    "postgresql://USER:PASSWORD@HOST/DATABASE, with any special character "
+                    "in the password percent-encoded."
+                )
             ) from None
         self.name = f"postgresql://{given.get('host', '')}/{given.get('dbname', '')}"
         # Without these, a server that has silently gone would hold a thread for minutes.
@@ -152,7 +156,7 @@ class Postgres(Database):
     def _explain(self, error: Exception) -> StoreError:
         cause = str(error).partition("\n")[0].rstrip(".")
         kind = Contended if isinstance(error, _LOST_A_RACE) else StoreError
-        return kind(f"Cannot use the store {self.name}: {cause}.")
+        return kind(_("Cannot use the store {name}: {cause}.").format(name=self.name, cause=cause))
 
     def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
         stopped = threading.Event()

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from wakeful.core.facts import fact
 from wakeful.core.runs import Outcome
+from wakeful.language import _
 from wakeful.store.database import Database
 from wakeful.store.finishing import Finishing
 from wakeful.store.jobs import Jobs
@@ -42,7 +43,7 @@ class Recovery:
         with self.db.write():
             dead = self._nodes.dead()
             for node in dead:
-                self.retire(node, "its node died while it ran", now)
+                self.retire(node, _("wakeful stopped unexpectedly while it ran"), now)
         for node in dead:
             if not self.db.is_held(node):
                 self.db.release(node)

@@ -5,6 +5,7 @@ from hashlib import sha256
 
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.store.database import Database
 
 KEPT = timedelta(days=30)
@@ -19,7 +20,7 @@ class Requests:
         sql = "SELECT digest, made FROM requests WHERE key = ?"
         for digest, made in self.db.rows(sql, _digest(key.encode())):
             if digest != _digest(request):
-                raise Refused("This Idempotency-Key came with another request. Use a new key.")
+                raise Refused(_("This Idempotency-Key came with another request. Use a new key."))
             return str(made)
         return None
 

@@ -10,6 +10,7 @@ from wakeful.core.facts import Fact, fact
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft, Extras, clip
 from wakeful.core.runs import Review, Run
+from wakeful.language import _
 from wakeful.store.database import Database, Row
 from wakeful.store.inbox import Inbox
 from wakeful.store.jobs import Jobs
@@ -171,7 +172,7 @@ def _to_review(row: Row) -> Review:
     values, bad = REVIEW_SHAPE.read(row)
     run, version, phase, text, grants, asked, decision, reason, who, place, decided = values
     if bad:
-        decision, reason = decision or "withdrawn", damage("this review", bad)
+        decision, reason = decision or "withdrawn", damage(_("this review"), bad)
     return Review(
         *(run, version, phase, text),
         tuple(msgspec.json.decode(grants)),

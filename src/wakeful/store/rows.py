@@ -10,6 +10,7 @@ from wakeful.core.messages import NO_EXTRAS, Choice, Extras, Message
 from wakeful.core.problems import Problem
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.store.database import Database, Row
 from wakeful.store.shapes import EARLIEST, JOB_SHAPE, LATEST, MESSAGE_SHAPE, RUN_SHAPE, damage
 from wakeful.text.choices import with_commands
@@ -54,7 +55,9 @@ class DamagedJob(Job, gc=False):
     @property
     def advice(self) -> str:
         if self.state != "paused":
-            return f"{self.fault} To remove it: {self.command('delete')}"
+            return _("{fault} To remove it: {command}").format(
+                fault=self.fault, command=self.command("delete")
+            )
         return str(describe(self.problem, self.tz, self.created))
 
     @property
@@ -125,7 +128,7 @@ def to_job(row: Row) -> Job:
 
 
 def _to_damaged_job(row: Row) -> DamagedJob:
-    (seq, id, name, state, spec, schedule, _, created, fired, *_), bad = JOB_SHAPE.read(row)
+    (seq, id, name, state, spec, schedule, _next, created, fired, *_rest), bad = JOB_SHAPE.read(row)
     id = id or f"row{seq}"
     return DamagedJob(
         *(seq, id, name or id, "paused" if state == "active" else state),
@@ -134,7 +137,7 @@ def _to_damaged_job(row: Row) -> DamagedJob:
         None,
         _instant(created, UTC),
         fired,
-        fault=damage(f"the job {name or id}", bad or ["next_at"]),
+        fault=damage(_("the job {name}").format(name=name or id), bad or ["next_at"]),
     )
 
 
@@ -155,7 +158,7 @@ def to_run(row: Row) -> Run:
     if not bad or not (own := [name for name in bad if not name.startswith("job_")]):
         return Run(*values)
     run = DamagedRun(*values)
-    run.error = damage(f"run {run.id}", own)
+    run.error = damage(_("run {id}").format(id=run.id), own)
     return run
 
 
@@ -178,7 +181,7 @@ def to_message(row: Row) -> Message:
     values, bad = MESSAGE_SHAPE.read(row)
     id, at, kind, body, name, run, conversation, seen, offered, more = values
     if bad:
-        body += f"\n[{damage('this message', bad)}]"
+        body += "\n[" + damage(_("this message"), bad) + "]"
     choices = _choices(offered) if offered else ()
     text = with_commands(body, choices)
     extras = msgspec.json.decode(more, type=Extras) if more else NO_EXTRAS

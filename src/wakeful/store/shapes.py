@@ -9,6 +9,7 @@ from msgspec import Meta
 from wakeful.core.jobs import JobState, Memory, Spec
 from wakeful.core.messages import Choice, Extras, Kind
 from wakeful.core.runs import Phase, RunState
+from wakeful.language import _
 from wakeful.store.database import Row
 from wakeful.timing import Schedule
 
@@ -187,4 +188,6 @@ TURN_SHAPE = Shape(
 
 
 def damage(subject: str, columns: list[str]) -> str:
-    return f"The store's record of {subject} is damaged (in {', '.join(columns)})."
+    return _("The store's record of {subject} is damaged (in {names}).").format(
+        subject=subject, names=", ".join(columns)
+    )

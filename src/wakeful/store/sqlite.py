@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wakeful.errors import Refused, StoreError
+from wakeful.language import _
 from wakeful.store.database import Database, Row, T
 from wakeful.store.peers import Peers
 
@@ -36,7 +37,9 @@ class SQLite(Database):
                 path.touch(mode=0o600)
             self._inode = path.stat().st_ino
         except OSError as error:
-            raise StoreError(f"Cannot open the store {path}: {error.strerror}.") from None
+            raise StoreError(
+                _("Cannot open the store {path}: {cause}.").format(path=path, cause=error.strerror)
+            ) from None
 
     def migrate(self) -> None:
         super().migrate()
@@ -62,7 +65,7 @@ class SQLite(Database):
         import tempfile
 
         if target.exists():
-            raise Refused(f"{target} exists already. Name a new file.")
+            raise Refused(_("{target} exists already. Name a new file.").format(target=target))
         try:
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
                 draft = Path(folder, "store")
@@ -70,7 +73,9 @@ class SQLite(Database):
                 self.rows("VACUUM INTO ?", str(draft))
                 draft.rename(target)
         except OSError as error:
-            raise Refused(f"Cannot write {target}: {error.strerror}.") from None
+            raise Refused(
+                _("Cannot write {target}: {cause}.").format(target=target, cause=error.strerror)
+            ) from None
 
     def _in_dialect(self, statement: str) -> str:
         return statement.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT")
@@ -156,11 +161,17 @@ class SQLite(Database):
         # The second look is for a store that another process has just made.
         if traces and (emptied or not closed) and not _has_data(self.path):
             names = ", ".join(file.name for file in [self.path, *traces] if file.exists())
+            finding = (
+                _("the file is empty, but a store was there")
+                if emptied
+                else _("the file is missing, but a store was there")
+            )
             raise StoreError(
-                f"The store {self.name} is damaged (the file is "
-                f"{'empty' if emptied else 'missing'}, but a store was there). Stop any wakeful "
-                f"that is running, and move these out of that folder: {names}. Then copy a backup "
-                f"there as {self.path.name}, or run wakeful again to start afresh."
+                _(
+                    "The store {name} is damaged ({finding}). Stop any wakeful that is "
+                    "running, and move these out of that folder: {names}. Then copy a "
+                    "backup there as {file}, or run wakeful again to start afresh."
+                ).format(name=self.name, finding=finding, names=names, file=self.path.name)
             )
 
     def _refuse_if_replaced(self) -> None:
@@ -173,8 +184,10 @@ class SQLite(Database):
             if found.st_ino == self._inode and (found.st_size or not self._filled):
                 return
         raise StoreError(
-            f"The store {self.name} was removed, emptied or replaced while this process had it "
-            "open. Nothing was saved. Stop this process, and start it again."
+            _(
+                "The store {name} was removed, emptied or replaced while this process had "
+                "it open. Nothing was saved. Stop this process, and start it again."
+            ).format(name=self.name)
         )
 
     def _vet(self, connection: sqlite3.Connection) -> None:
@@ -201,18 +214,24 @@ class SQLite(Database):
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return self._damaged(str(error))
         advice = {
-            "FULL": " Free some space on that disk.",
-            "IOERR": " Check that the disk has space and works.",
-            "BUSY": " Another process holds it, and may be frozen.",
-            "READONLY": " Check who owns it and its folder.",
-            "CANTOPEN": " Check that it is a file, and who owns it and its folder.",
+            "FULL": _("Free some space on that disk."),
+            "IOERR": _("Check that the disk has space and works."),
+            "BUSY": _("Another process holds it, and may be frozen."),
+            "READONLY": _("Check who owns it and its folder."),
+            "CANTOPEN": _("Check that it is a file, and who owns it and its folder."),
         }.get(code.removeprefix("SQLITE_").partition("_")[0], "")
-        return StoreError(f"Cannot use the store {self.name}: {error}. Nothing was saved.{advice}")
+        return StoreError(
+            _("Cannot use the store {name}: {error}. Nothing was saved. {advice}")
+            .format(name=self.name, error=error, advice=advice)
+            .rstrip()
+        )
 
     def _damaged(self, finding: str) -> StoreError:
         return StoreError(
-            f"The store {self.name} is damaged ({finding}), and was left as it is. "
-            "Restore it from a backup, or move it away to start afresh."
+            _(
+                "The store {name} is damaged ({finding}), and was left as it is. Restore "
+                "it from a backup, or move it away to start afresh."
+            ).format(name=self.name, finding=finding)
         )
 
     def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:

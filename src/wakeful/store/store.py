@@ -7,6 +7,7 @@ from pathlib import Path
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.errors import Refused, StoreError
+from wakeful.language import _
 from wakeful.store.alerts import Alerts
 from wakeful.store.chats import Chats
 from wakeful.store.claiming import Claiming
@@ -137,10 +138,12 @@ def connect(location: str, lease: float) -> Database:
             from wakeful.store.postgres import Postgres
         except ImportError:
             raise StoreError(
-                "A PostgreSQL store needs the postgres extra. In wakeful's folder: "
-                'pip install ".[postgres]"'
+                _(
+                    "A PostgreSQL store needs the postgres extra. In wakeful's folder: pip "
+                    'install ".[postgres]"'
+                )
             ) from None
         return Postgres(location, lease)
     if "://" in location:
-        raise Refused("The store must be the path of a SQLite file, or a postgresql:// URL.")
+        raise Refused(_("The store must be the path of a SQLite file, or a postgresql:// URL."))
     return SQLite(Path(location))

@@ -21,6 +21,15 @@ _DECISIONS = {
     "withdrawn": N_("This is no longer under review."),
 }
 
+_RECEIPTS = {
+    ("approve", "plan"): N_("Approved the plan of {name} (version {version})."),
+    ("approve", "result"): N_("Approved the result of {name} (version {version})."),
+    ("reject", "plan"): N_("Rejected the plan of {name} (version {version})."),
+    ("reject", "result"): N_("Rejected the result of {name} (version {version})."),
+    ("rework", "plan"): N_("Sent back the plan of {name} (version {version})."),
+    ("rework", "result"): N_("Sent back the result of {name} (version {version})."),
+}
+
 
 def answer_label(choice: str) -> str:
     return _(_ANSWERS[choice]) if choice in _ANSWERS else choice
@@ -41,6 +50,10 @@ def short_replies(words: Sequence[str], number: int) -> str:
     """Takes the place of buttons."""
     offered = [f"{word} {number}" + " REASON" * (word == "rework") for word in words]
     return _("To answer, send one of these:") + "".join(f"\n{each}" for each in offered)
+
+
+def decided(decision: str, review: Review, name: str) -> str:
+    return _(_RECEIPTS[decision, review.subject]).format(name=name, version=review.version)
 
 
 def review_outcome(review: Review) -> str:

@@ -86,7 +86,7 @@ def recovery(problem: Problem) -> str | None:
         "store": _("wakeful can record its work again, and jobs are running."),
         "config": _("The config can be read again, and its settings are in use."),
         "channel": _('The channel "{channel}" works again.'),
-        "unserved": _("{name} is no longer waiting for a node."),
+        "unserved": _("{name} is no longer waiting for a wakeful that can run it."),
         "overdue": _("{name} is no longer overdue."),
         "source": _("{name} can see all that it watches again."),
         "backlog": _("Most of the overdue jobs have now run."),
@@ -118,7 +118,7 @@ def _sentences(problem: Problem) -> Words:
     """The problem's sentences, with their placeholders still in them."""
     match problem.kind:
         case "stopped":
-            return Words(_("Nothing is running, so no job fires."), start_a_node())
+            return Words(_("Nothing is running, so no job will run."), start_a_node())
         case "store":
             return Words(_("No job can run, because wakeful cannot record anything. {detail}"))
         case "config":
@@ -140,7 +140,7 @@ def _sentences(problem: Problem) -> Words:
                 else _("Start `wakeful serve` where that is so.")
             )
             return Words(
-                _("{name} was due {at}, and is waiting for a node {need}."),
+                _("{name} was due {at}, and is waiting for a running wakeful {need}."),
                 where + " " + _("`wakeful doctor` checks the set-up."),
             )
         case "overdue":

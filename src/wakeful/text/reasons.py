@@ -34,9 +34,9 @@ SENTENCES = {
     ),
     "while_paused": N_("{slots} fell while it was paused"),
     "skipped": N_("you had it skipped"),
-    "passed": N_("{slots} passed without a run"),
-    "condition_unmet": N_("gated: its --if command said no"),
-    "unchanged": N_("gated: the output of its --if-changed command was the same"),
+    "passed": N_("{slots} did not take place"),
+    "condition_unmet": N_("its --if command said no"),
+    "unchanged": N_("the output of its --if-changed command was the same"),
     "nothing_new_but": N_("nothing was new in the sources that it could read. {error}"),
     "files_gone": N_("the new files are no longer there: {names}"),
     "look_again": N_("it will look again. {error}"),
@@ -52,7 +52,7 @@ SENTENCES = {
     "stopped": N_("stopped by the person"),
     "job_edited": N_("the job was edited"),
     "replaced": N_("replaced by a newer run"),
-    "not_durable": N_("the job was not durable, and its node has gone"),
+    "not_durable": N_("the job was not durable, and the program that added it has ended"),
     "result_returned": N_("wait_job returned the result"),
     # Reviews
     "plan_approved": N_("plan approved"),
@@ -116,10 +116,10 @@ def _worded(code: str, values: dict[str, Any]) -> str:
         case "interrupted":
             return str(values["error"])
         case "slots":
-            sentence = ngettext("{count:,} slot", "{count:,} slots", values["count"])
+            sentence = ngettext("{count:,} run", "{count:,} runs", values["count"])
         case "slots_at_least":
             sentence = ngettext(
-                "at least {count:,} slot", "at least {count:,} slots", values["count"]
+                "at least {count:,} run", "at least {count:,} runs", values["count"]
             )
         case _ if code in SENTENCES:
             sentence = _(SENTENCES[code])

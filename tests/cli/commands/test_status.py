@@ -13,7 +13,7 @@ def test_status_lists_problems_and_what_is_next(cli):
         wake.wait("backup")
     answer = cli("status")
     assert answer.status == 1
-    assert "2 problems:\n- Nothing is running, so no job fires." in answer.out
+    assert "2 problems:\n- Nothing is running, so no job will run." in answer.out
     assert "- backup failed: The command ended with exit status 1: no route" in answer.out
     assert "Next:\n  backup: " in answer.out
     view = cli("status", "--json").json

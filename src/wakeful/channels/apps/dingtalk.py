@@ -13,6 +13,7 @@ from wakeful.channels.pasted import DINGTALK_HOOK
 from wakeful.channels.plugins import load_plugin, query_of
 from wakeful.channels.replies import NEW_URL, Codes, answer_in
 from wakeful.errors import Refused
+from wakeful.language import N_, _
 
 MARKUP = Markup(
     escape=escaping.for_markdown_without_escapes,
@@ -35,8 +36,8 @@ class DingTalk(HttpDestination):
         refusals={
             **dict.fromkeys((300001, 300005, 400013, 400101, 400106), NEW_URL),
             **dict.fromkeys((430101, 430102, 430103, 430104, 460101), ""),
-            310000: "Check the bot's signing secret, keywords and IP list, and the clock.",
-            400102: "Enable the bot.",
+            310000: N_("Check the bot's signing secret, keywords and IP list, and the clock."),
+            400102: N_("Enable the bot."),
         },
         rate_limits=(130101, 410100, 660026),
         penalty=600.0,
@@ -45,10 +46,10 @@ class DingTalk(HttpDestination):
     def __init__(self, address: str) -> None:
         self._url, url = "https://oapi.dingtalk.com/robot/send", None
         if re.match(DINGTALK_HOOK, address, re.IGNORECASE):
-            self._url, _, query = address.partition("?")
+            self._url, _mark, query = address.partition("?")
             url = f"dingtalk://{_token_in(query_of(address))}?{query}"
         super().__init__(address, load_plugin(address, url), Pace(*TWENTY_A_MINUTE))
-        self.target = "bot, signed" if self.options.secret else "bot"
+        self.target = _("bot, signed") if self.options.secret else _("bot")
 
     def request(self, recipient: None, title: str, body: str) -> Request:
         query = {"access_token": self.options.token}
@@ -67,10 +68,14 @@ class DingTalk(HttpDestination):
 
 def _token_in(query: dict[str, str]) -> str:
     if not query.get("access_token"):
-        raise Refused("The DingTalk URL has no access_token. Copy it again, and put it in quotes.")
+        raise Refused(
+            _("The DingTalk URL has no access_token. Copy it again, and put it in quotes.")
+        )
     if "sign" in query and not query.get("secret"):
         raise Refused(
-            "The DingTalk URL holds a signature, which lasts only an hour. "
-            "Give the bot's signing secret, which starts with SEC, as well."
+            _(
+                "The DingTalk URL holds a signature, which lasts only an hour. Give the "
+                "bot's signing secret, which starts with SEC, as well."
+            )
         )
     return query["access_token"]

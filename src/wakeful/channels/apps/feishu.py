@@ -19,6 +19,7 @@ from wakeful.channels.pasted import FEISHU_HOOK
 from wakeful.channels.plugins import ASSET, TIMEOUTS, query_of
 from wakeful.channels.replies import NEW_URL, Codes
 from wakeful.errors import Refused
+from wakeful.language import N_, _
 
 _HOSTS = {"feishu": "open.feishu.cn", "lark": "open.larksuite.com"}
 
@@ -43,30 +44,32 @@ class Feishu(HttpDestination):
         refusals={
             9499: "",
             19001: NEW_URL,
-            19007: "Enable the bot.",
-            19021: "Check the signing secret, and this computer's clock.",
-            19022: "Add this computer's IP address to the bot's list.",
-            19024: "Switch the bot from keywords to a signing secret.",
+            19007: N_("Enable the bot."),
+            19021: N_("Check the signing secret, and this computer's clock."),
+            19022: N_("Add this computer's IP address to the bot's list."),
+            19024: N_("Switch the bot from keywords to a signing secret."),
         },
         rate_limits=(11232, 11233),
     )
 
     def __init__(self, address: str) -> None:
-        scheme, _, rest = address.partition("?")[0].rstrip("/").partition("://")
+        scheme, _mark, rest = address.partition("?")[0].rstrip("/").partition("://")
         query = query_of(address)
         self._secret = query.get("secret")
         if host := _HOSTS.get(scheme.lower()):
-            user, _, token = rest.rpartition("@")
+            user, _at, token = rest.rpartition("@")
             self._secret = self._secret or unquote(user)
             scheme, rest = "https", f"{host}/open-apis/bot/v2/hook/{query.get('token', token)}"
         self._url = f"{scheme}://{rest}"
         if not re.fullmatch(rf"(?ai){FEISHU_HOOK}[\w-]+", self._url):
-            raise Refused("The Feishu or Lark URL does not end in the bot's token. Copy it again.")
+            raise Refused(
+                _("The Feishu or Lark URL does not end in the bot's token. Copy it again.")
+            )
         timeouts = {name: query.get(name, usual) for name, usual in TIMEOUTS.items()}
         options = URLBase(ASSET, **timeouts)  # type: ignore[no-untyped-call]
         super().__init__(address, options, Pace(4, 0.625))
         self.name = "Lark" if "larksuite" in str(urlsplit(self._url).hostname) else "Feishu"
-        self.target = "bot, signed" if self._secret else "bot"
+        self.target = _("bot, signed") if self._secret else _("bot")
 
     def request(self, recipient: None, title: str, body: str) -> Request:
         payload: dict[str, Any] = {"msg_type": "text", "content": {"text": body}}

@@ -16,6 +16,7 @@ from wakeful.channels.plugins import (
     read_url,
 )
 from wakeful.errors import Refused
+from wakeful.language import _
 
 MARKUP = Markup(
     escape=escaping.for_markdown,
@@ -37,15 +38,15 @@ class Ntfy(HttpDestination):
     def __init__(self, address: str) -> None:
         options, fields = load_plugin(address), read_url(address)
         if not options.topics:
-            raise Refused("The ntfy address names no valid topic. Write ntfys://HOST/TOPIC.")
+            raise Refused(_("The ntfy address names no valid topic. Write ntfys://HOST/TOPIC."))
         if options.auth == "token" and not options.token:
-            raise Refused("The ntfy address has no token. Write ntfys://TOKEN@HOST/TOPIC.")
+            raise Refused(_("The ntfy address has no token. Write ntfys://TOKEN@HOST/TOPIC."))
         host = options.host or "ntfy.sh"
         super().__init__(address, options, Pace(60, 5.0) if host == "ntfy.sh" else Pace())
         self.recipients = options.topics
         # Anyone who knows an open topic's name can read it.
         topics = ", ".join(f"{topic[: min(len(topic) // 4, 3)]}…" for topic in options.topics)
-        self.target = f"topic {topics} at {host}"
+        self.target = _("topic {topics} at {host}").format(topics=topics, host=host)
         self._url = origin_of(options) if options.host else "https://ntfy.sh"
         self.login = options.request_auth if options.auth == "basic" else None
         headers = {

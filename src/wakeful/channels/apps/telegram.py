@@ -10,6 +10,7 @@ from wakeful.channels.plugins import load_plugin
 from wakeful.channels.replies import Codes
 from wakeful.channels.telegram_html import MARKUP
 from wakeful.errors import Refused
+from wakeful.language import _
 
 
 class Telegram(HttpDestination):
@@ -23,10 +24,13 @@ class Telegram(HttpDestination):
         options = load_plugin(address)
         chats = [str(chat) for chat, _ in options.targets]
         if not chats:
-            raise Refused("The Telegram address names no chat. Write tgram://BOT_TOKEN/CHAT_ID.")
+            raise Refused(_("The Telegram address names no chat. Write tgram://BOT_TOKEN/CHAT_ID."))
         private = all(chat.isdigit() for chat in chats)
         super().__init__(address, options, Pace(3, 1.0) if private else Pace(*TWENTY_A_MINUTE))
-        self.recipients, self.target = options.targets, f"chat {', '.join(chats)}"
+        self.recipients, self.target = (
+            options.targets,
+            _("chat {names}").format(names=", ".join(chats)),
+        )
 
     def request(self, recipient: tuple[int | str, int | None], title: str, body: str) -> Request:
         chat, topic = recipient

@@ -9,6 +9,7 @@ from wakeful.channels.markup import Markup, between, margin, ticked
 from wakeful.channels.pace import TWENTY_A_MINUTE, Pace
 from wakeful.channels.plugins import load_plugin
 from wakeful.channels.replies import NEW_URL, Codes
+from wakeful.language import N_
 
 
 def _code(text: str) -> str:
@@ -33,7 +34,7 @@ class WeCom(HttpDestination):
     formatted = Layout(4096, utf8_bytes).drawing(MARKUP.render)
     codes = Codes(
         always_json=True,
-        refusals={40058: "", 93000: NEW_URL, 93001: "", 93004: "Enable the bot.", 93008: ""},
+        refusals={40058: "", 93000: NEW_URL, 93001: "", 93004: N_("Enable the bot."), 93008: ""},
         rate_limits=(45009, 45033),
     )
 

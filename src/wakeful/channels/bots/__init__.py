@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from wakeful.core.chats import Connection
 from wakeful.errors import Refused
+from wakeful.language import _
 
 if TYPE_CHECKING:
     from wakeful.channels.bots.bot import Bot
@@ -26,13 +27,18 @@ APPS = {
 def bot_class(app: str) -> "type[Bot]":
     """Refuses an app that is unknown, or whose library is not installed."""
     if app not in APPS:
-        raise Refused(f'wakeful cannot connect to "{app}". Choose one of: {", ".join(APPS)}.')
-    module, _, name = APPS[app].partition(".")
+        raise Refused(
+            _('wakeful cannot connect to "{app}". Choose one of: {names}.').format(
+                app=app, names=", ".join(APPS)
+            )
+        )
+    module, name = APPS[app].split(".")
     found: type[Bot] = getattr(import_module(f"{__name__}.{module}"), name)
     if found.library and not find_spec(found.library):
         raise Refused(
-            f"{found.title} needs the {module} extra. In wakeful's folder: "
-            f'pip install ".[{module}]"'
+            _(
+                '{app} needs the {module} extra. In wakeful\'s folder: pip install ".[{module}]"'
+            ).format(app=found.title, module=module)
         )
     return found
 

@@ -15,6 +15,7 @@ from wakeful.channels.logs import muted
 from wakeful.channels.replies import Codes, judge_reply
 from wakeful.core.chats import Arrival, Attachment, Chat, Connection, Post
 from wakeful.errors import WakefulError
+from wakeful.language import N_, _
 
 TIMEOUT = httpx2.Timeout(30, connect=10)
 MAX_FILE_BYTES = 20_000_000
@@ -54,10 +55,8 @@ class Bot(ABC):
     """Every method but `listen` blocks, works without `listen`, and raises `SendFailed`."""
 
     title: ClassVar[str]
-    setup: ClassVar[str]
-    """Where to get the credentials, step by step."""
     credentials: ClassVar[Sequence[tuple[str, str]]]
-    """The fields of `Connection` that it needs, and what the app calls each."""
+    """The fields of `Connection` that it needs, and what the app calls each, marked with `N_`."""
     usual_api: ClassVar[str | None]
     library: ClassVar[str | None] = None
     """The module that its extra installs. Import it only inside `listen`."""
@@ -72,6 +71,11 @@ class Bot(ABC):
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.api = (connection.api or self.usual_api or "").rstrip("/")
+
+    @classmethod
+    @abstractmethod
+    def setup(cls) -> str:
+        """Where to get the credentials, step by step."""
 
     @abstractmethod
     def identify(self) -> Identity:
@@ -102,6 +106,10 @@ class Bot(ABC):
     def show_typing(self, chat: Chat) -> None:  # noqa: B027 (not every app has such a sign)
         """Shows for some seconds that the bot is at work."""
 
+    def language_of(self, account: str) -> str | None:
+        """The account's language, for an app that gives it only when asked."""
+        return None
+
     def split(self, title: str, text: str, *, markdown: bool) -> list[str]:
         layout = self.formatted if markdown else self.literal
         return replace(layout, limit=layout.limit - ROOM_FOR_OUTCOME, markdown=markdown).split(
@@ -129,7 +137,11 @@ class Bot(ABC):
         with muted(), open_client(self.title, request, True, TIMEOUT) as client:
             reply = client.send(request, stream=True, follow_redirects=True)
             if reply.status_code != 200:
-                raise SendFailed(f"{self.title} answered with HTTP {reply.status_code}.")
+                raise SendFailed(
+                    _("{app} answered with HTTP {status}.").format(
+                        app=self.title, status=reply.status_code
+                    )
+                )
             for piece in reply.iter_bytes():
                 content += piece
                 if len(content) > MAX_FILE_BYTES:
@@ -141,11 +153,13 @@ class Bot(ABC):
         secrets = (
             f"bot://?token={connection.token}&secret={connection.app_token or connection.token}"
         )
-        codes = replace(self.codes, advice="Check the bot's credentials and permissions.")
+        codes = replace(self.codes, advice=N_("Check the bot's credentials and permissions."))
         if failure := judge_reply(reply, self.title, codes, secrets):
             raise failure
         return reply
 
 
 def too_large() -> SendFailed:
-    return SendFailed(f"A file may have {MAX_FILE_BYTES // 10**6} MB at most.", permanent=True)
+    return SendFailed(
+        _("A file may have {most} MB at most.").format(most=MAX_FILE_BYTES // 10**6), permanent=True
+    )

@@ -24,6 +24,7 @@ from wakeful.channels.layout import Layout, json_bytes
 from wakeful.channels.markup import Markup
 from wakeful.channels.replies import answer_in, unreachable
 from wakeful.core.chats import Arrival, Attachment, Chat, Connection, Post
+from wakeful.language import N_, _
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -38,9 +39,9 @@ _MESSAGES = "/v1.0/im/bot/messages/get"
 _UPLOADS = "https://oapi.dingtalk.com"
 _TOO_FAST = r"send\.too\.fast|send\.byToken\.tooFast|too\.many\.|Forbidden\.AccessDenied\.Qps"
 _REMEDIES = {
-    "invalidClientIdOrSecret|authFailed": "Copy the Client ID and Client Secret again.",
-    "invalidParameter.robotCode": "Add the Robot capability (机器人), and publish a version.",
-    "Forbidden.AccessDenied.AccessTokenPermissionDenied": (
+    "invalidClientIdOrSecret|authFailed": N_("Copy the Client ID and Client Secret again."),
+    "invalidParameter.robotCode": N_("Add the Robot capability (机器人), and publish a version."),
+    "Forbidden.AccessDenied.AccessTokenPermissionDenied": N_(
         "Add the permission qyapi_robot_sendmsg (企业内机器人发送消息权限)."
     ),
 }
@@ -77,17 +78,7 @@ def _draw(markdown: str) -> str:
 
 class DingTalk(Bot):
     title = "DingTalk"
-    setup = (
-        "1. At https://open-dev.dingtalk.com, open App Development (应用开发), then DingTalk Apps\n"
-        "   (钉钉应用), and choose Create App (创建应用).\n"
-        "2. In Add Capabilities (添加应用能力), add Robot (机器人). Set its way of receiving\n"
-        "   messages (消息接收模式) to Stream mode (Stream 模式), and publish it (发布).\n"
-        "3. In Permissions (权限管理), add qyapi_robot_sendmsg (企业内机器人发送消息权限).\n"
-        "4. In Versions (版本管理与发布), publish a version that you can see (可见范围).\n"
-        "5. Copy the Client ID and Client Secret from Credentials (凭证与基础信息).\n"
-        "Make a new app for wakeful: two programs on one app each get only some of its messages."
-    )
-    credentials = (("app_id", "the Client ID"), ("token", "the Client Secret"))
+    credentials = (("app_id", N_("the Client ID")), ("token", N_("the Client Secret")))
     usual_api = "https://api.dingtalk.com"
     library = "dingtalk_stream"
     has_buttons = False  # A card with buttons needs a template, drawn by hand in the console.
@@ -97,6 +88,25 @@ class DingTalk(Bot):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self._token = AccessToken(self._log_in)
+
+    @classmethod
+    def setup(cls) -> str:
+        return _(
+            "1. At https://open-dev.dingtalk.com, open App Development (应用开发), then "
+            "DingTalk Apps\n"
+            "   (钉钉应用), and choose Create App (创建应用).\n"
+            "2. In Add Capabilities (添加应用能力), add Robot (机器人). Set its way of "
+            "receiving\n"
+            "   messages (消息接收模式) to Stream mode (Stream 模式), and publish it "
+            "(发布).\n"
+            "3. In Permissions (权限管理), add qyapi_robot_sendmsg "
+            "(企业内机器人发送消息权限).\n"
+            "4. In Versions (版本管理与发布), publish a version that you can see "
+            "(可见范围).\n"
+            "5. Copy the Client ID and Client Secret from Credentials (凭证与基础信息).\n"
+            "Make a new app for wakeful: two programs on one app each get only some of its "
+            "messages."
+        )
 
     def identify(self) -> Identity:
         self._log_in()
@@ -139,7 +149,7 @@ class DingTalk(Bot):
         return self._send(chat, "sampleMarkdown", {"title": title, "text": self.render(post)})
 
     def edit(self, chat: Chat, id: str, post: Post) -> None:
-        raise SendFailed("DingTalk cannot change a message that has been sent.", permanent=True)
+        raise SendFailed(_("DingTalk cannot change a message that has been sent."), permanent=True)
 
     def send_file(self, chat: Chat, name: str, content: bytes) -> str:
         url = f"{_UPLOADS if self.api == self.usual_api else self.api}/media/upload"
@@ -160,15 +170,19 @@ class DingTalk(Bot):
         answer = answer_in(reply)
         code = str(answer.get("code"))
         if code == "InvalidAuthentication" or answer.get("errcode") in (40014, 42001):
-            raise TokenRefused("DingTalk refused the access token.", of_channel=True)
+            raise TokenRefused(_("DingTalk refused the access token."), of_channel=True)
         if re.match(_TOO_FAST, code) or answer.get("flowControlledStaffIdList"):
-            why = "DingTalk limits how fast the bot may send."
+            why = _("DingTalk limits how fast the bot may send.")
             raise SendFailed(why, retry_after=RATE_LIMIT_SECONDS, of_channel=True)
-        remedy = next((text for key, text in _REMEDIES.items() if re.match(key, code)), "")
+        remedy = next((_(text) for key, text in _REMEDIES.items() if re.match(key, code)), "")
         if answer.get("invalidStaffIdList") or answer.get("filteredStaffIdList"):
-            remedy = "Publish a version of the app that this person can see (可见范围)."
+            remedy = _("Publish a version of the app that this person can see (可见范围).")
         if remedy:
-            raise SendFailed(f"DingTalk refused the bot. {remedy}", permanent=True, of_channel=True)
+            raise SendFailed(
+                _("DingTalk refused the bot. {remedy}").format(remedy=remedy),
+                permanent=True,
+                of_channel=True,
+            )
         return super().judged(reply)
 
     def _log_in(self) -> tuple[str, float]:
@@ -204,7 +218,7 @@ async def _next_frame(socket: "ClientConnection", receiver: Receiver) -> str | b
             async with asyncio.timeout(PONG_SECONDS):
                 await (await socket.ping())
         except TimeoutError:
-            raise unreachable("DingTalk", "it has stopped answering") from None
+            raise unreachable("DingTalk", _("it has stopped answering")) from None
         await asyncio.wrap_future(receiver.take())
 
 

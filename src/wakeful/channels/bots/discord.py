@@ -24,6 +24,7 @@ from wakeful.channels.layout import Layout
 from wakeful.channels.markup import Markup
 from wakeful.channels.replies import Codes, answer_in, unreachable
 from wakeful.core.chats import Arrival, Attachment, Chat, Post
+from wakeful.language import N_, _
 
 CONNECT_SECONDS = 20
 HISTORY_PAGE = 100
@@ -58,26 +59,32 @@ MARKUP = Markup(
 
 class Discord(Bot):
     title = "Discord"
-    setup = (
-        "1. Open https://discord.com/developers/applications and create an application.\n"
-        "2. Under OAuth2, tick the scope bot, and the permissions View Channels, Send Messages, "
-        "Send Messages in Threads, Attach Files and Read Message History.\n"
-        "3. Open the link that it makes, and add the bot to a server of yours. "
-        "Discord allows a private chat with it only then.\n"
-        "4. Under Bot, press Reset Token, and copy the token."
-    )
-    credentials = (("token", "the bot's token"),)
+    credentials = (("token", N_("the bot's token")),)
     usual_api = "https://discord.com/api/v10"
     library = "discord"
     codes = Codes(
         code_field="code",
         refusals={
-            **dict.fromkeys((50001, 50013), "Let the bot view the channel and send to it."),
-            **dict.fromkeys((50007, 50278), "Share a server with the bot, and allow its messages."),
+            **dict.fromkeys((50001, 50013), N_("Let the bot view the channel and send to it.")),
+            **dict.fromkeys(
+                (50007, 50278), N_("Share a server with the bot, and allow its messages.")
+            ),
         },
     )
     literal = Layout(2000, escape=for_discord)
     formatted = Layout(2000, escape=MARKUP.render)
+
+    @classmethod
+    def setup(cls) -> str:
+        return _(
+            "1. Open https://discord.com/developers/applications and create an "
+            "application.\n"
+            "2. Under OAuth2, tick the scope bot, and the permissions View Channels, Send "
+            "Messages, Send Messages in Threads, Attach Files and Read Message History.\n"
+            "3. Open the link that it makes, and add the bot to a server of yours. Discord "
+            "allows a private chat with it only then.\n"
+            "4. Under Bot, press Reset Token, and copy the token."
+        )
 
     def identify(self) -> Identity:
         me = _created(self.call(self._request("GET", "users/@me")))
@@ -88,7 +95,7 @@ class Discord(Bot):
         gateway, me = answer_in(reply), ""
         if (logins := gateway["session_start_limit"])["remaining"] < SPARE_LOGINS:
             raise SendFailed(
-                "The bot has nearly used up the connections that Discord allows in a day.",
+                _("The bot has nearly used up the connections that Discord allows in a day."),
                 retry_after=logins["reset_after"] / 1000,
             )
         # The cursor is a message's id, or the lowest that Discord could give at some time.
@@ -226,9 +233,11 @@ async def _frames(url: str, token: str) -> AsyncGenerator[Json, None]:
         except discord.ConnectionClosed as closed:
             if closed.code == _BAD_TOKEN:
                 raise _refused() from None
-            raise SendFailed(f"Discord closed the connection with code {closed.code}.") from None
+            raise SendFailed(
+                _("Discord closed the connection with code {code}.").format(code=closed.code)
+            ) from None
         except (aiohttp.ClientError, OSError, ProxyConnectionError, ProxyError, ProxyTimeoutError):
-            raise unreachable("Discord", "its WebSocket failed") from None
+            raise unreachable("Discord", _("its WebSocket failed")) from None
         finally:
             with suppress(TimeoutError):
                 async with asyncio.timeout(CLOSE_SECONDS):
@@ -237,13 +246,13 @@ async def _frames(url: str, token: str) -> AsyncGenerator[Json, None]:
 
 
 def _refused() -> SendFailed:
-    return SendFailed("Discord refused the bot's token.", permanent=True, of_channel=True)
+    return SendFailed(_("Discord refused the bot's token."), permanent=True, of_channel=True)
 
 
 def _created(reply: Response) -> Json:
     if "id" not in (answer := answer_in(reply)):
         raise SendFailed(
-            "The reply was not Discord's own. A proxy or a login page may be in the way.",
+            _("The reply was not Discord's own. A proxy or a login page may be in the way."),
             uncertain=True,
         )
     return answer
@@ -262,6 +271,7 @@ def _read_press(press: Json) -> Arrival:
         chat=Chat(press["channel_id"], private="guild_id" not in press),
         sent=datetime.now(UTC),
         press=press["data"]["custom_id"],
+        language=press.get("locale"),
     )
 
 

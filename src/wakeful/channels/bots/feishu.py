@@ -22,6 +22,7 @@ from wakeful.channels.failure import SendFailed
 from wakeful.channels.layout import Layout
 from wakeful.channels.replies import Codes, answer_in
 from wakeful.core.chats import Arrival, Attachment, Chat, Connection, Post
+from wakeful.language import N_, _
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -34,7 +35,9 @@ COUNTS_TO_BE_SURE = 6
 """A connection of our own that was lost is still counted for some minutes."""
 
 _STALE_TOKEN = (99991661, 99991663)
-_CHECK_CREDENTIALS = "Copy the App ID and App Secret again, and check whether it is Feishu or Lark."
+_CHECK_CREDENTIALS = N_(
+    "Copy the App ID and App Secret again, and check whether it is Feishu or Lark."
+)
 _SCOPES = (
     "im:message:send_as_bot",
     "im:message:readonly",
@@ -42,7 +45,7 @@ _SCOPES = (
     "im:message.group_at_msg:readonly",
     "im:resource",
 )
-_SETUP = """\
+_SETUP = N_("""\
 1. At {console}/app, choose Create Custom App (创建企业自建应用).
 2. In Add Features (添加应用能力), add Bot (机器人).
 3. In Permissions & Scopes (权限管理), choose Batch import (批量导入), and paste:
@@ -55,11 +58,7 @@ _SETUP = """\
 6. The console saves this step only while wakeful is connected, so do it when you see the code.
    In Events & Callbacks (事件与回调), choose persistent connection (长连接) on both tabs. Add the
    event im.message.receive_v1 (接收消息) and the callback card.action.trigger (卡片回传交互).
-   Publish another version."""
-
-
-def _setup(console: str) -> str:
-    return _SETUP.format(console=console, scopes=json.dumps({"scopes": {"tenant": _SCOPES}}))
+   Publish another version.""")
 
 
 class Feishu(Bot):
@@ -67,8 +66,7 @@ class Feishu(Bot):
 
     title = "Feishu"
     usual_api = "https://open.feishu.cn"
-    setup = _setup(usual_api)
-    credentials = (("app_id", "the App ID"), ("token", "the App Secret"))
+    credentials = (("app_id", N_("the App ID")), ("token", N_("the App Secret")))
     library = "lark_channel"
     longest_silence = 2.5 * PING_SECONDS
     literal = Layout(CARD_BYTES, card_bytes)
@@ -79,10 +77,10 @@ class Feishu(Bot):
         refusals={
             **dict.fromkeys((10003, 10014, 10015, 1000040345, 1000040351), _CHECK_CREDENTIALS),
             **dict.fromkeys(
-                (11205, 230006), "Add the Bot feature (机器人), and publish a version."
+                (11205, 230006), N_("Add the Bot feature (机器人), and publish a version.")
             ),
-            99991672: "Add the scope (权限管理), and publish a version.",
-            99991401: "Add this computer's IP address in Security Settings (安全设置).",
+            99991672: N_("Add the scope (权限管理), and publish a version."),
+            99991401: N_("Add this computer's IP address in Security Settings (安全设置)."),
         },
         rate_limits=(11232, 11233, 230020, 99991400),
         penalty=5.0,
@@ -93,6 +91,12 @@ class Feishu(Bot):
         self._token = AccessToken(self._log_in)
         self._own_ids = {connection.app_id}
         self._in_use = False
+
+    @classmethod
+    def setup(cls) -> str:
+        return _(_SETUP).format(
+            console=cls.usual_api, scopes=json.dumps({"scopes": {"tenant": _SCOPES}})
+        )
 
     def identify(self) -> Identity:
         self._log_in()  # A token that is held outlasts the secret.
@@ -159,7 +163,9 @@ class Feishu(Bot):
 
     def judged(self, reply: Response) -> Response:
         if answer_in(reply).get("code") in _STALE_TOKEN:
-            raise TokenRefused(f"{self.title} refused the access token.", of_channel=True)
+            raise TokenRefused(
+                _("{app} refused the access token.").format(app=self.title), of_channel=True
+            )
         return super().judged(reply)
 
     def _log_in(self) -> tuple[str, float]:
@@ -192,7 +198,11 @@ class Feishu(Bot):
         return 0
 
     def _shared(self) -> BotInUse:
-        return BotInUse(f"{self.title} gives each message to only one of an app's connections.")
+        return BotInUse(
+            _("{app} gives each message to only one of an app's connections.").format(
+                app=self.title
+            )
+        )
 
     def _missed(self, receiver: Receiver) -> list[Arrival]:
         """Feishu tries an event again for only 7 hours, and its last wait is 6 of them."""
@@ -295,7 +305,6 @@ class Feishu(Bot):
 class Lark(Feishu):
     title = "Lark"
     usual_api = "https://open.larksuite.com"
-    setup = _setup(usual_api)
 
 
 def _read_press(header: Json, event: Json) -> Arrival | None:

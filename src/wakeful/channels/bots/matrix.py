@@ -29,6 +29,7 @@ from wakeful.channels.layout import Layout, json_bytes
 from wakeful.channels.markup import Markup
 from wakeful.channels.replies import Codes
 from wakeful.core.chats import Attachment, Chat, Post
+from wakeful.language import N_, _
 
 TEXT_BYTES = 16_000
 """An event has 65,536 bytes at most, and an edit holds its text three times."""
@@ -49,16 +50,7 @@ def _as_html(markdown: str) -> str:
 
 class Matrix(Bot):
     title = "Matrix"
-    setup = (
-        "1. Register a new account for the bot, for example at https://app.element.io.\n"
-        "2. Log it in with your homeserver's address, and copy the access_token:\n"
-        '   curl https://matrix.org/_matrix/client/v3/login -d \'{"type":"m.login.password",'
-        '"identifier":{"type":"m.id.user","user":"NAME"},"password":"PASSWORD"}\'\n'
-        "   A token from Element's settings will not do: it expires.\n"
-        "3. When you have the code, start a chat with the bot from your own account. If your app\n"
-        "   encrypts that chat, the bot invites you to an unencrypted one: send the code there."
-    )
-    credentials = (("token", "the bot's access token"),)
+    credentials = (("token", N_("the bot's access token")),)
     usual_api = None
     has_buttons = False
     codes = Codes()  # An empty object and a list are good answers too.
@@ -66,6 +58,21 @@ class Matrix(Bot):
     formatted = Layout(TEXT_BYTES, json_bytes, _as_html)
 
     _me = ""
+
+    @classmethod
+    def setup(cls) -> str:
+        return _(
+            "1. Register a new account for the bot, for example at "
+            "https://app.element.io.\n"
+            "2. Log it in with your homeserver's address, and copy the access_token:\n"
+            "   curl https://matrix.org/_matrix/client/v3/login -d "
+            '\'{"type":"m.login.password","identifier":{"type":"m.id.user","user":"NAME"},"password":"PASSWORD"}\'\n'
+            "   A token from Element's settings will not do: it expires.\n"
+            "3. When you have the code, start a chat with the bot from your own account. "
+            "If your app\n"
+            "   encrypts that chat, the bot invites you to an unencrypted one: send the "
+            "code there."
+        )
 
     def identify(self) -> Identity:
         self._me = decode(self.call(self.request("GET", "account/whoami")), Account).user_id
@@ -103,7 +110,7 @@ class Matrix(Bot):
     def download(self, file: Attachment) -> bytes:
         """Our own homeserver fetches it, wherever it is kept."""
         if not (found := re.fullmatch(r"mxc://([\w\[][\w.:\[\]-]*)/([\w-]+)", file.reference)):
-            raise SendFailed("The file has no address on Matrix.", permanent=True)
+            raise SendFailed(_("The file has no address on Matrix."), permanent=True)
         url = f"{self.api}/_matrix/client/v1/media/download/{quote(found[1])}/{found[2]}"
         return self.fetch(Request("GET", url, headers=self._login()))
 
@@ -131,7 +138,9 @@ class Matrix(Bot):
 
     def judged(self, reply: Response) -> Response:
         if reply.status_code == 401:
-            refusal = "Matrix refuses the access token. Log the bot in again, and connect with it."
+            refusal = _(
+                "Matrix refuses the access token. Log the bot in again, and connect with it."
+            )
             raise TokenRefused(refusal, permanent=True, of_channel=True)
         return super().judged(reply)
 
@@ -148,8 +157,11 @@ class Matrix(Bot):
         state = decode(self.call(self.request("GET", in_room(chat.id, "state"))), list[Event])
         if not Room.read(chat.id, state, self._account()).person:
             raise SendFailed(
-                "The Matrix room is no longer private: you have left it, or others can read it. "
-                "Make it private again, or run `wakeful connect matrix` and pair in a new chat.",
+                _(
+                    "The Matrix room is no longer private: you have left it, or others can "
+                    "read it. Make it private again, or run `wakeful connect matrix` and "
+                    "pair in a new chat."
+                ),
                 permanent=True,
             )
 

@@ -10,6 +10,7 @@ from httpx2 import Response
 from msgspec import Meta, Struct, field
 
 from wakeful.channels.failure import SendFailed
+from wakeful.language import _
 
 POLL_SECONDS = 30
 MADE_FOR = "wakeful.person"
@@ -132,7 +133,7 @@ def decode(reply: Response, answer: type[T]) -> T:
         return msgspec.json.decode(reply.content, type=answer)
     except msgspec.DecodeError:
         raise SendFailed(
-            "The reply was not a Matrix homeserver's. Check the address, and any proxy.",
+            _("The reply was not a Matrix homeserver's. Check the address, and any proxy."),
             uncertain=True,
         ) from None
 

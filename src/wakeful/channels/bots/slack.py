@@ -6,7 +6,6 @@ So the socket only makes messages quick. The chats' history is what makes sure o
 
 import asyncio
 import html
-import json
 import re
 import time
 from collections.abc import AsyncGenerator
@@ -14,12 +13,12 @@ from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from httpx2 import URL, Request, Response
 
 from wakeful.channels.bots.bot import Bot, BotInUse, Identity, Receiver
 from wakeful.channels.bots.slack_blocks import MARKUP, Json, rich_text, without_marks
+from wakeful.channels.bots.slack_manifest import SCOPES, creation_link
 from wakeful.channels.client import post as json_request
 from wakeful.channels.escaping import for_slack
 from wakeful.channels.failure import SendFailed
@@ -27,6 +26,7 @@ from wakeful.channels.layout import Layout
 from wakeful.channels.replies import Codes, answer_in
 from wakeful.core.chats import Arrival, Attachment, Button, Chat, Connection, Post
 from wakeful.journal import log
+from wakeful.language import N_, _
 
 if TYPE_CHECKING:
     from wakeful.channels.bots.slack_socket import Socket
@@ -38,25 +38,6 @@ HISTORY_LAG = 5
 SHARED_SECONDS = 180
 """Slack counts a dead connection for a while, so a second one is reported only after this long."""
 NOTIFICATION_LENGTH = 300
-
-_PLACES = ("im", "mpim", "channels", "groups")
-SCOPES = (
-    *(f"{place}:history" for place in _PLACES),
-    *("chat:write", "files:read", "files:write", "users:read"),
-)
-MANIFEST = {
-    "display_information": {"name": "wakeful"},
-    "features": {
-        "bot_user": {"display_name": "wakeful"},
-        "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
-    },
-    "oauth_config": {"scopes": {"bot": SCOPES}},
-    "settings": {
-        "socket_mode_enabled": True,
-        "interactivity": {"is_enabled": True},
-        "event_subscriptions": {"bot_events": [f"message.{place}" for place in _PLACES]},
-    },
-}
 
 _REFUSED_TOKEN = r"invalid_auth|not_authed|token_|account_inactive|not_allowed_token_type"
 _GONE = r"\w+_not_found|not_in_channel|is_archived"
@@ -75,18 +56,9 @@ class ChatGone(SendFailed):
 
 class Slack(Bot):
     title = "Slack"
-    setup = (
-        "1. Open this link, choose your workspace, and create the app:\n"
-        "https://api.slack.com/apps?new_app=1&manifest_json="
-        f"{quote(json.dumps(MANIFEST, separators=(',', ':')), safe=':,')}\n"
-        "2. Under Basic Information, generate an app-level token with the scope "
-        "connections:write.\n"
-        "3. Under Install App, install it, and copy the Bot User OAuth Token.\n"
-        "Slack keeps / for its own commands, so write !stop for /stop, and so on."
-    )
     credentials = (
-        ("token", "the Bot User OAuth Token (xoxb-…)"),
-        ("app_token", "the app-level token (xapp-…)"),
+        ("token", N_("the Bot User OAuth Token (xoxb-…)")),
+        ("app_token", N_("the app-level token (xapp-…)")),
     )
     usual_api = "https://slack.com/api"
     library = "slack_sdk"
@@ -101,21 +73,36 @@ class Slack(Bot):
         self._shared_since: float | None = None
         self._replies_refused = False
 
+    @classmethod
+    def setup(cls) -> str:
+        return _(
+            "1. Open this link, choose your workspace, and create the app:\n"
+            "{link}\n"
+            "2. Under Basic Information, generate an app-level token with the scope "
+            "connections:write.\n"
+            "3. Under Install App, install it, and copy the Bot User OAuth Token.\n"
+            "Slack keeps / for its own commands, so write !stop for /stop, and so on."
+        ).format(link=creation_link())
+
     def identify(self) -> Identity:
         app_token = self.connection.app_token or ""
         if not (self.connection.token.startswith("xoxb-") and app_token.startswith("xapp-")):
-            raise _refusal("Slack's bot token starts with xoxb-, and its app-level one with xapp-.")
+            raise _refusal(
+                _("Slack's bot token starts with xoxb-, and its app-level one with xapp-.")
+            )
         reply = self.call(self._form("auth.test"))
         me, granted = answer_in(reply), re.split(", *", reply.headers.get("X-OAuth-Scopes", ""))
         if missing := [scope for scope in SCOPES if scope not in granted]:
             raise _refusal(
-                f"The Slack app lacks these scopes: {', '.join(missing)}. "
-                "Add them under OAuth & Permissions, and install the app again."
+                _(
+                    "The Slack app lacks these scopes: {names}. Add them under OAuth & "
+                    "Permissions, and install the app again."
+                ).format(names=", ".join(missing))
             )
         self.call(self._form("apps.connections.open", app_token))
         app = answer_in(self.call(self._form("bots.info", bot=me["bot_id"])))["bot"]["app_id"]
         if re.match(rf"xapp-\d+-(?!{app}-)A\w+-", app_token):
-            raise _refusal("The two tokens are of different Slack apps. Copy both from one app.")
+            raise _refusal(_("The two tokens are of different Slack apps. Copy both from one app."))
         link = f"https://slack.com/app_redirect?app={app}&team={me['team_id']}"
         return Identity(f"@{me['user']}", link)
 
@@ -132,7 +119,7 @@ class Slack(Bot):
         while (frame := await socket.next_frame()) is not None:
             if frame.get("type") == "disconnect":
                 if frame.get("reason") == "link_disabled":
-                    raise _refusal("Socket Mode is off. Turn it on in the Slack app's settings.")
+                    raise _refusal(_("Socket Mode is off. Turn it on in the Slack app's settings."))
                 if frame.get("reason") == "too_many_websockets":
                     raise _shared()
                 return
@@ -264,22 +251,32 @@ class Slack(Bot):
     def download(self, file: Attachment) -> bytes:
         url, api = URL(file.reference), URL(self.api)
         if url.scheme != api.scheme or url.netloc not in (api.netloc, b"files." + api.netloc):
-            raise SendFailed("The file is not kept by Slack.", permanent=True)
+            raise SendFailed(_("The file is not kept by Slack."), permanent=True)
         return self.fetch(Request("GET", url, headers=self._bearer()))
+
+    def language_of(self, account: str) -> str | None:
+        reply = self.call(self._form("users.info", user=account, include_locale="true"))
+        locale: str | None = answer_in(reply).get("user", {}).get("locale")
+        return locale
 
     def judged(self, reply: Response) -> Response:
         answer = answer_in(reply)
         error = str(answer.get("error"))
         if re.match(_REFUSED_TOKEN, error):
-            which = "app-level" if reply.url.path.endswith("connections.open") else "bot"
-            raise _refusal(f"Slack refused the {which} token ({error}).")
+            if reply.url.path.endswith("connections.open"):
+                raise _refusal(
+                    _("Slack refused the app-level token ({error}).").format(error=error)
+                )
+            raise _refusal(_("Slack refused the bot token ({error}).").format(error=error))
         if re.match(_GONE, error):
-            raise ChatGone(f"Slack answered with an error: {error}.", permanent=True)
+            raise ChatGone(
+                _("Slack answered with an error: {error}.").format(error=error), permanent=True
+            )
         super().judged(reply)
         # Only the address for an upload answers in plain text.
         if str(reply.request.url).startswith(self.api) and not answer.get("ok"):
             raise SendFailed(
-                "The reply was not Slack's own. A proxy or a login page may be in the way.",
+                _("The reply was not Slack's own. A proxy or a login page may be in the way."),
                 uncertain=True,
             )
         return reply
@@ -317,7 +314,7 @@ def _refusal(message: str) -> SendFailed:
 
 
 def _shared() -> BotInUse:
-    return BotInUse("Slack reports more than one connection for this app.")
+    return BotInUse(_("Slack reports more than one connection for this app."))
 
 
 def _read_frame(frame: Json, me: str) -> list[Arrival]:

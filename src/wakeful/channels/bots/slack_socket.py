@@ -11,6 +11,7 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from wakeful.channels.bots.sockets import CLOSE_SECONDS, SILENT_LOG, connector_for
 from wakeful.channels.replies import unreachable
+from wakeful.language import _
 
 PING_SECONDS = 20
 CONNECT_SECONDS = 15
@@ -48,7 +49,7 @@ async def open_socket(url: str) -> AsyncIterator[Socket]:
             async with asyncio.timeout(CONNECT_SECONDS):
                 await socket.connect()  # type: ignore[no-untyped-call]
         except TimeoutError:
-            raise unreachable("Slack", "its WebSocket did not connect") from None
+            raise unreachable("Slack", _("its WebSocket did not connect")) from None
         yield socket
     finally:
         with suppress(TimeoutError):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from wakeful.channels.client import proxy_for, trust_for
 from wakeful.channels.replies import unreachable
+from wakeful.language import _
 
 if TYPE_CHECKING:
     from aiohttp import TCPConnector
@@ -39,7 +40,7 @@ def connector_for(name: str, url: str) -> "TCPConnector":
             proxy_ssl=trust_for(proxy) if proxy.startswith("https:") else None,
         )
     except (ValueError, OSError):
-        raise unreachable(name, "the proxy or certificate setting is not valid") from None
+        raise unreachable(name, _("the proxy or certificate setting is not valid")) from None
 
 
 @asynccontextmanager
@@ -60,10 +61,12 @@ async def open_websocket(name: str, url: str) -> AsyncIterator["ClientConnection
             **secure,  # type: ignore[arg-type]
         )
     except InvalidStatus as error:
-        why = f"it refused the WebSocket with HTTP {error.response.status_code}"
+        why = _("it refused the WebSocket with HTTP {status}").format(
+            status=error.response.status_code
+        )
         raise unreachable(name, why) from None
     except (OSError, ValueError, WebSocketException):
-        why = "the proxy did not connect" if proxy else "the WebSocket did not open"
+        why = _("the proxy did not connect") if proxy else _("the WebSocket did not open")
         raise unreachable(name, why) from None
     try:
         yield socket

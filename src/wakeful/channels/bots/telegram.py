@@ -16,6 +16,7 @@ from wakeful.channels.layout import Layout
 from wakeful.channels.replies import answer_in
 from wakeful.channels.telegram_html import MARKUP
 from wakeful.core.chats import Arrival, Attachment, Chat, Post
+from wakeful.language import N_, _
 
 POLL_SECONDS = 30
 QUICK_POLL_REST = 0.2
@@ -30,15 +31,18 @@ Json = dict[str, Any]
 
 class Telegram(Bot):
     title = "Telegram"
-    setup = (
-        "1. In Telegram, open https://t.me/BotFather and send /newbot.\n"
-        "2. Give the bot a name, and copy the token that BotFather sends.\n"
-        "Make a new bot for wakeful: two programs cannot share one."
-    )
-    credentials = (("token", "the bot's token"),)
+    credentials = (("token", N_("the bot's token")),)
     usual_api = "https://api.telegram.org"
     literal = Layout(4096, escape=for_telegram)
     formatted = Layout(4096, escape=MARKUP.render)
+
+    @classmethod
+    def setup(cls) -> str:
+        return _(
+            "1. In Telegram, open https://t.me/BotFather and send /newbot.\n"
+            "2. Give the bot a name, and copy the token that BotFather sends.\n"
+            "Make a new bot for wakeful: two programs cannot share one."
+        )
 
     def identify(self) -> Identity:
         name = self._call("getMe", {})["username"]
@@ -126,6 +130,7 @@ def _read(update: Json, me: Json) -> Arrival | None:
     who: Json = {
         "sender": str(sender["id"]),
         "sender_name": sender.get("first_name", ""),
+        "language": sender.get("language_code"),
         "chat": chat,
     }
     if press:

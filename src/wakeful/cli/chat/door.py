@@ -23,6 +23,7 @@ from wakeful.core.messages import clip
 from wakeful.core.runs import Run
 from wakeful.engine.node import Node
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import _
 from wakeful.operations.reviews import current_user
 
 T = TypeVar("T")
@@ -140,7 +141,7 @@ class Terminal:
                 if waiting := await self.session.start_afresh():
                     await self.node.until_ended(waiting)
                     await self.feed.caught_up()
-                self.screen.note(commands.STARTED_AFRESH, "dim")
+                self.screen.note(_(commands.STARTED_AFRESH), "dim")
             case ["new" | "remind", *_] | ["stop"]:
                 self.screen.verbatim(await commands.perform(self.session, words) + "\n")
             case ["help", topic, *_] if (name := topic.lstrip("/")) not in slash.OWN:

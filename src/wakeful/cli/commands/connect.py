@@ -10,7 +10,7 @@ from wakeful.cli.progress import working
 from wakeful.core.chats import CODE_LIFETIME
 from wakeful.core.problems import Problem
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import N_, _
 from wakeful.operations.connections import Pairing, awaits_code, paired_accounts
 from wakeful.operations.status import explain_problem, open_problems
 from wakeful.text.problems import start_a_node
@@ -51,11 +51,11 @@ def _connected(call: Call) -> Pairing:
     keys = ("name", "token", "app_id", "app_token", "api", "workdir")
     given = {key: getattr(args, key) for key in keys}
     kind = bot_class(args.app)
-    wanted = [*kind.credentials, *([] if kind.usual_api else [("api", "the server's address")])]
-    missing = {key: label for key, label in wanted if not given[key]}
+    wanted = [*kind.credentials, *([] if kind.usual_api else [("api", N_("the server's address"))])]
+    missing = {key: _(label) for key, label in wanted if not given[key]}
     ask = call.ask if missing and not args.json else None
     if ask and (args.name or args.app) not in wake.settings.connections:
-        call.tell(f"{kind.setup}\n")
+        call.tell(f"{kind.setup()}\n")
         given |= _pasted(missing)
     while True:
         try:

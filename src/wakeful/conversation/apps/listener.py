@@ -17,6 +17,7 @@ from wakeful.core.failures import backoff
 from wakeful.engine.node import Node
 from wakeful.engine.service import log
 from wakeful.errors import StoreError, WakefulError
+from wakeful.language import _
 
 FIRST_REST, LONGEST_REST = timedelta(seconds=1), timedelta(minutes=1)
 STEADY_AFTER = timedelta(minutes=5)
@@ -90,7 +91,7 @@ class Listener:
                 if self._in_order.locked():
                     self._heard = self._clock.now()
                 if abs(self._clock.now() - self._heard) >= patience:
-                    raise WakefulError(f"{bot.title} has stopped answering.")
+                    raise WakefulError(_("{app} has stopped answering.").format(app=bot.title))
                 await self._wait(ended, self._heard + patience)
             ended.result()
         finally:

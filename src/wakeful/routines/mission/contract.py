@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from wakeful.config.documents import check_keys, convert
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.git import Checkout
 
 MAX_STORIES = 50
@@ -58,30 +59,53 @@ class Contract(Struct, frozen=True):
 def read_stories(given: Any, place: str) -> list[Story]:
     """Checks stories from a model or from a person's editor, and puts them in working order."""
     if not isinstance(given, list) or not 1 <= len(given) <= MAX_STORIES:
-        raise Refused(f"{place}: stories must be a list of 1 to {MAX_STORIES} stories.")
-    stories = [_story(each, f"{place}, story {n}") for n, each in enumerate(given, 1)]
+        raise Refused(
+            _("{place}: stories must be a list of 1 to {most} stories.").format(
+                place=place, most=MAX_STORIES
+            )
+        )
+    stories = [
+        _story(each, _("{place}, story {n}").format(place=place, n=n))
+        for n, each in enumerate(given, 1)
+    ]
     if len(msgspec.json.encode(stories)) > MAX_PLAN_BYTES:
-        raise Refused(f"{place}: the stories may have {MAX_PLAN_BYTES:,} bytes in all.")
+        raise Refused(
+            _("{place}: the stories may have {most:,} bytes in all.").format(
+                place=place, most=MAX_PLAN_BYTES
+            )
+        )
     ids = [story.id.casefold() for story in stories]
     if twice := next((id for id in ids if ids.count(id) > 1), None):
-        raise Refused(f'{place}: two stories have the id "{twice}". Give each its own.')
+        raise Refused(
+            _('{place}: two stories have the id "{twice}". Give each its own.').format(
+                place=place, twice=twice
+            )
+        )
     return sorted(stories, key=lambda story: story.priority)
 
 
 def _story(given: Any, place: str) -> Story:
     if not isinstance(given, dict):
-        raise Refused(f"{place} must be an object.")
+        raise Refused(_("{place} must be an object.").format(place=place))
     values = check_keys(given, [each.name for each in fields(Story)], place)
     if type(values.get("id")) is int:
         values["id"] = str(values["id"])
     story = convert({k: v for k, v in values.items() if v is not None}, Story, place)
     if not re.fullmatch(r"\w[\w.-]{0,39}", story.id):
-        raise Refused(f'{place}: id must be one word of 40 characters at most, such as "parser".')
+        raise Refused(
+            _('{place}: id must be one word of 40 characters at most, such as "parser".').format(
+                place=place
+            )
+        )
     acceptance = [criterion.strip() for criterion in story.acceptance if criterion.strip()]
     if not story.title.strip() or not acceptance:
-        raise Refused(f"{place} needs a title, and at least one criterion in acceptance.")
+        raise Refused(
+            _("{place} needs a title, and at least one criterion in acceptance.").format(
+                place=place
+            )
+        )
     if "\0" in f"{story.check}{story.title}":
-        raise Refused(f"{place} holds a NUL character. Remove it.")
+        raise Refused(_("{place} holds a NUL character. Remove it.").format(place=place))
     return replace(
         story,
         title=" ".join(story.title.split()),
@@ -96,7 +120,9 @@ def _protected(text: str, place: str) -> str:
     outside = PureWindowsPath(path).anchor or ".." in path.parts
     if outside or not path.parts or not text.isprintable() or {"*", "?"} & set(text):
         raise Refused(
-            f'{place}: cannot protect "{text[:100]}". Name a file or a folder inside the workdir, '
-            'with no wildcard, such as "tests/test_parser.py".'
+            _(
+                '{place}: cannot protect "{path}". Name a file or a folder inside the '
+                'workdir, with no wildcard, such as "tests/test_parser.py".'
+            ).format(place=place, path=text[:100])
         )
     return str(path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wakeful.config.documents import check_keys, read_text, write_privately
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.routines.mission.contract import MAX_PLAN_BYTES, Story, read_stories
 from wakeful.routines.mission.progress import Progress
 
@@ -53,7 +54,10 @@ def read_prd(folder: Path) -> list[Story] | None:
         json.dumps(document, ensure_ascii=False).encode()  # Half of a character cannot be stored.
     except (ValueError, RecursionError) as error:
         raise Refused(
-            f"{path} is not valid JSON: {error}. Mend it, or delete it to keep the plan as it was."
+            _(
+                "{path} is not valid JSON: {error}. Mend it, or delete it to keep the plan "
+                "as it was."
+            ).format(path=path, error=error)
         ) from None
     if isinstance(document, dict):
         document = check_keys(document, ["stories"], str(path)).get("stories")

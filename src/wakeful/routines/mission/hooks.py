@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.runs import Run
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import _
 from wakeful.operations.hooks import Hooks
 from wakeful.operations.options import options_of
 from wakeful.routines.mission.operations import folder_of, mission_progress, refuse_strays, revive
@@ -24,21 +25,27 @@ class MissionHooks(Hooks):
         before, progress = options_of(job.spec), mission_progress(site, job)
         if job.state not in LIVE:
             go_on = progress.state in ("failed", "unapproved") and job.state == "done"
-            way = _to_go_on(progress) if go_on else "Start a new mission."
-            raise Refused(f"{job.name} has ended. {way}")
+            way = _to_go_on(progress) if go_on else _("Start a new mission.")
+            raise Refused(_("{name} has ended. {way}").format(name=job.name, way=way))
         changed = {key for key in changes if key == "when" or changes[key] != before.get(key)}
         refuse_strays(changed - {"ask", "routine_data"})
         if progress.steps and (fixed := changed & {"ask", "workdir"}):
-            raise Refused(f"A mission that has begun keeps its {min(fixed)}. Start a new one.")
+            raise Refused(
+                _("A mission that has begun keeps its {option}. Start a new one.").format(
+                    option=min(fixed)
+                )
+            )
 
     def before_run(self, site: Site, job: Job) -> None:
         """A mission whose planning came to nothing is planned again; any other is refused."""
         if job.state not in (*LIVE, "done"):
             return
         if (progress := mission_progress(site, job)).confirmed:
-            raise Refused(f"{job.name} is done. For more work, start a new mission.")
+            raise Refused(
+                _("{name} is done. For more work, start a new mission.").format(name=job.name)
+            )
         if progress.steps or job.state in LIVE:
-            raise Refused(f"A mission runs once. {_to_go_on(progress)}")
+            raise Refused(_("A mission runs once. {advice}").format(advice=_to_go_on(progress)))
         revive(site, job)
 
     def after_cancel(self, site: Site, job: Job) -> None:
@@ -68,7 +75,12 @@ class MissionHooks(Hooks):
         """A mission that has nothing left to run may still be unfinished."""
         if job.state != "done" or (progress := mission_progress(site, job)).confirmed:
             return None
-        return [f"It stopped unfinished. {progress.obstacle or ''}".rstrip(), _to_go_on(progress)]
+        return [
+            _("It stopped unfinished. {obstacle}")
+            .format(obstacle=progress.obstacle or "")
+            .rstrip(),
+            _to_go_on(progress),
+        ]
 
     def revision(self, site: Site, job: Job, run: Run) -> tuple[str, str]:
         from wakeful.routines.mission.contract import Contract
@@ -85,7 +97,7 @@ class MissionHooks(Hooks):
 def _to_go_on(progress: "Progress") -> str:
     from wakeful.routines.mission.wording import continuation
 
-    return f"To go on: {continuation(progress)}"
+    return _("To go on: {command}").format(command=continuation(progress))
 
 
 def _tidy(site: Site, job: Job, progress: "Progress") -> None:

@@ -6,6 +6,7 @@ import msgspec
 
 from wakeful.core.jobs import Job
 from wakeful.errors import Refused
+from wakeful.language import _
 
 DEFAULT_ITERATIONS = 20
 MOST_ITERATIONS = 1000
@@ -16,7 +17,11 @@ class Limits(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if type(self.max_iterations) is not int or not 1 <= self.max_iterations <= MOST_ITERATIONS:
-            raise Refused(f"max_iterations must be a whole number from 1 to {MOST_ITERATIONS:,}.")
+            raise Refused(
+                _("max_iterations must be a whole number from 1 to {most:,}.").format(
+                    most=MOST_ITERATIONS
+                )
+            )
 
     @classmethod
     def of(cls, job: Job) -> Self:

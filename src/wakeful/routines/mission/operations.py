@@ -8,6 +8,7 @@ from wakeful.core.grants import parse_grants
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.options import Options
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.additions import check_name_is_free, draft_job, save_job
 from wakeful.operations.drafts import Author
 from wakeful.operations.edits import edit_job
@@ -16,6 +17,7 @@ from wakeful.operations.lifecycle import resume_job, run_job
 from wakeful.operations.options import normalise
 from wakeful.routines.mission.limits import DEFAULT_ITERATIONS, Limits
 from wakeful.site import Site
+from wakeful.text.states import state_name
 
 if TYPE_CHECKING:
     from wakeful.routines.mission.progress import Progress
@@ -43,7 +45,7 @@ def start_mission(
     """Has the work planned, for a person to approve. The budget covers all of it."""
     given = _given(options)
     if not isinstance(text, str) or not text.strip():
-        raise Refused('Say what the mission is, such as "Add a CSV parser".')
+        raise Refused(_('Say what the mission is, such as "Add a CSV parser".'))
     needed = ["write", "host"] if shell.sandbox_fault() else ["write"]
     given["allow"] = parse_grants([*needed, *given.get("allow", ())])
     given["routine_data"] = Limits(max_iterations).encode()
@@ -64,7 +66,11 @@ def continue_mission(
         job, contract = progress.job, progress.contract
         stopped = job.state not in LIVE
         if stopped and (progress.confirmed or job.state != "done"):
-            raise Refused(f"{job.name} is {job.state}. For more work, start a new mission.")
+            raise Refused(
+                _("{name} is {state}. For more work, start a new mission.").format(
+                    name=job.name, state=state_name(job.state)
+                )
+            )
         if max_iterations is not None:
             given["routine_data"] = Limits(max_iterations).encode()
         if "allow" in given:
@@ -73,8 +79,14 @@ def continue_mission(
             cap = max_iterations or progress.max_iterations
             if progress.unfinished and cap <= progress.iterations:
                 raise Refused(
-                    f"{job.name} has used {progress.iterations} of {cap} iterations. "
-                    f"Raise the total: {continuation(progress)}"
+                    _(
+                        "{name} has used {used} of {cap} iterations. Raise the total: {command}"
+                    ).format(
+                        name=job.name,
+                        used=progress.iterations,
+                        cap=cap,
+                        command=continuation(progress),
+                    )
                 )
             revive(site, job)
             start(site.store, progress, contract, site.clock.now())
@@ -92,7 +104,11 @@ def mission_progress(site: Site, job: JobRef) -> "Progress":
     from wakeful.routines.mission.sequel import load
 
     if (job := find_job(site, job)).spec.routine != MISSION:
-        raise Refused(f"{job.name} is not a mission. See: {job.command('show')}")
+        raise Refused(
+            _("{name} is not a mission. See: {command}").format(
+                name=job.name, command=job.command("show")
+            )
+        )
     return load(site.store, job)
 
 
@@ -111,4 +127,8 @@ def _given(options: Options) -> dict[str, Any]:
 
 def refuse_strays(options: set[str]) -> None:
     if stray := options.difference(OPTIONS, ["origin", "accept_sharing"]):  # From front ends.
-        raise Refused(f"A mission takes no {min(stray)}. It takes: {', '.join(OPTIONS)}.")
+        raise Refused(
+            _("A mission takes no {option}. It takes: {names}.").format(
+                option=min(stray), names=", ".join(OPTIONS)
+            )
+        )

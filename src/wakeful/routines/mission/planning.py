@@ -11,6 +11,7 @@ from wakeful.engine.actions import scheduled_message
 from wakeful.engine.failures import Failed
 from wakeful.engine.gates import reviews_of
 from wakeful.engine.work import Work
+from wakeful.language import _
 from wakeful.routines.mission import prompts
 from wakeful.routines.mission.contract import Contract, Story, read_stories
 from wakeful.routines.mission.folder import PRD, write_view
@@ -23,10 +24,14 @@ from wakeful.shell.git import find_checkout
 async def perform(work: Work, progress: Progress, folder: Path) -> Outcome:
     job = progress.job
     if progress.steps:
-        raise Failed(f"A mission is planned once. To take it further: {continuation(progress)}")
+        raise Failed(
+            _("A mission is planned once. To take it further: {command}").format(
+                command=continuation(progress)
+            )
+        )
     if work.run.phase == "execute":
         if [review.decision for review in await reviews_of(work)][-1:] != ["approved"]:
-            raise Failed("A mission needs an approved plan, so it cannot do without review.")
+            raise Failed(_("A mission needs an approved plan, so it cannot do without review."))
         return Outcome(state="done")
     checkout = await asyncio.to_thread(find_checkout, job)
     contract = Contract(await _stories(work, job), job.spec.workdir, checkout)
@@ -41,7 +46,7 @@ async def _stories(work: Work, job: Job) -> list[Story]:
 
     def submit_plan(stories: list[Story]) -> str:
         """Submit the mission's stories for the owner's review. A later call replaces them."""
-        submitted[:] = read_stories(msgspec.to_builtins(stories), "The plan")
+        submitted[:] = read_stories(msgspec.to_builtins(stories), _("The plan"))
         return "Submitted. Now answer in one line."
 
     prompt = prompts.PLANNER.format(task=job.spec.text)
@@ -49,7 +54,8 @@ async def _stories(work: Work, job: Job) -> list[Story]:
     answer = await work.ask(message, tools=[submit_plan])
     if not submitted:
         raise Failed(
-            f"The agent submitted no valid plan. To try again: {job.command('run')}\n"
-            f"It said: {answer or 'nothing'}"
+            _(
+                "The agent submitted no valid plan. To try again: {command}\nIt said: {answer}"
+            ).format(command=job.command("run"), answer=answer or _("nothing"))
         )
     return submitted

@@ -12,9 +12,11 @@ from msgspec import Struct
 
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
+from wakeful.language import _
 from wakeful.routines.mission.contract import Contract, Story
 from wakeful.routines.mission.limits import Limits
 from wakeful.store.ledger import Spending
+from wakeful.text.missions import stage_name
 
 MAX_FAILURES = 3
 
@@ -42,6 +44,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """Nobody is at fault, so it is not a failed attempt."""
     stop: str | None = None
     """Why the mission cannot go on."""
+    limit: str | None = None
+    """The option, such as `max_tokens`, whose limit stopped it."""
 
 
 class StoryProgress(Struct):
@@ -70,6 +74,7 @@ class Progress(Struct):
     iterations: int = 0
     brief: str = ""
     fault: str | None = None
+    limit: str | None = None
     confirmed: bool = False
     """Every check passed on the merged result."""
     spent: Spending = Spending()
@@ -102,9 +107,13 @@ class Progress(Struct):
         if self.fault:
             return self.fault
         if failed := [each.story.id for each in self.unfinished if each.state == "failed"]:
-            return f"{MAX_FAILURES} attempts failed at {', '.join(failed)}."
+            return _("{failures} attempts failed at {names}.").format(
+                failures=MAX_FAILURES, names=", ".join(failed)
+            )
         if self.unfinished and self.iterations >= self.max_iterations:
-            return f"It reached its cap on iterations ({self.max_iterations})."
+            return _("It reached its cap on iterations ({max_iterations}).").format(
+                max_iterations=self.max_iterations
+            )
         return None
 
     @property
@@ -152,7 +161,11 @@ def finding_of(run: Run) -> Finding:
         return msgspec.json.decode(run.input, type=Finding)
     why = run.error or run.reason or run.state
     if run.state == "interrupted":
-        return Finding(stop=f"Its {kind} step was interrupted {run.attempt} times: {why}.")
+        return Finding(
+            stop=_("Its {step} step was interrupted {count} times: {why}.").format(
+                step=stage_name(kind), count=run.attempt, why=why
+            )
+        )
     if run.state == "failed" and story:
         return Finding({story: why})
     # Workers can do without a brief.
@@ -162,7 +175,7 @@ def finding_of(run: Run) -> Finding:
 def _apply(progress: Progress, run: Run) -> None:
     (kind, story), finding, done = Step.of(run), finding_of(run), run.state == "done"
     if kind == "start":
-        progress.fault = None
+        progress.fault = progress.limit = None
         for each in progress.stories.values():
             each.failures, each.stage = 0, "ready" if each.stage == "held" else each.stage
     elif kind == "brief" and not finding.stop:
@@ -180,6 +193,7 @@ def _apply(progress: Progress, run: Run) -> None:
             each.passed = done
             each.stage = "held" if finding.stop else None if run.ended else "checking"
     progress.fault = progress.fault or finding.stop
+    progress.limit = progress.limit or finding.limit
     for id, why in finding.failed.items():
         each = progress.stories[id]
         each.passed = False

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from wakeful.core.jobs import Job
+from wakeful.language import _
 from wakeful.shell.git import Checkout, GitFailed, Worktrees
 
 
@@ -24,13 +25,19 @@ class Repository(Worktrees):
     def tip(self) -> str:
         if tip := self.git.find(self._branch):
             return tip
-        raise GitFailed(f"Its branch {self.checkout.branch} is gone from {self.checkout.root}.")
+        raise GitFailed(
+            _("Its branch {branch} is gone from {root}.").format(
+                branch=self.checkout.branch, root=self.checkout.root
+            )
+        )
 
     def advance(self, old: str, new: str) -> None:
         if self.checkout.branch in self.checked_out():
             raise GitFailed(
-                f"Its branch {self.checkout.branch} is checked out, and moving it would disturb "
-                "that checkout. Switch to another branch."
+                _(
+                    "Its branch {branch} is checked out, and moving it would disturb that "
+                    "checkout. Switch to another branch."
+                ).format(branch=self.checkout.branch)
             )
         self.git("update-ref", self._branch, new, old)
 

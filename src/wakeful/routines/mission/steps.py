@@ -16,6 +16,7 @@ from wakeful.engine.budget import OverBudget
 from wakeful.engine.failures import MAX_ERROR_CHARS, describe_exit
 from wakeful.engine.work import Work
 from wakeful.errors import WakefulError
+from wakeful.language import _
 from wakeful.routines.mission import planning, prompts
 from wakeful.routines.mission.bench import bench_for, digests
 from wakeful.routines.mission.folder import write_view
@@ -41,7 +42,8 @@ async def perform(work: Work) -> Outcome:
     except OverBudget as error:
         outcome = error.outcome
         if outcome.state == "failed" and work.run.step:
-            return _failed(work, Finding(stop=f"Its budget is spent. {outcome.error}"))
+            stop = _("Its budget is spent. {error}").format(error=outcome.error)
+            return _failed(work, Finding(stop=stop, limit=error.limit))
         return outcome
 
 
@@ -82,7 +84,7 @@ class Steps:
             await asyncio.to_thread(self._repository.begin)
         elif contract.digests is None:
             contract = replace(contract, digests=await asyncio.to_thread(digests, contract))
-        return Outcome(state="done", result="Started.", input=contract.encode())
+        return Outcome(state="done", result=_("Started."), input=contract.encode())
 
     async def brief(self) -> Outcome:
         return await self._turn(prompts.controller(self._progress))
@@ -110,7 +112,9 @@ class Steps:
         if repository and (tree := bench.tree):
             draft = await bench.do(repository.draft, self._id) or tree.start
             if conflicts := await bench.do(tree.take_in, draft):
-                why = f"Its work conflicts with another story's, in {', '.join(conflicts)}."
+                why = _("Its work conflicts with another story's, in {names}.").format(
+                    names=", ".join(conflicts)
+                )
                 return _failed(self._work, Finding({self._id: why}, conflict=True))
             merged = await bench.do(tree.merged, draft, f"Merge: {story.story.title}")
             changed = await bench.do(tree.changes, merged)
@@ -128,13 +132,17 @@ class Steps:
         checks = {story.id: story.check for story in self._contract.stories if story.check}
         faults = {check: await self._run_check(check) for check in dict.fromkeys(checks.values())}
         failed = {
-            id: f"It had passed, but not with all the stories in place. {faults[check]}"
+            id: _("It had passed, but not with all the stories in place. {fault}").format(
+                fault=faults[check]
+            )
             for id, check in checks.items()
             if faults[check]
         }
         if failed:
             return _failed(self._work, Finding(failed))
-        return Outcome(state="done", result=f"{len(checks)} of {len(checks)} checks pass.")
+        return Outcome(
+            state="done", result=_("{count} of {count} checks pass.").format(count=len(checks))
+        )
 
     async def end(self) -> Outcome:
         progress = self._progress
@@ -164,7 +172,9 @@ class Steps:
         """In a list of runs, a worker's "all tests pass" must not read as the runtime's word."""
         outcome = await self._turn(message)
         if outcome.state == "done":
-            outcome.result = f"[{self._id}] drafted, not yet checked. Its worker: {outcome.result}"
+            outcome.result = _("[{id}] drafted, not yet checked. Its worker: {result}").format(
+                id=self._id, result=outcome.result
+            )
         return outcome
 
     async def _keep_draft(self, repository: Repository) -> str | None:
@@ -174,10 +184,12 @@ class Steps:
         message = self._work.node.site.mask(f"{story.title}\n\n{story.description}".strip())
         draft = await bench.do(bench.snapshot, message.replace("\0", ""))
         if paths := await bench.do(bench.trespasses, draft):
-            return f"It changed protected paths, so its work was thrown away: {', '.join(paths)}"
+            return _("It changed protected paths, so its work was thrown away: {names}").format(
+                names=", ".join(paths)
+            )
         await bench.do(repository.keep_draft, self._id, draft)
         if paths := await bench.do(bench.tree.changes, draft, _MARKER):
-            return f"It left conflict markers in {', '.join(paths)}."
+            return _("It left conflict markers in {names}.").format(names=", ".join(paths))
         return None
 
     async def _tampering(self) -> str | None:
@@ -185,27 +197,33 @@ class Steps:
             return None
         now = await self._bench.do(digests, self._contract)
         paths = ", ".join(sorted({path for path, _ in before.items() ^ now.items()}))
-        return f"Protected files were changed, and must be put back: {paths}" if paths else None
+        return (
+            _("Protected files were changed, and must be put back: {paths}").format(paths=paths)
+            if paths
+            else None
+        )
 
     async def _run_check(self, check: str) -> str | None:
         finished, lacked = await self._work.access.run(check)
         if not finished.status:
             return None
         self._work.lack(lacked)
-        return f"Its check failed with {describe_exit(finished)}"
+        return _("Its check failed with {exit}").format(exit=describe_exit(finished))
 
     async def _judge(self, changed: list[str]) -> str | None:
-        fault: str | None = "The judge gave no verdict."
+        fault: str | None = _("The judge gave no verdict.")
 
         def verdict(met: bool, reason: str) -> str:
             """Say whether every criterion holds, and what you saw."""
             nonlocal fault
-            fault = None if met else f"The judge found it unfinished: {reason}"
+            fault = (
+                None if met else _("The judge found it unfinished: {reason}").format(reason=reason)
+            )
             return "Recorded."
 
         message = prompts.judge(self._progress.stories[self._id], changed)
         error = (await self._turn(message, verdict)).error
-        return f"The judge could not finish: {error}" if error else fault
+        return _("The judge could not finish: {error}").format(error=error) if error else fault
 
     def _setback(self, why: str) -> Outcome:
         return _failed(self._work, Finding({self._id: why}))

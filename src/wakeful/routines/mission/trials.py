@@ -11,6 +11,7 @@ from wakeful import shell
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.engine.access import Access
+from wakeful.language import _
 from wakeful.routines.mission.bench import bench_for
 from wakeful.routines.mission.contract import Contract
 from wakeful.site import Site
@@ -50,16 +51,18 @@ def tried_here(site: Site, job: Job, run: Run, contract: Contract, folder: Path)
 
 async def _trial(access: Access, check: str) -> str:
     if await asyncio.to_thread(shell.sandbox_fault):
-        return "It was not tried, because there is no sandbox here."
+        return _("It was not tried, because there is no sandbox here.")
     try:
         async with asyncio.timeout(TRIAL_LIMIT.total_seconds()):
             finished, lacked = await access.run(check)
     except TimeoutError:
-        return f"WARNING: it was still running after {format_duration(TRIAL_LIMIT)}."
+        return _("WARNING: it was still running after {limit}.").format(
+            limit=format_duration(TRIAL_LIMIT)
+        )
     if finished.status == 0:
-        return "WARNING: it already passes, so it proves nothing about this story."
+        return _("WARNING: it already passes, so it proves nothing about this story.")
     if finished.status == NOT_FOUND:
-        return "WARNING: it fails now because a program was not found."
+        return _("WARNING: it fails now because a program was not found.")
     if lacked == "net":
-        return "WARNING: it fails now, and seems to need the network (the grant net)."
-    return "It fails now, as it should."
+        return _("WARNING: it fails now, and seems to need the network (the grant net).")
+    return _("It fails now, as it should.")
