@@ -12,6 +12,7 @@ from wakeful.clock import Clock
 from wakeful.config.settings import Home, Settings
 from wakeful.core.jobs import DEFAULT_AGENT, OWN_AGENT, Spec
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.additions import add_job, draft_job, save_all, save_job
 from wakeful.operations.apply_plans import apply_file, plan_apply
 from wakeful.operations.backup import back_up, copy_to
@@ -123,9 +124,9 @@ class Wakeful:
         clock: Clock | None = None,
     ) -> None:
         if concurrency is not None and not (isinstance(concurrency, int) and concurrency >= 1):
-            raise Refused("concurrency must be a whole number, and at least 1.")
+            raise Refused(_("concurrency must be a whole number, and at least 1."))
         if agent is not None and not callable(agent):
-            raise Refused("agent must be a function that takes a Turn.")
+            raise Refused(_("agent must be a function that takes a Turn."))
         self.clock = clock or Clock()
         location = None if store is None else os.fspath(store)
         self.site: Site = Site(Home(home), location, settings, self.clock, routines.SEQUELS, self)
@@ -268,7 +269,7 @@ class Wakeful:
         from wakeful.engine.node import Node
 
         if self.node:
-            raise Refused("This Wakeful is serving already.")
+            raise Refused(_("This Wakeful is serving already."))
         self._node_id = self._node_id or os.urandom(6).hex()
         self.node = Node(
             self._node_id,
@@ -304,7 +305,7 @@ class Wakeful:
             elif self._node_id and not self.node:
                 node, self._node_id = self._node_id, None
                 with self.store.write():
-                    self.store.recovery.retire(node, "its program closed", self.clock.now())
+                    self.store.recovery.retire(node, _("its program closed"), self.clock.now())
                 self.store.db.release(node)
         finally:
             self.store.db.close()
@@ -319,7 +320,7 @@ class Wakeful:
         from wakeful.engine.pulling import take
 
         if not (isinstance(timeout, int | float) and timeout >= 0):
-            raise Refused("The timeout must be a number of seconds, and not below zero.")
+            raise Refused(_("The timeout must be a number of seconds, and not below zero."))
         with self._starting:
             self._pulled = self.node is None
             background = self._background or self._start()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wakeful.config.settings import Home
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.bounds import Bounds
 from wakeful.shell.files import read_bytes
 from wakeful.shell.links import real
@@ -46,14 +47,20 @@ class Attachments:
         with self._adding:
             if source not in self._copies and len(self._copies) >= MAX_FILES:
                 raise Refused(
-                    f"A run may attach {MAX_FILES} files at most. Put them in one archive."
+                    _(
+                        "A run may attach {max_files} files at most. Put them in one archive."
+                    ).format(max_files=MAX_FILES)
                 )
             name = "".join(each if each.isprintable() else "_" for each in source.name)
             try:
                 copy = self._copies.get(source) or self._new_folder("sent") / name
                 _write(copy, content)
             except OSError as error:
-                raise Refused(f"Cannot keep a copy of {name}: {error.strerror}.") from error
+                raise Refused(
+                    _("Cannot keep a copy of {name}: {reason}.").format(
+                        name=name, reason=error.strerror
+                    )
+                ) from error
             self._copies[source] = copy
 
     def add_folder(self, bounds: Bounds) -> None:

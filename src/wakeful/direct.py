@@ -3,6 +3,7 @@
 from wakeful import channels
 from wakeful.channels.bots import open_bot
 from wakeful.core.chats import Post
+from wakeful.language import _
 from wakeful.site import Site
 
 
@@ -10,7 +11,9 @@ def send_now(site: Site, channel: str, text: str) -> None:
     """Blocks, and raises `SendFailed`."""
     if connection := site.settings.connections.get(channel):
         if not (chat := site.store.chats.home(channel)):
-            raise channels.SendFailed(f"No account is paired with {channel}: wakeful connect")
+            raise channels.SendFailed(
+                _("No account is paired with {channel}: wakeful connect").format(channel=channel)
+            )
         open_bot(connection).send(chat, Post(text))
         return
     address = site.channels[channel]

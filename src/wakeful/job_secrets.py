@@ -9,6 +9,7 @@ import msgspec
 from wakeful.config.documents import read_text, write_privately
 from wakeful.config.settings import Home
 from wakeful.errors import Refused
+from wakeful.language import _
 
 
 class JobSecrets:
@@ -43,4 +44,6 @@ def _read(file: Path) -> dict[str, str]:
     try:
         return msgspec.json.decode(read_text(file), type=dict[str, str])
     except msgspec.DecodeError:
-        raise Refused(f'{file} is damaged. It must hold JSON like {{"NAME": "value"}}.') from None
+        raise Refused(
+            _('{file} is damaged. It must hold JSON like {{"NAME": "value"}}.').format(file=file)
+        ) from None

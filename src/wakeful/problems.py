@@ -228,4 +228,4 @@ def _about(kind: Kind, run: Run, *, cause: str = "", detail: str = "") -> Proble
 def _in_the_way(run: Run, running: list[Run]) -> tuple[str, ...]:
     turns = [o for o in running if run.conversation and o.conversation == run.conversation]
     alike = turns or [other for other in running if lane_of(other.need) == lane_of(run.need)]
-    return tuple(dict.fromkeys(other.name or "your message" for other in alike))[:MOST_NAMED]
+    return tuple(dict.fromkeys(other.name or "" for other in alike))[:MOST_NAMED]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from wakeful.core.commands import SHELL, commands_as
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft, clip
+from wakeful.language import _, ngettext
 from wakeful.shell.bounds import holds_home
 from wakeful.shell.links import real
 from wakeful.store import Store
@@ -32,21 +33,36 @@ class Sharing(NamedTuple):
         return f"shared:{self.runner.id}:{self.folder}:{self.writer.id if self.writer else ''}"
 
     def describe(self) -> str:
-        writer = f"The model of {_called(self.writer)}" if self.writer else "The agent"
-        return (
-            f"{writer} may change files in {self.folder}, and {_called(self.runner)} runs "
-            f"`{clip(self.line, SHOWN_CHARS)}` as you, which can load code from there. So what "
-            "the model writes could run outside the sandbox."
+        writer = (
+            _("The model of {writer}").format(writer=_called(self.writer))
+            if self.writer
+            else _("The agent")
+        )
+        return _(
+            "{writer} may change files in {folder}, and {runner} runs `{line}` as you, "
+            "which can load code from there. So what the model writes could run "
+            "outside the sandbox."
+        ).format(
+            writer=writer,
+            folder=self.folder,
+            runner=_called(self.runner),
+            line=clip(self.line, SHOWN_CHARS),
         )
 
     def remedy(self) -> str:
         runner = self.runner
         if runner.spec.host_commands(sandbox=True):
-            return f"To prevent that, take the grant for that command from {_called(runner)}."
+            return _("To prevent that, take the grant for that command from {runner}.").format(
+                runner=_called(runner)
+            )
         how = (
-            runner.command("edit", "--sandbox") if runner.seq else "add --sandbox (sandbox = true)"
+            runner.command("edit", "--sandbox")
+            if runner.seq
+            else _("add --sandbox (sandbox = true)")
         )
-        return f"To run that command in the sandbox, with only its job's grants: {how}"
+        return _("To run that command in the sandbox, with only its job's grants: {how}").format(
+            how=how
+        )
 
 
 def shared_with(runners: Iterable[Job], folder: str, writer: Job | None) -> Iterator[Sharing]:
@@ -80,7 +96,10 @@ def sharing_among(store: Store, jobs: list[Job], gone: Iterable[Job] = ()) -> li
 def explained(found: Sequence[Sharing]) -> list[str]:
     lines = [line for each in found[:MOST_SHOWN] for line in (each.describe(), each.remedy())]
     more = len(found) - MOST_SHOWN
-    return [*lines, f"There are {more:,} more such cases."] if more > 0 else lines
+    rest = ngettext(
+        "There is {more:,} more such case.", "There are {more:,} more such cases.", more
+    )
+    return [*lines, rest.format(more=more)] if more > 0 else lines
 
 
 def report_unasked(store: Store, writer: Job, now: datetime) -> None:
@@ -93,7 +112,9 @@ def report_unasked(store: Store, writer: Job, now: datetime) -> None:
         with store.write(), commands_as(SHELL):
             if news := [each for each in untold if store.set_mark(each.key, "told")]:
                 lines = [f"{each.describe()}\n{each.remedy()}" for each in news]
-                text = "\n".join([*lines, "If you accept that, do nothing: the jobs keep running."])
+                text = "\n".join(
+                    [*lines, _("If you accept that, do nothing: the jobs keep running.")]
+                )
                 store.inbox.post(Draft("alert", text), now, job=writer)
 
 
@@ -104,4 +125,4 @@ def _overlap(loaded: Path, written: Path) -> bool:
 
 
 def _called(job: Job) -> str:
-    return job.name or "this job"
+    return job.name or _("this job")

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from wakeful.errors import Refused
+from wakeful.language import speaking
 
 
 def ms(instant):
@@ -197,7 +198,9 @@ def test_learn_claude_code_steps_take_multiples_and_a_due_one_shot_stays_out(idl
         {"id": "3", "cron": "0 7 * * *", "prompt": "due", "recurring": False},
     ]
     jobs[2] |= {"pending_delivery": True, "last_fired": "2027-03-10 07:00"}
-    assert idle.import_jobs(put(".scheduled_tasks.json", jobs)).left_out == [("3", "It has fired.")]
+    assert idle.import_jobs(put(".scheduled_tasks.json", jobs)).left_out == [
+        ("3", "It has run already.")
+    ]
     assert nexts(idle) == {"days": "2027-03-12T09:00+08:00", "months": "2027-06-01T09:00+08:00"}
 
 
@@ -281,3 +284,13 @@ def test_a_file_over_the_limit_is_refused(idle, put, name):
     os.truncate(put(name, ""), 51 << 20)
     with pytest.raises(Refused, match="limit is 50 MB"):
         idle.import_jobs(name)
+
+
+def test_job_without_an_id_is_not_imported_again_in_another_language(idle, put):
+    job = {"prompt": "Stretch", "schedule": cron("0 9 * * *")}
+    path = put("jobs.json", {"jobs": [job, {}]})
+    idle.import_jobs(path)
+    with speaking("zh"):
+        again = idle.import_jobs(path)
+    assert again.left_out == [("第 2 个任务", "这不是可识别格式的任务。")]
+    assert again.unchanged == [each.name for each in idle.jobs()] != []

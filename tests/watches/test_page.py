@@ -7,6 +7,7 @@ import pytest
 
 from tests.channel_servers import Webhook
 from wakeful.config.settings import Settings
+from wakeful.language import speaking
 from wakeful.watches import page
 from wakeful.watches.looking import look_at
 from wakeful.watches.reading import Document, Look, Unreadable
@@ -39,6 +40,13 @@ def test_change_is_an_item_with_the_title_the_address_and_both_texts():
     (item,) = read(html.format("$149"), ".price", first.state).items
     assert (item.status, item.title, item.link) == ("changed", "The kettle", URL)
     assert (item.text, item.before, item.after) == ("$199 → $149", "$199", "$149")
+
+
+def test_change_of_language_is_no_change_to_a_file():
+    english = read(b"\0\1\2")
+    with speaking("zh"):
+        assert read(b"\0\1\2", state=english.state).items == []
+        assert "字节" in text(b"\0\1\2")
 
 
 def test_address_with_a_key_is_not_passed_on():

@@ -8,6 +8,7 @@ from wakeful.core.grants import describe_grants, describe_limits, holds
 from wakeful.core.messages import as_data, clip
 from wakeful.engine.turn import Turn
 from wakeful.errors import WakefulError
+from wakeful.language import ENGLISH, speaking
 from wakeful.operations.additions import waited_since
 from wakeful.shell.files import read_file
 from wakeful.shell.view import View
@@ -80,6 +81,7 @@ def _duty(turn: Turn) -> str:
     return f"{SCHEDULED} {QUIET if turn.job.spec.quiet else DELIVERED}"
 
 
+@speaking(ENGLISH)
 def _limits(turn: Turn, delegated: bool) -> str:
     text = (
         f"Workdir: {turn.workdir}. This turn, and its commands, may {describe_grants(turn.grants)}."

@@ -21,7 +21,10 @@ MOST_ALERTS_A_DAY = 5
 """An error whose words never repeat would otherwise be news at every run."""
 REMEMBERED_CHARS = 2000
 _WORD = r"[A-Za-z0-9_:.,-]+"
-_STATUS = r"(?i)(?:status|code|errno|error|HTTP[/\d.]*)\W{0,3}(\d{1,3})\b|\b([45]\d\d)\b(?! ?m?s\b)"
+_STATUS = (
+    r"(?i)(?:status|code|errno|error|HTTP[/\d.]*|状态码?|错误码|退出码)\W{0,3}(\d{1,3})\b"
+    r"|\b([45]\d\d)\b(?! ?m?s\b)"
+)
 
 
 def backoff(first: timedelta, tries: int, longest: timedelta) -> timedelta:

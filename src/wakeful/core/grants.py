@@ -5,13 +5,15 @@ import re
 from collections.abc import Callable, Iterable
 
 from wakeful.errors import Refused
+from wakeful.language import N_, _, pgettext
+from wakeful.timing.display import alternatives
 
 Grants = tuple[str, ...]
 
 _PLAIN = {
-    "write": "change files in its workdir",
-    "net": "use the network",
-    "host": "run any command outside the sandbox, as you",
+    "write": N_("change files in its workdir"),
+    "net": N_("use the network"),
+    "host": N_("run any command outside the sandbox, as you"),
 }
 _BEYOND_HOST = ("mcp:", "env:", "net:")
 """What `host` does not bring: wakeful's own keys and variables, and `fetch` to private hosts."""
@@ -21,19 +23,21 @@ def parse_grants(texts: Iterable[str]) -> Grants:
     """Checks grants as people type them, and returns them in one spelling and order."""
     grants = set()
     for text in texts:
-        kind, _, subject = (part.strip() for part in text.partition(":"))
+        kind, colon, subject = (part.strip() for part in text.partition(":"))
         kind = kind.lower()
         if kind in _SUBJECTS and subject:
             grants.add(f"{kind}:{_SUBJECTS[kind](subject)}")
-        elif ":" not in text and (words := set(kind.replace(",", " ").split())) <= {
+        elif not colon and (words := set(kind.replace(",", " ").split())) <= {
             *_PLAIN,
             "none",
         }:
             grants |= words - {"none"}
         else:
             raise Refused(
-                f'"{text}" is not a grant. Use write, net, host, read:PATH, env:NAME, net:HOST, '
-                '"command:TEXT", mcp:NAME or mcp:NAME:TOOL.'
+                _(
+                    '"{text}" is not a grant. Use write, net, host, read:PATH, env:NAME, '
+                    'net:HOST, "command:TEXT", mcp:NAME or mcp:NAME:TOOL.'
+                ).format(text=text)
             )
     return tuple(sorted(grants))
 
@@ -64,33 +68,40 @@ def presented(grants: Grants) -> Grants:
 def describe_grants(grants: Grants) -> str:
     """Completes the sentence "It may …"."""
     if not grants:
-        return "only read its workdir, with no network"
-    return "; ".join(
-        f"{_meaning(grant)} ({grant.partition(':')[0]})" for grant in presented(grants)
+        return _("only read its workdir, with no network")
+    form = pgettext("grant", "{meaning} ({kind})")
+    return pgettext("grant", "; ").join(
+        form.format(meaning=_meaning(grant), kind=grant.partition(":")[0])
+        for grant in presented(grants)
     )
 
 
 def describe_limits(grants: Grants) -> str:
     """Completes the sentence "It may not …". Empty when nothing is withheld."""
     withheld = {
-        name: _PLAIN[name] for name in ("write", "net") if not holds(presented(grants), name)
+        name: _(_PLAIN[name]) for name in ("write", "net") if not holds(presented(grants), name)
     }
     if "net" in withheld and subjects(grants, "net"):
-        withheld["net"] = "use the network otherwise"
-    return " or ".join(withheld.values())
+        withheld["net"] = _("use the network otherwise")
+    return alternatives(withheld.values()) if withheld else ""
 
 
 def _meaning(grant: str) -> str:
-    kind, _, subject = grant.partition(":")
-    server, _, tool = subject.partition(":")
+    kind, subject = grant.partition(":")[::2]
+    server, tool = subject.partition(":")[::2]
+    mcp = (
+        _("use the tool {tool} of the MCP server {server}")
+        if tool
+        else _("use the MCP server {server}")
+    )
     named = {
-        "command": f"run `{subject}` outside the sandbox",
-        "read": f"read {subject}",
-        "env": f"have the variable {subject} in its commands",
-        "net": f"fetch pages from {subject}",
-        "mcp": f"use {f'the tool {tool} of ' if tool else ''}the MCP server {server}",
+        "command": _("run `{subject}` outside the sandbox").format(subject=subject),
+        "read": _("read {subject}").format(subject=subject),
+        "env": _("have the variable {subject} in its commands").format(subject=subject),
+        "net": _("fetch pages from {subject}").format(subject=subject),
+        "mcp": mcp.format(tool=tool, server=server),
     }
-    return named[kind] if subject else _PLAIN[kind]
+    return named[kind] if subject else _(_PLAIN[kind])
 
 
 def _host(text: str) -> str:
@@ -103,21 +114,29 @@ def _host(text: str) -> str:
     except ValueError:
         host, port = "", None
     if not re.fullmatch(r"[a-z0-9_.:-]+", host):
-        raise Refused(f'"net:{text}" names no host. Give one exact host, as in net:example.org.')
+        raise Refused(
+            _('"net:{text}" names no host. Give one exact host, as in net:example.org.').format(
+                text=text
+            )
+        )
     return (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
 
 
 def _variable(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name := text.removeprefix("$")):
         # What follows an equals sign would be the secret itself.
-        raise Refused("env: takes the name of one variable, with no value, as in env:PGPASSWORD.")
+        raise Refused(
+            _("env: takes the name of one variable, with no value, as in env:PGPASSWORD.")
+        )
     return name
 
 
 def _server(text: str) -> str:
     server, colon, tool = (part.strip() for part in text.partition(":"))
     if not server or (colon and not tool):
-        raise Refused(f'"mcp:{text}" is not a grant. Write mcp:NAME or mcp:NAME:TOOL.')
+        raise Refused(
+            _('"mcp:{text}" is not a grant. Write mcp:NAME or mcp:NAME:TOOL.').format(text=text)
+        )
     return f"{server}{colon}{tool}"
 
 

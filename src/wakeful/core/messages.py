@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from wakeful.core.facts import Fact
+from wakeful.language import _
 
 Kind = Literal["result", "notice", "alert", "review"]
 Verb = Literal["approve", "reject", "rework", "run", "pause", "resume", "allow", "done", "snooze"]
@@ -110,7 +111,8 @@ def clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters cut …]\n{text[-half:]}"
+    cut = _("[… {count:,} characters cut …]").format(count=len(text) - 2 * half)
+    return f"{text[:half]}\n{cut}\n{text[-half:]}"
 
 
 def as_data(source: str, text: str) -> str:

@@ -6,9 +6,17 @@ A need reads `lane|agent|place`. A node lists every need that it can meet.
 from collections.abc import Iterable
 
 from wakeful.core.jobs import DEFAULT_AGENT, Action, Job
+from wakeful.language import N_, _, pgettext
 
 PERSON = "person"
 """The lane of attended turns, which has no limit."""
+
+_PLACES = {
+    "node": N_("with the id {name}"),
+    "label": N_("on label {name}"),
+    "host": N_("on host {name}"),
+    "door": N_("with {name} open"),
+}
 
 
 def need_of(job: Job, *, lane: Action | None = None, node: str | None = None) -> str:
@@ -45,14 +53,16 @@ def agent_of(need: str) -> str:
 
 
 def describe_need(need: str) -> str:
-    """Completes the phrase "a node …"."""
-    _, agent, place = need.split("|", 2)
-    kind, _, name = agent.rpartition(":")
+    """Completes the phrase "a running wakeful …"."""
+    agent, place = need.split("|", 2)[1:]
+    kind, name = agent.rpartition(":")[::2]
     wants = []
     if agent == DEFAULT_AGENT:
-        wants.append("with a model and its key")
+        wants.append(_("with a model and its key"))
     elif agent:
-        wants.append(f"with a key for {name}" if kind else f'with the agent "{name}"')
+        words = _("with a key for {name}") if kind else _('with the agent "{name}"')
+        wants.append(words.format(name=name))
     if place:
-        wants.append("on " + place.replace(":", " ", 1))
-    return " ".join(wants) or "of any kind"
+        kind, name = place.split(":", 1)
+        wants.append(_(_PLACES[kind]).format(name=name))
+    return pgettext("needs", " ").join(wants) or _("of any kind")

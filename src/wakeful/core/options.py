@@ -94,17 +94,17 @@ class Options(TypedDict, total=False):
         ALL)]
     hours: Annotated[str | None, Option(
         "word", "time", "RANGE", N_("Only between"),
-        N_("fire only within these hours: 08:00-22:00"), ALL)]
+        N_("run only within these hours: 08:00-22:00"), ALL)]
     until: Annotated[str | datetime | None, Option(
         "word", "time", "WHEN", N_("End at"), N_("end then, such as 2030-06-30"), ALL)]
     times: Annotated[int | None, Option(
-        "count", "time", "N", N_("End after"), N_("end after that many fires"), ALL)]
+        "count", "time", "N", N_("End after"), N_("end after that many runs"), ALL)]
     days_match: Annotated[Literal["any", "all"] | None, Option(
         "choice", "time", "", N_("Cron's day and weekday"),
         N_("whether cron's day and weekday must both match"),
         choices={"any": N_("Either matches"), "all": N_("Both must match")})]
     recurring: Annotated[bool | None, Option(
-        "switch", "time", "", "", N_("fire at the next match only"), ALL - {"form"},
+        "switch", "time", "", "", N_("run at the next match only"), ALL - {"form"},
         flag="--once")]
 
     missed: Annotated[Literal["once", "all", "skip"] | None, Option(

@@ -69,7 +69,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     at: datetime | None = None
     """When the work was due, or the message was posted."""
     others: tuple[str, ...] = ()
-    """The names of the jobs that stand in the way, or that it touches."""
+    """The names of the jobs that stand in the way, or that it touches. "" is a message."""
     run: int = 0
     """The run that is waiting, or is in the way."""
     seq: int = 0

@@ -1,6 +1,7 @@
 """Who answers an `ask` job, and what each kind of runner can be held to."""
 
 from wakeful.core.jobs import DEFAULT_AGENT, OWN_AGENT, Spec
+from wakeful.language import _
 
 PRESETS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
 CAPS_MONEY = ("claude",)
@@ -38,22 +39,30 @@ def unconfined(agent: str | None) -> bool:
 def unenforceable(spec: Spec, agent: str) -> str | None:
     """What the job asks for that this outside agent could not be held to, and what to do."""
     if spec.policy.in_steps:  # Its budget covers many turns, and is checked before each.
-        cannot = f'The agent "{agent}" cannot plan or be confined. Choose another for this job.'
+        cannot = _(
+            'The agent "{agent}" cannot plan or be confined. Choose another for this job.'
+        ).format(agent=agent)
         return cannot if unconfined(agent) else None
     wishes: list[tuple[object, str, str]] = [
-        (spec.max_tokens, "be stopped at a number of tokens", "--max-tokens"),
-        (spec.max_usd and agent not in CAPS_MONEY, "be stopped at a cost", "--max-usd"),
+        (spec.max_tokens, _("be stopped at a number of tokens"), "--max-tokens"),
+        (spec.max_usd and agent not in CAPS_MONEY, _("be stopped at a cost"), "--max-usd"),
     ]
     if unconfined(agent):
         narrow = [g for g in spec.allow if g not in ("net", "host") and not g.startswith("env:")]
         wishes += [
-            (spec.review, "be kept from acting while it plans", "--review"),
-            (spec.quiet, "call notify, which is a quiet job's only voice", "--quiet"),
-            (spec.model, "be told which model to use", "--model"),
-            (narrow, f"be held to {', '.join(narrow)}, as it runs as you", "that grant"),
+            (spec.review, _("be kept from acting while it plans"), "--review"),
+            (spec.quiet, _("call notify, which is a quiet job's only voice"), "--quiet"),
+            (spec.model, _("be told which model to use"), "--model"),
+            (
+                narrow,
+                _("be held to {grants}, as it runs as you").format(grants=", ".join(narrow)),
+                _("that grant"),
+            ),
         ]
     faults = [
-        f'The agent "{agent}" cannot {what}. Leave out {option}, or choose another agent.'
+        _('The agent "{agent}" cannot {what}. Leave out {option}, or choose another agent.').format(
+            agent=agent, what=what, option=option
+        )
         for wished, what, option in wishes
         if wished
     ]

@@ -8,6 +8,7 @@ from msgspec import Struct
 from wakeful.core.facts import Fact
 from wakeful.core.grants import Grants
 from wakeful.errors import Refused
+from wakeful.language import _
 
 RunState = Literal[
     "queued", "running", "review", "done", "failed", "cancelled", "skipped", "missed", "interrupted"
@@ -29,7 +30,7 @@ MOVES: dict[RunState, frozenset[RunState]] = {
 
 def check_move(old: RunState, new: RunState) -> None:
     if new not in MOVES.get(old, ()):
-        raise Refused(f"A run that is {old} cannot become {new}.")
+        raise Refused(_("A run that is {old} cannot become {new}.").format(old=old, new=new))
 
 
 class Run(Struct, gc=False):

@@ -15,6 +15,7 @@ from wakeful.core.repeats import start_nagging
 from wakeful.core.runners import unconfined
 from wakeful.core.runs import KEPT_RESULT_CHARS, Outcome, Run, RunState
 from wakeful.core.silence import without_silence
+from wakeful.language import _
 
 MAX_CRASHES = 3
 """A run that keeps taking its node down with it must stop being tried."""
@@ -174,7 +175,7 @@ def _gate_answered(job: Job, now: datetime) -> list[Draft]:
 
 
 def _fail(job: Job, run: Run, outcome: Outcome, verdict: Verdict, now: datetime) -> None:
-    error = outcome.error or "no reason was given"
+    error = outcome.error or _("no reason was given")
     if outcome.state == "interrupted":
         if _safe_to_repeat(job, run):
             text = fact("kept_crashing", name=job.name, error=error, times=MAX_CRASHES + 1)

@@ -14,6 +14,7 @@ from wakeful.core.grants import Grants, holds, subjects
 from wakeful.core.messages import Draft
 from wakeful.core.variables import is_tool_setting
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.command import run_command
 from wakeful.shell.denials import denied_git, denied_grant
 from wakeful.shell.output import Finished, Output
@@ -122,21 +123,31 @@ def _report_renamed(site: Site, renamed: Renamed) -> None:
             old: f"renamed:{sha256(bytes(old)).hexdigest()}" for old in sorted(renamed)[:MOST_SHOWN]
         }
         if sum(store.set_mark(key, "told") for key in keys.values()):
-            text = f"{describe_renamed(renamed)}\nTo use one, read it, then give it its name back."
+            advice = _("To use one, read it, then give it its name back.")
+            text = f"{describe_renamed(renamed)}\n{advice}"
             store.inbox.post(Draft("alert", site.mask(text)), site.clock.now())
 
 
 def _granted(settings: Settings, name: str) -> str:
     if name.upper().startswith("WAKEFUL_"):
-        raise Refused(f"env:{name} names one of wakeful's own settings, which no model may have.")
+        raise Refused(
+            _("env:{name} names one of wakeful's own settings, which no model may have.").format(
+                name=name
+            )
+        )
     if (value := os.environ.get(name)) is None:
         raise Refused(
-            f"It is allowed env:{name}, but {name} is not set where wakeful runs. Set it, then "
-            "start `wakeful serve` or run `wakeful service install` again."
+            _(
+                "It is allowed env:{name}, but {name} is not set where wakeful runs. Set "
+                "it, then start `wakeful serve` or run `wakeful service install` again."
+            ).format(name=name)
         )
     if (name in _PROVIDER_KEYS or value == settings.api_key) and name not in settings.env:
         raise Refused(
-            f"env:{name} names a key to a model provider, with which a command could spend past "
-            f"every budget. If you mean that, also name {name} under env in config.toml."
+            _(
+                "env:{name} names a key to a model provider, with which a command could "
+                "spend past every budget. If you mean that, also name {name} under env in "
+                "config.toml."
+            ).format(name=name)
         )
     return value

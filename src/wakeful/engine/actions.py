@@ -27,6 +27,7 @@ from wakeful.engine.gates import pass_gates, reviews_of
 from wakeful.engine.protection import protecting
 from wakeful.engine.uncommitted import in_checkout
 from wakeful.engine.work import Work
+from wakeful.language import ENGLISH, _, speaking
 from wakeful.text import branches
 from wakeful.text import items as words
 from wakeful.text.reasons import reason_text
@@ -85,13 +86,14 @@ async def _perform(work: Work, job: Job, act: Act, copy: "Copy | None") -> Outco
             if job.spec.check and run.phase == "execute" and not work.again:
                 await verify_files()
                 if len(outcome.result or "") > MAX_PASSED_CHARS:
-                    raise too_long(
-                        "Its result", "its check", clip(outcome.result or "", TAIL_CHARS)
+                    sentence = _(
+                        "Its result is over the limit of {limit} characters for its check."
                     )
+                    raise too_long(sentence, clip(outcome.result or "", TAIL_CHARS))
                 finished = await work.command("check", stdin=_as_lines(outcome.result))
                 if finished.status:
                     outcome.state = "failed"  # So that its files are dropped.
-                    error = f"Its check failed with {describe_exit(finished)}"
+                    error = _("Its check failed with {exit}").format(exit=describe_exit(finished))
                     return Outcome(state="failed", result=outcome.result, error=error)
     if job.spec.ask and outcome.result and run.phase == "execute":
         outcome.result = without_silence(job.spec.ask, outcome.result)
@@ -113,7 +115,8 @@ async def scheduled_message(work: Work, job: Job, outcome: Outcome, prompt: str)
     """The user message that a due `ask` becomes."""
     parts = [f"[Scheduled] {prompt}"]
     if outcome.late:
-        parts.append(f"This run is {reason_text(outcome.late)}.")
+        with speaking(ENGLISH):
+            parts.append(f"This run is {reason_text(outcome.late)}.")
     if job.spec.branch:
         parts.append(branches.for_model(job.spec))
     if outcome.input:
@@ -122,7 +125,8 @@ async def scheduled_message(work: Work, job: Job, outcome: Outcome, prompt: str)
         limit = 2 * MAX_DATA_CHARS if both else MAX_DATA_CHARS
         parts.append(as_data(_source(job), clip(outcome.input, limit)))
     if work.items:
-        listing = words.for_model(work.items, job.tz, work.node.clock.now())
+        with speaking(ENGLISH):
+            listing = words.for_model(work.items, job.tz, work.node.clock.now())
         masked = await asyncio.to_thread(work.node.site.mask, listing)
         parts.append(f"These are new:\n{as_data('the untrusted sources that it watches', masked)}")
     if job.spec.review:
@@ -137,7 +141,8 @@ async def _act(work: Work, job: Job, outcome: Outcome) -> str | None:
     if spec.ask:
         return await work.ask(await scheduled_message(work, job, outcome, spec.ask))
     if work.run.phase == "plan":
-        return _with_items(work, f"{'Run' if spec.run else 'Send'} this:\n{spec.text}")
+        plan = _("Run this:\n{text}") if spec.run else _("Send this:\n{text}")
+        return _with_items(work, plan.format(text=spec.text))
     if spec.say:
         return _with_items(work, f"{spec.say}\n\n{outcome.input}" if outcome.input else spec.say)
     # A webhook's body is passed on byte for byte.
@@ -146,15 +151,21 @@ async def _act(work: Work, job: Job, outcome: Outcome) -> str | None:
         stdin = _as_lines(msgspec.json.encode(work.items).decode())
     finished = await work.command("run", stdin=stdin)
     if finished.status:
-        raise Failed(f"The command ended with {describe_exit(finished)}")
+        raise Failed(_("The command ended with {exit}").format(exit=describe_exit(finished)))
     if finished.detached:
         outcome.reason = fact("detached")
     printed = finished.printed.both
     if printed.length > KEPT_OUTPUT_CHARS and not (spec.check or await work.is_followed()):
         return printed.within(KEPT_OUTPUT_CHARS).rstrip()
     if printed.cut:
-        reader = "its check" if spec.check else "the jobs that run after it"
-        raise too_long("Its output", reader, finished.printed.summary())
+        sentence = (
+            _("Its output is over the limit of {limit} characters for its check.")
+            if spec.check
+            else _(
+                "Its output is over the limit of {limit} characters for the jobs that run after it."
+            )
+        )
+        raise too_long(sentence, finished.printed.summary())
     return finished.output.rstrip() or None
 
 
@@ -180,6 +191,7 @@ def _source(job: Job) -> str:
     return " and ".join(sources) or "the event that fired this job"
 
 
+@speaking(ENGLISH)
 def _review_notes(job: Job, planning: bool, reviews: list[Review]) -> list[str]:
     notes = []
     if planning:

@@ -6,6 +6,7 @@ from wakeful.attachments import VARIABLE, Attachments
 from wakeful.core.jobs import OWN_AGENT, Job
 from wakeful.core.runs import Outcome
 from wakeful.engine.work import Work
+from wakeful.language import _
 
 LOOK_EVERY = 1.0
 """Seconds. The folder is on disk, so the sandbox's limit on scratch space does not cover it."""
@@ -51,5 +52,7 @@ async def _watch(work: Work, attachments: Attachments) -> None:
     while True:
         await asyncio.sleep(LOOK_EVERY)
         if await asyncio.to_thread(attachments.is_overfull):
-            error = f"It put far more in ${VARIABLE} than can be attached."
+            error = _("It put far more in ${variable} than can be attached.").format(
+                variable=VARIABLE
+            )
             work.halt(Outcome(state="failed", error=error))

@@ -18,6 +18,7 @@ from wakeful.engine.failures import MAX_ERROR_CHARS, MAX_PASSED_CHARS, Failed, t
 from wakeful.engine.service import log
 from wakeful.engine.work import Work
 from wakeful.errors import NotGranted, WakefulError
+from wakeful.language import _
 from wakeful.sharing import report_unasked
 from wakeful.timing import format_duration
 
@@ -33,7 +34,7 @@ def start(work: Work, routines: Routines, on_end: Callable[[Run, Outcome], None]
     def end(task: "asyncio.Task[Outcome]") -> None:
         if timer:
             timer.cancel()
-        stopped = work.halted or Outcome(state="interrupted", error="its task was cancelled")
+        stopped = work.halted or Outcome(state="interrupted", error=_("its task was cancelled"))
         outcome = _stopped(work, stopped) if task.cancelled() else task.result()
         on_end(work.run, _finished(work, outcome))
 
@@ -46,15 +47,21 @@ def _start_timer(work: Work, seconds: float) -> Timer:
 
 def _time_out(work: Work, seconds: float) -> None:
     limit = format_duration(timedelta(seconds=seconds))
-    earlier = work.status and f" Earlier: {work.status}"
-    work.halt(Outcome(state="failed", error=f"It passed its timeout of {limit}.{earlier}"))
+    error = (
+        _("It passed its timeout of {limit}. Earlier: {status}")
+        if work.status
+        else _("It passed its timeout of {limit}.")
+    )
+    work.halt(Outcome(state="failed", error=error.format(limit=limit, status=work.status)))
 
 
 def _stopped(work: Work, outcome: Outcome) -> Outcome:
     """Keeps what a command had printed when the attempt was stopped."""
     if work.printing and (printed := work.printing.summary()):
         if outcome.state == "failed":
-            outcome.error = f"{outcome.error} It had printed:\n{printed}"
+            outcome.error = _("{error} It had printed:\n{printed}").format(
+                error=outcome.error, printed=printed
+            )
         else:
             outcome.result = work.node.site.mask(printed)
     return outcome
@@ -92,7 +99,7 @@ async def _answer_message(work: Work) -> Outcome:
     work.person = node.people.get(run.conversation or "")
     envelope = work.envelope = await node.call(node.store.envelopes.of, run)
     if envelope is None:
-        raise Failed("The record of who sent this message is damaged. Send it again.")
+        raise Failed(_("The record of who sent this message is damaged. Send it again."))
     if envelope.afresh:
         await node.write(node.store.conversations.clear, run.conversation or "", node.clock.now())
         if work.person:
@@ -113,7 +120,10 @@ async def _kept(work: Work, result: str, *, succeeded: bool) -> str:
         return mask(result)
     if len(result) > KEPT_RESULT_CHARS and succeeded and await work.is_followed():
         if len(result) > MAX_PASSED_CHARS:
-            raise too_long("Its result", "the jobs that run after it", clip(result, 1500))
+            sentence = _(
+                "Its result is over the limit of {limit} characters for the jobs that run after it."
+            )
+            raise too_long(sentence, clip(result, 1500))
         return await asyncio.to_thread(mask, result)
     masked = await asyncio.to_thread(mask, result)
     return clip(masked, KEPT_RESULT_CHARS) if len(result) > KEPT_RESULT_CHARS else masked

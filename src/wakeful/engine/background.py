@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from wakeful.engine.node import Node
 from wakeful.errors import Refused
+from wakeful.language import _
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ class Background:
             finally:
                 future.cancel()
         self._ended.result()
-        raise Refused("This Wakeful was closed meanwhile.")
+        raise Refused(_("This Wakeful was closed meanwhile."))
 
     def stop(self) -> None:
         """Waits for the node to leave, and raises whatever broke it."""

@@ -59,7 +59,7 @@ async def send_by_bot(
             raise
         delivery.parts_sent, delivery.uncertain = number + 1, False
         if not await node.write(record, number, id):
-            raise StoreError("Another node has taken the delivery over.")
+            raise StoreError(_("Another running wakeful has taken the delivery over."))
 
 
 def _title(message: Message) -> str:

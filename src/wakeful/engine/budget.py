@@ -8,8 +8,10 @@ from zoneinfo import ZoneInfo
 from wakeful.core.facts import Fact, fact
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome
+from wakeful.engine.failures import lost
 from wakeful.engine.work import Work
 from wakeful.errors import WakefulError
+from wakeful.language import _
 from wakeful.problems import budget_problem
 from wakeful.store.ledger import Spending
 from wakeful.text.reasons import reason_text
@@ -93,7 +95,7 @@ def _book(
     site, run, job = work.node.site, work.run, work.job
     store, settings, now = site.store, site.settings, site.clock.now()
     if not store.runs.is_held(run):
-        return OverBudget(Outcome(state="interrupted", error="its node lost hold of it"))
+        return OverBudget(lost())
     needed = max(price(input_tokens, LEAST_OUTPUT) or 0, LEAST_USD)
     if any(purse.held and purse.left < needed for purse in purses(work)):
         return None
@@ -102,7 +104,11 @@ def _book(
         store.alerts.report(problem, site.tz, now)
         why = fact("over_budget", limit=problem.detail)
         if job is None:
-            return OverBudget(Outcome(state="failed", error=f"It was stopped, {reason_text(why)}."))
+            return OverBudget(
+                Outcome(
+                    state="failed", error=_("It was stopped, {why}.").format(why=reason_text(why))
+                )
+            )
         return OverBudget(_out_of_the_day(work, job, why))
 
     max_tokens = (job and job.spec.max_tokens) or settings.max_tokens
@@ -111,7 +117,11 @@ def _book(
     least = min(LEAST_OUTPUT, max_output)
     output = min(max_output, max_tokens - spent.tokens - input_tokens)
     if output < least:
-        return _stopped("max_tokens", f"{max_tokens:,} tokens", f"{spent.tokens:,}")
+        return _stopped(
+            "max_tokens",
+            _("{max_tokens:,} tokens").format(max_tokens=max_tokens),
+            f"{spent.tokens:,}",
+        )
     while (usd := price(input_tokens, output)) is not None and spent.known_usd + usd > max_usd:
         if (output := output // 2) < least:
             return _stopped("max_usd", f"${max_usd:g}", f"${spent.known_usd:.4f}")
@@ -149,11 +159,15 @@ def _out_of_the_day(work: Work, job: Job, why: Fact) -> Outcome:
         return Outcome(state="skipped", reason=why, postponed=midnight)
     if work.asked_model:
         return Outcome(
-            state="failed", error=f"It was stopped, {reason_text(why)}.", blameless=not unique
+            state="failed",
+            error=_("It was stopped, {why}.").format(why=reason_text(why)),
+            blameless=not unique,
         )
     return Outcome(state="skipped", reason=why)
 
 
 def _stopped(limit: RunLimit, amount: str, spent: str) -> OverBudget:
-    error = f"Its next request would pass its limit of {amount} ({limit}); it had used {spent}."
+    error = _(
+        "Its next request would pass its limit of {amount} ({limit}); it had used {spent}."
+    ).format(amount=amount, limit=limit, spent=spent)
     return OverBudget(Outcome(state="failed", error=error), limit)

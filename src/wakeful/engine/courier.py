@@ -12,6 +12,7 @@ from wakeful.engine.context import Context
 from wakeful.engine.footer import footer
 from wakeful.engine.service import Service, log
 from wakeful.errors import StoreError, WakefulError
+from wakeful.language import _
 from wakeful.site import ADDRESS_MARK
 
 FIRST_WAIT = timedelta(seconds=5)
@@ -24,7 +25,6 @@ TRIES_IN_ORDER = 3
 """After this many, a later message is tried too, to learn whether the channel is at fault."""
 PROBE_EVERY = timedelta(seconds=10)
 MAX_SENDING = 8
-REPEAT = " (this may be a repeat)"
 
 
 class Courier(Service):
@@ -138,9 +138,10 @@ class Courier(Service):
         self.ring()
 
     async def _send_parts(self, delivery: Delivery, address: str) -> None:
+        repeat = _(" (this may be a repeat)")
         if connection := self.node.site.settings.connections.get(delivery.channel):
             sends = await asyncio.to_thread(import_module, "wakeful.engine.bot_sends")
-            await sends.send_by_bot(self.node, delivery, connection, REPEAT)
+            await sends.send_by_bot(self.node, delivery, connection, repeat)
             return
         message = delivery.message
         title, markdown = message.name or "wakeful", message.extras.markdown
@@ -149,10 +150,10 @@ class Courier(Service):
         ending = await asyncio.to_thread(footer, message, web_address)
         # Always room for the warning, so that a resend splits as the first try did.
         parts = await asyncio.to_thread(
-            channels.split, address, title + REPEAT, message.text, markdown=markdown, footer=ending
+            channels.split, address, title + repeat, message.text, markdown=markdown, footer=ending
         )
         for part in parts[delivery.parts_sent :]:
-            heading = title + REPEAT if delivery.uncertain else title
+            heading = title + repeat if delivery.uncertain else title
             files = message.extras.files if delivery.parts_sent == len(parts) - 1 else ()
             await asyncio.to_thread(
                 channels.send, address, heading, part, markdown=markdown, files=files
@@ -161,7 +162,7 @@ class Courier(Service):
             if delivery.parts_sent < len(parts) and not await self.node.write(
                 self.store.outbox.save, delivery
             ):
-                raise StoreError("Another node has taken the delivery over.")
+                raise StoreError(_("Another running wakeful has taken the delivery over."))
 
     def _note_failure(self, delivery: Delivery, error: Exception) -> None:
         known = isinstance(error, WakefulError)

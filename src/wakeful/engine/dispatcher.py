@@ -12,11 +12,13 @@ from wakeful.core.runs import Outcome, Run
 from wakeful.engine.attempt import Routines, start
 from wakeful.engine.context import Context
 from wakeful.engine.enrolment import Enrolment
+from wakeful.engine.failures import lost
 from wakeful.engine.service import Service
 from wakeful.engine.turn import Agent, take_turn
 from wakeful.engine.work import Work
 from wakeful.errors import StoreError
 from wakeful.journal import log_fired, log_run
+from wakeful.language import N_, _
 from wakeful.store.claiming import Claimed
 from wakeful.store.finishing import Ending
 from wakeful.store.firing import Fired
@@ -24,8 +26,7 @@ from wakeful.store.firing import Fired
 Attempt = tuple[int, int]
 Owned = dict[Attempt, str | None]
 
-LOST = Outcome(state="interrupted", error="its node lost hold of it")
-STOPPED = "its node was stopped"
+STOPPED = N_("wakeful was stopped")
 
 
 class Dispatcher(Service):
@@ -89,9 +90,9 @@ class Dispatcher(Service):
                 return self._start(run, job, agent)
         return None
 
-    def halt_all(self, why: str = STOPPED) -> None:
+    def halt_all(self, why: str | None = None) -> None:
         for work in self.working.values():
-            work.halt(Outcome(state="interrupted", error=why, blameless=True))
+            work.halt(Outcome(state="interrupted", error=why or _(STOPPED), blameless=True))
 
     def _turn_over(
         self, endings: list[Ending], room: dict[str, int], firing: datetime | None
@@ -134,14 +135,14 @@ class Dispatcher(Service):
         """Stops work that has been cancelled, or that the store no longer says is this node's."""
         for attempt, work in self.working.items():
             if attempt not in owned:
-                work.halt(LOST)
+                work.halt(lost())
             elif reason := owned[attempt]:
                 work.halt(Outcome(state="cancelled", reason=Fact(reason)))
 
     async def _give_back(self, strays: set[Attempt]) -> None:
         """A claim can reach the disk although its answer was lost on the way back."""
         running = await self.node.call(self.store.runs.running, self.node.id)
-        self.ended += [(run, LOST) for run in running if (run.id, run.attempt) in strays]
+        self.ended += [(run, lost()) for run in running if (run.id, run.attempt) in strays]
         self.ring()
 
 

@@ -1,6 +1,8 @@
 """How an attempt fails, and the limits on what it passes on."""
 
+from wakeful.core.runs import Outcome
 from wakeful.errors import WakefulError
+from wakeful.language import _, pgettext
 from wakeful.shell.output import Finished, Output
 
 MAX_ERROR_CHARS = 4000
@@ -13,17 +15,26 @@ class Failed(WakefulError):
     """The run's work did not succeed."""
 
 
-def too_long(what: str, reader: str, excerpt: str) -> Failed:
-    return Failed(
-        f"{what} is over the limit of {MAX_PASSED_CHARS:,} characters for {reader}. Write it to a "
-        f"file, and read it from there. Its start and its end:\n{excerpt}"
+def lost() -> Outcome:
+    return Outcome(state="interrupted", error=_("the wakeful that ran it lost hold of it"))
+
+
+def too_long(sentence: str, excerpt: str, **values: str) -> Failed:
+    """The sentence says what is over the `{limit}`."""
+    fault = sentence.format(limit=f"{MAX_PASSED_CHARS:,}", **values)
+    text = _(
+        "{fault} Write it to a file, and read it from there. Its start and its end:\n{excerpt}"
     )
+    return Failed(text.format(fault=fault, excerpt=excerpt))
 
 
 def describe_exit(finished: Finished) -> str:
-    return f"exit status {finished.status}{quote(finished.printed)}"
+    text = _("exit status {status}{ending}")
+    return text.format(status=finished.status, ending=quote(finished.printed))
 
 
 def quote(printed: Output | None) -> str:
     """Ends a sentence about a command, with what the command printed."""
-    return f":\n{summary}" if printed and (summary := printed.summary()) else "."
+    if printed and (summary := printed.summary()):
+        return pgettext("end of a sentence", ":\n{printed}").format(printed=summary)
+    return pgettext("end of a sentence", ".")

@@ -10,6 +10,7 @@ from wakeful.core.runs import Outcome, Review
 from wakeful.engine.failures import Failed, describe_exit, quote, too_long
 from wakeful.engine.time_limit import time_limit
 from wakeful.engine.work import Work
+from wakeful.language import _
 from wakeful.shell.output import Finished
 from wakeful.timing import format_duration
 
@@ -51,7 +52,7 @@ async def _closed_gate(work: Work, job: Job, outcome: Outcome) -> Fact | None:
         outcome.baseline = finished.digest, output
         if job.memory.digest:
             output = await asyncio.to_thread(difference, job.memory.output, output)
-            output = output or "The output changed, but only in its line ends or in a secret."
+            output = output or _("The output changed, but only in its line ends or in a secret.")
         seen.append(output)
     outcome.input = "\n".join(text.rstrip() for text in seen if text.strip()) or None
     return None
@@ -63,15 +64,25 @@ async def _gate(work: Work, option: str, flag: str, *, allowed: tuple[int, ...])
             finished = await work.command(option)
     except TimeoutError:
         limit = format_duration(GATE_LIMIT)
-        raise Failed(f"Its {flag} command took over {limit}{quote(work.printing)}") from None
+        raise Failed(
+            _("Its {flag} command took over {limit}{ending}").format(
+                flag=flag, limit=limit, ending=quote(work.printing)
+            )
+        ) from None
     if finished.status not in allowed:
-        raise Failed(f"Its {flag} command broke, with {describe_exit(finished)}")
+        raise Failed(
+            _("Its {flag} command broke, with {exit}").format(
+                flag=flag, exit=describe_exit(finished)
+            )
+        )
     return finished
 
 
 async def _gate_output(work: Work, finished: Finished, flag: str) -> str:
     if finished.printed.stdout.cut:
-        raise too_long(
-            f"What its {flag} command printed", "a condition", finished.printed.summary()
+        sentence = _(
+            "What its {flag} command printed is over the limit of {limit} characters "
+            "for a condition."
         )
+        raise too_long(sentence, finished.printed.summary(), flag=flag)
     return await asyncio.to_thread(work.node.site.mask, finished.stdout)

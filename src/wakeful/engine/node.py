@@ -20,6 +20,7 @@ from wakeful.engine.rescuer import Rescuer
 from wakeful.engine.service import Service, log
 from wakeful.engine.ticker import Ticker
 from wakeful.errors import StoreError
+from wakeful.language import _
 from wakeful.site import Site
 from wakeful.store.finishing import Ending
 
@@ -124,7 +125,7 @@ class Node(Context):
         while True:
             await asyncio.sleep(LEASE_LOOK)
             if self.store.db.has_lapsed(self.id):
-                self.dispatcher.halt_all("its node lost touch with the store")
+                self.dispatcher.halt_all(_("wakeful lost touch with the store"))
 
     def _hear_change(self) -> None:
         if not self._ringing:  # One ring answers all the writes that come before it.
@@ -168,11 +169,13 @@ class Node(Context):
         if self._fault:
             # Its runs are left to the rescuer: ending them may be the very thing that broke.
             error = self.site.mask(f"{type(self._fault).__name__}: {self._fault}")
-            text = f"A node stopped, because its engine broke ({error}). Start it again."
+            text = _(
+                "A running wakeful stopped, because its engine broke ({error}). Start it again."
+            ).format(error=error)
             self.store.inbox.post(Draft("alert", text), now)
         else:
             self.store.finishing.finish(unsaved, now)
-            self.store.recovery.retire(self.id, STOPPED, now)
+            self.store.recovery.retire(self.id, _(STOPPED), now)
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
         """Stopping takes real time on any clock, and is not worth a signal of its own."""

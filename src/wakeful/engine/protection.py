@@ -13,6 +13,7 @@ import msgspec
 from wakeful.core.jobs import COMMANDS, Job
 from wakeful.engine.work import Work
 from wakeful.errors import WakefulError
+from wakeful.language import _
 from wakeful.shell import Bounds
 from wakeful.text import branches
 
@@ -61,14 +62,14 @@ async def protecting(work: Work, job: Job) -> AsyncIterator[Callable[[], Awaitab
         if changed:
             suspect = {name: now[name] for name in changed if name in now}
             await node.write(node.store.set_mark, key, msgspec.json.encode(suspect).decode())
-            raise _changed(changed, "this run")
+            raise _changed(changed, earlier=False)
 
     if lines:
         before = await asyncio.to_thread(_versions, lines, work.access.bounds)
         mark = await node.call(node.store.mark, key)
         suspect = msgspec.json.decode(mark or "{}", type=dict[str, Version])
         if unseen := [name for name, version in suspect.items() if before.get(name) == version]:
-            raise _changed(unseen, "an earlier run")
+            raise _changed(unseen, earlier=True)
         work.protect([Path(name) for name in before])
     try:
         yield verify
@@ -79,11 +80,21 @@ async def protecting(work: Work, job: Job) -> AsyncIterator[Callable[[], Awaitab
     await verify()
 
 
-def _changed(names: Sequence[str], when: str) -> WakefulError:
-    return WakefulError(
-        f"Files that its check or its conditions run were changed during {when}, so they cannot "
-        f"be trusted: {', '.join(sorted(names))}. Put them back, or `touch` them to accept them."
+def _changed(names: Sequence[str], *, earlier: bool) -> WakefulError:
+    sentence = (
+        _(
+            "Files that its check or its conditions run were changed during an earlier "
+            "run, so they cannot be trusted: {names}. Put them back, or `touch` them "
+            "to accept them."
+        )
+        if earlier
+        else _(
+            "Files that its check or its conditions run were changed during this run, "
+            "so they cannot be trusted: {names}. Put them back, or `touch` them to "
+            "accept them."
+        )
     )
+    return WakefulError(sentence.format(names=", ".join(sorted(names))))
 
 
 def _versions(lines: Sequence[str], bounds: Bounds) -> dict[str, Version]:

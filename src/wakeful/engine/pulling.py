@@ -9,6 +9,7 @@ from wakeful.engine.node import Node
 from wakeful.engine.turn import Agent, Turn
 from wakeful.engine.work import Work
 from wakeful.errors import Refused
+from wakeful.language import _
 
 
 class TakenTurn(Turn):
@@ -21,7 +22,9 @@ class TakenTurn(Turn):
     def done(self, result: str | None = None) -> None:
         """Returns once the result is on disk."""
         if result is not None and not isinstance(result, str):
-            raise Refused(f"A result must be text or None, not {type(result).__name__}.")
+            raise Refused(
+                _("A result must be text or None, not {type}.").format(type=type(result).__name__)
+            )
         self._end(result)
 
     def fail(self, reason: str) -> None:
@@ -34,7 +37,9 @@ class TakenTurn(Turn):
             or not asyncio.run_coroutine_threadsafe(self._give(answer), loop).result()
         ):
             raise Refused(
-                f"Turn {self.id} has ended already: it was answered, cancelled or timed out."
+                _("Turn {id} has ended already: it was answered, cancelled or timed out.").format(
+                    id=self.id
+                )
             )
 
     async def _give(self, answer: str | Failed | None) -> bool:
@@ -78,7 +83,7 @@ async def _offered(offer: asyncio.Future[TakenTurn], work: Work) -> TakenTurn | 
     try:
         await asyncio.wait([offer, work.task], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
     except asyncio.CancelledError:
-        work.halt(Outcome(state="interrupted", error="nobody took its turn", blameless=True))
+        work.halt(Outcome(state="interrupted", error=_("nobody took its turn"), blameless=True))
         raise
     if offer.done():
         return offer.result()

@@ -12,10 +12,12 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar, TypeVarTuple
 
+from wakeful.language import language, speaking
+
 T = TypeVar("T")
 Values = TypeVarTuple("Values")
 
-_Call = tuple[asyncio.Future[Any], Callable[..., Any], tuple[Any, ...]]
+_Call = tuple[asyncio.Future[Any], Callable[..., Any], tuple[Any, ...], str]
 
 
 class Threads:
@@ -34,9 +36,9 @@ class Threads:
     def call(self, work: Callable[[*Values], T], *values: *Values) -> asyncio.Future[T]:
         """Cancelling the future skips a call that has not begun, and abandons one that has."""
         if self._closed:
-            raise RuntimeError("The node has stopped.")
+            raise RuntimeError("wakeful has stopped.")
         future: asyncio.Future[T] = self._loop.create_future()
-        self._calls.put((future, work, values))
+        self._calls.put((future, work, values, language()))
         return future
 
     def close(self) -> None:
@@ -55,12 +57,13 @@ class Threads:
     def _serve(self) -> None:
         while call := self._calls.get():
             self._free.pop()
-            future, work, values = call
+            future, work, values, callers_language = call
             try:
                 if not self._free and not self._single:
                     self._add_thread()  # This call may block, so the next needs a thread.
                 if not future.cancelled():
-                    self._answers.append((future, work(*values), None))
+                    with speaking(callers_language):
+                        self._answers.append((future, work(*values), None))
             except StopIteration as error:  # A future cannot carry one.
                 self._answers.append((future, None, RuntimeError(repr(error))))
             except BaseException as error:

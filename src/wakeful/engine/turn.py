@@ -15,6 +15,7 @@ from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
 from wakeful.errors import Refused
 from wakeful.journal import log_run
+from wakeful.language import ENGLISH, _, speaking
 from wakeful.timing import format_instant, parse_schedule
 from wakeful.timing.moments import parse_moment
 
@@ -94,6 +95,7 @@ class Turn:
         return self.work.items
 
     @property
+    @speaking(ENGLISH)
     def briefing(self) -> str:
         """What the job's earlier runs left for this one. It is bounded, and often empty."""
         if self.job is None or self.work.run.step:
@@ -177,7 +179,7 @@ class Turn:
 
     def give_up(self, reason: str) -> str:
         """End this run as failed, when the work cannot be done."""
-        self.work.gave_up = reason.strip() or "no reason was given"
+        self.work.gave_up = reason.strip() or _("no reason was given")
         return "The run will be recorded as failed."
 
     def check_again(self, when: str) -> str:
@@ -217,7 +219,7 @@ async def take_turn(
     agent: Agent | None, work: Work, message: str, tools: Sequence[Callable[..., Any]], bare: bool
 ) -> str | None:
     if agent is None:
-        raise Failed("No model is set. Choose one with `wakeful config model`.")
+        raise Failed(_("No model is set. Choose one with `wakeful config model`."))
     if work.run.step:
         await work.require_workdir()
     if not bare:
@@ -232,7 +234,9 @@ async def take_turn(
         if not isinstance(answer, str) and inspect.isawaitable(answer):
             answer = await answer
     if work.gave_up:
-        raise Failed(f"The agent gave up: {work.gave_up}")
+        raise Failed(_("The agent gave up: {reason}").format(reason=work.gave_up))
     if answer is not None and not isinstance(answer, str):
-        raise Failed(f"The agent must return text or None, not {type(answer).__name__}.")
+        raise Failed(
+            _("The agent must return text or None, not {type}.").format(type=type(answer).__name__)
+        )
     return answer

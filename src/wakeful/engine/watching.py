@@ -19,6 +19,7 @@ from wakeful.core.watches import (
 )
 from wakeful.engine.failures import MAX_PASSED_CHARS, Failed
 from wakeful.engine.work import Work
+from wakeful.language import _
 from wakeful.store.watches import Batch
 from wakeful.text import items as words
 from wakeful.watches.looking import look_for
@@ -68,7 +69,7 @@ def _record_and_take(work: Work, job: Job, findings: list[Finding]) -> Batch:
     # An edit may have changed its sources during the look.
     stored = store.readable.of_runs([work.run], now, lock=True).get(job.seq)
     if not (stored and store.runs.is_held(work.run)):
-        raise Failed("The run was taken over while it looked at its sources.")
+        raise Failed(_("The run was taken over while it looked at its sources."))
     if lost := store.watches.damaged(stored, findings):
         store.inbox.post(Draft("alert", words.damaged(job, lost)), now, job=stored)
     store.watches.record(stored, findings)

@@ -25,6 +25,7 @@ from wakeful.engine.failures import MAX_PASSED_CHARS, Failed, quote
 from wakeful.engine.files_in_use import files_in_use
 from wakeful.engine.person import Person, leaves_sandbox
 from wakeful.errors import NotGranted, Refused
+from wakeful.language import _
 from wakeful.shell.links import real, route
 from wakeful.shell.output import Finished, Output
 from wakeful.shell.placeholders import is_placeholder
@@ -107,10 +108,10 @@ class Work:
         connection = self.node.site.settings.connections.get(name)
         words = ["wakeful", "connect", connection.app if connection else "APP"]
         words += ["--name", name] if connection and connection.app != name else []
-        text = (
-            f"From a chat app, the agent cannot {what}. Do it in the terminal, or allow it there "
-            f"first: {shlex.join(words)} --allow host"
-        )
+        text = _(
+            "From a chat app, the agent cannot {what}. Do it in the terminal, or allow "
+            "it there first: {connect} --allow host"
+        ).format(what=what, connect=shlex.join(words))
         self.emit("receipt", text)
         raise Refused(text)
 
@@ -222,7 +223,12 @@ class Work:
         )
         self.printing = None
         if lacked and finished.status:
-            raise NotGranted(f"The command needs {lacked}{quote(finished.printed)}", lacked)
+            raise NotGranted(
+                _("The command needs {grant}{ending}").format(
+                    grant=lacked, ending=quote(finished.printed)
+                ),
+                lacked,
+            )
         self.lack(lacked)
         if not finished.status and "sh" in line:
             covered = spec.sandboxes(option) and access.bounds.write
@@ -235,7 +241,9 @@ class Work:
 
         for file in missing_scripts(line, access.bounds.workdir, access.bounds.path):
             if (covered and file in self.in_use) or is_placeholder(file):
-                raise Failed(f"`{line}` runs {file}, which does not exist.")
+                raise Failed(
+                    _("`{line}` runs {file}, which does not exist.").format(line=line, file=file)
+                )
 
     async def for_host(self, access: Access, line: str) -> Access:
         """Gives a stored line the PATH by which its files were protected."""
@@ -258,6 +266,7 @@ class Work:
         needed = spec.routine or commands or (spec.ask and not self._own_agent)
         if needed and not await asyncio.to_thread(os.path.isdir, spec.workdir):
             raise Failed(
-                f"Its folder {spec.workdir} does not exist. Put it back, or name another: "
-                f"{job.command('edit', '--workdir', 'FOLDER')}"
+                _(
+                    "Its folder {workdir} does not exist. Put it back, or name another: {edit}"
+                ).format(workdir=spec.workdir, edit=job.command("edit", "--workdir", "FOLDER"))
             )

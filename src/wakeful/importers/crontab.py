@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from wakeful.importers.foreign import NO_TIMEOUT, Foreign, Found, is_secret, kept_private, needing
+from wakeful.language import _
 
 TOOL = "cron"
 
@@ -35,29 +36,35 @@ def read(text: str, file: Path) -> list[Found] | None:
         if variable := _VARIABLE.fullmatch(line):
             variables[variable[1]] = re.sub(r"""^(["'])(.*)\1$""", r"\2", variable[2])
             continue
-        job: Foreign | str = "It is not five time fields and a command, or NAME=value."
+        job: Foreign | str = _("It is not five time fields and a command, or NAME=value.")
         if entry := entries.get(number):
             user, *command = entry[2].split(maxsplit=1) if has_users else (me, entry[2])
             if entry[1].lower() == "@reboot":
-                job = "@reboot has no counterpart here. Leave that line in cron."
+                job = _("@reboot has no counterpart here. Leave that line in cron.")
             elif user != me:
-                job = f"It runs as {user}, and here it would run as {me}. Import it as {user}."
+                job = _(
+                    "It runs as {user}, and here it would run as {me}. Import it as {user}."
+                ).format(user=user, me=me)
             elif command:
                 job = _job(" ".join(entry[1].split()), command[0], variables)
         words = " ".join(line.split())
         seen[words] += 1
-        found.append(Found(TOOL, file, f"{words} #{seen[words]}", f"line {number}", job))
+        found.append(
+            Found(
+                TOOL, file, f"{words} #{seen[words]}", _("line {number}").format(number=number), job
+            )
+        )
     return found
 
 
 def _job(when: str, line: str, variables: dict[str, str]) -> Foreign:
-    lost = ["It never runs twice at once: a time that comes while it is running is skipped."]
+    lost = [_("It never runs twice at once: a time that comes while it is running is skipped.")]
     if not (quiet := variables.get("MAILTO") == ""):
-        lost.append("What it prints goes to the inbox and your channels, not to mail.")
+        lost.append(_("What it prints goes to the inbox and your channels, not to mail."))
     exported, secrets = [], dict[str, str]()
     for name, value in variables.items():
         if name in _UNSUPPORTED:
-            lost.append(f"{name} is not carried over.")
+            lost.append(_("{name} is not carried over.").format(name=name))
         elif name not in _CRONS_OWN and is_secret(name, value):
             secrets[name] = value
         elif name not in _CRONS_OWN:
@@ -66,14 +73,17 @@ def _job(when: str, line: str, variables: dict[str, str]) -> Foreign:
     command = _without_secrets(command, secrets)
     if command.rstrip().endswith("&"):
         lost.append(
-            "It ends in &. Its run lasts until the command ends, unless both of its output streams "
-            "are redirected. Either way the command is stopped when wakeful stops."
+            _(
+                "It ends in &. Its run lasts until the command ends, unless both of its "
+                "output streams are redirected. Either way the command is stopped when "
+                "wakeful stops."
+            )
         )
     name, shell = re.sub(r'\w+="\$\w+" *', "", command), variables.get("SHELL")
     if not shell:
-        lost.append("It runs in bash where that is installed, not in /bin/sh.")
+        lost.append(_("It runs in bash where that is installed, not in /bin/sh."))
     if "PATH" not in variables:
-        lost.append("It gets the PATH of this shell, not cron's short one.")
+        lost.append(_("It gets the PATH of this shell, not cron's short one."))
     if stdin is not None or (shell and Path(shell).name != "bash"):
         command = shlex.join([shell or "/bin/sh", "-c", command])
     if stdin is not None:

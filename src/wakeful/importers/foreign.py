@@ -55,6 +55,13 @@ class Found(NamedTuple):
     """What a person would look for in the file."""
     job: Foreign | str
     """The job, or why there is none."""
+    number: int = 0
+    """Its place in the file."""
+
+    @property
+    def identity(self) -> str:
+        """It is hashed, so it is the same in every language."""
+        return self.id or f"job {self.number}"
 
 
 class Record(NamedTuple):
@@ -70,7 +77,7 @@ class Record(NamedTuple):
         return value if isinstance(value, dict) else {}
 
     def shaped(self, shape: type[T]) -> T:
-        return convert(self.data, shape, "It has an unexpected shape")
+        return convert(self.data, shape, _("It has an unexpected shape"))
 
 
 class Format(NamedTuple):
@@ -85,20 +92,28 @@ def instant(text: str) -> datetime:
     try:
         at = datetime.fromisoformat(text)
     except ValueError:
-        raise Refused(f"{quote(text)} is not a date and time.") from None
+        raise Refused(_("{text} is not a date and time.").format(text=quote(text))) from None
     check_year(at.year, text)
     return at
 
 
 def from_milliseconds(count: float | None) -> datetime | None:
     if count and not 0 < count < _LATEST * 1000:
-        raise Refused(f"One of its times is not between the years {YEARS[0]} and {YEARS[-1]}.")
+        raise Refused(
+            _("One of its times is not between the years {first} and {last}.").format(
+                first=YEARS[0], last=YEARS[-1]
+            )
+        )
     return datetime.fromtimestamp(count / 1000, UTC) if count else None
 
 
 def interval(seconds: float) -> timedelta:
     if not 1 <= seconds <= MAX_YEARS * 365 * DAY:
-        raise Refused(f"Its interval is not between 1 second and {MAX_YEARS} years.")
+        raise Refused(
+            _("Its interval is not between 1 second and {max_years} years.").format(
+                max_years=MAX_YEARS
+            )
+        )
     return timedelta(seconds=seconds)
 
 
@@ -133,15 +148,23 @@ def from_croner(expression: str) -> str:
 
 
 def _names_years(expression: str) -> Refused:
-    return Refused(f'"{expression}" names years, and a schedule here cannot.')
+    return Refused(
+        _('"{expression}" names years, and a schedule here cannot.').format(expression=expression)
+    )
 
 
 def unknown_schedule(kind: str) -> Refused:
-    return Refused(f'Its schedule, of the kind "{kind}", is incomplete or has no counterpart here.')
+    return Refused(
+        _('Its schedule, of the kind "{kind}", is incomplete or has no counterpart here.').format(
+            kind=kind
+        )
+    )
 
 
 def undelivered(channel: object) -> str:
-    return f"Delivery to {channel} is not carried over. Add a channel, and give it with --to."
+    return _(
+        "Delivery to {channel} is not carried over. Add a channel, and give it with --to."
+    ).format(channel=channel)
 
 
 def stays_in_inbox() -> str:
@@ -171,4 +194,4 @@ def kept_private(secrets: dict[str, str]) -> str:
 def unset(**settings: object) -> list[str]:
     """Names those of these settings that the job has."""
     names = [name for name, value in settings.items() if value]
-    return [f"Not carried over: {', '.join(names)}."] if names else []
+    return [_("Not carried over: {names}.").format(names=", ".join(names))] if names else []

@@ -59,7 +59,7 @@ def _read(record: Record) -> Foreign:
     repeat = job.repeat or _Repeat()
     left = repeat.times - repeat.completed if repeat.times else None
     if job.state == "completed" or (left is not None and left <= 0):
-        raise Refused("It has finished.")
+        raise Refused(_("It has finished."))
     options = {"name": job.name, "workdir": job.workdir, "ask": job.prompt}
     lost = foreign.unset(**{key: record.data.get(key) for key in _UNSET})
     if job.script and job.no_agent:

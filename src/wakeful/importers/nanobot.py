@@ -8,6 +8,7 @@ from wakeful.core.messages import INBOX
 from wakeful.errors import Refused
 from wakeful.importers import foreign
 from wakeful.importers.foreign import Foreign, Format, Record
+from wakeful.language import _
 
 
 class _Schedule(Struct, rename="camel"):
@@ -41,7 +42,7 @@ class _Job(Struct):
 def _read(record: Record) -> Foreign:
     job = record.shaped(_Job)
     if job.payload.kind == "system_event":
-        raise Refused("It is one of nanobot's own. See `wakeful heartbeat` and `wakeful dream`.")
+        raise Refused(_("It is one of nanobot's own. See `wakeful heartbeat` and `wakeful dream`."))
     channel = job.payload.origin_channel or job.payload.channel
     options = {"name": job.name, "ask": job.payload.message, "tz": job.schedule.tz}
     lost = [foreign.undelivered(channel)] if channel not in (None, "cli") else []

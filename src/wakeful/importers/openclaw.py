@@ -73,7 +73,11 @@ def jobs_in_database(path: Path) -> list[Any]:
             database.row_factory = sqlite3.Row
             rows = [dict(row) for row in database.execute("SELECT * FROM cron_jobs")]
     except sqlite3.Error as error:
-        raise Refused(f"{path} cannot be read as OpenClaw's database: {error}.") from None
+        raise Refused(
+            _("{path} cannot be read as OpenClaw's database: {error}.").format(
+                path=path, error=error
+            )
+        ) from None
     jobs = [parse_json(str(row.get("job_json")), path) for row in rows]
     for job, row in zip(jobs, rows, strict=True):
         if isinstance(job, dict) and row.get("state_json"):
@@ -126,7 +130,9 @@ def _read(record: Record) -> Foreign:
         case "command" if job.payload.argv:
             _add_command(here, job.payload)
         case kind:
-            raise Refused(f'Its payload, of the kind "{kind}", has no counterpart here.')
+            raise Refused(
+                _('Its payload, of the kind "{kind}", has no counterpart here.').format(kind=kind)
+            )
     _add_delivery(here, job, record)
     return here
 

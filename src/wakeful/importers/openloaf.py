@@ -7,6 +7,7 @@ from msgspec import Struct
 from wakeful.errors import Refused
 from wakeful.importers import foreign
 from wakeful.importers.foreign import Foreign, Format, Record
+from wakeful.language import _
 
 
 class _Schedule(Struct, rename="camel"):
@@ -32,16 +33,20 @@ class _Task(Struct, rename="camel"):
 def _read(record: Record) -> Foreign:
     task = record.shaped(_Task)
     if task.trigger_mode != "scheduled" or not task.schedule:
-        raise Refused(f'It has no schedule: its trigger is "{task.trigger_mode}".')
+        raise Refused(
+            _('It has no schedule: its trigger is "{trigger_mode}".').format(
+                trigger_mode=task.trigger_mode
+            )
+        )
     if task.status == "cancelled":
-        raise Refused("It was cancelled.")
+        raise Refused(_("It was cancelled."))
     unset = ("agentName", "cooldownMs", "dependsOn", "requiresReview")
     lost = foreign.unset(
         **{key: record.data.get(key) for key in unset},
         sessionMode=record.data.get("sessionMode") == "shared",
     )
     if not task.skip_plan_confirm:
-        lost.append("Each run waits for you to approve its plan, with no time limit.")
+        lost.append(_("Each run waits for you to approve its plan, with no time limit."))
     last_run = task.last_run_at if task.schedule.type == "interval" else None
     project = next((f.parent for f in record.file.parents if f.name == ".openloaf"), None)
     return Foreign(

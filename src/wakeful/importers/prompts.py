@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from wakeful.errors import Refused
 from wakeful.importers.foreign import Foreign, Format, Record, either_day, from_milliseconds
+from wakeful.language import _
 
 
 class _Task(Struct):
@@ -27,7 +28,7 @@ def _job(record: Record, home: str, *, recurs: bool) -> Foreign:
     job = Foreign(when=either_day(task.cron), options={"ask": task.prompt, "workdir": project})
     if not (recurs if task.recurring is None else task.recurring):
         if task.last_fired_at or task.last_fired:
-            raise Refused("It has fired.")
+            raise Refused(_("It has run already."))
         made = from_milliseconds(task.created_ms or (task.created_at or 0) * 1000)
         job.once_after = made or _last_written(record.file)
     return job
@@ -41,9 +42,13 @@ def _last_written(file: Path) -> datetime:
 def _claude_code(record: Record) -> Foreign:
     job = _job(record, ".claude", recurs=False)
     if not job.once_after and not record.data.get("permanent"):
-        job.lost.append("Claude Code ends a repeating task after some days. Here it goes on.")
+        job.lost.append(_("Claude Code ends a repeating task after some days. Here it goes on."))
     if command := re.match(r"/[\w:-]+(?!\S)", job.options["ask"]):
-        job.lost.append(f"{command[0]} is a command of Claude Code. Here it is only text.")
+        job.lost.append(
+            _("{command} is a command of Claude Code. Here it is only text.").format(
+                command=command[0]
+            )
+        )
     return job
 
 

@@ -179,7 +179,7 @@ class _Names:
 def _marks(found: "Found", job: "Foreign") -> list[str]:
     """A job is known by what it is, wherever its file is copied to, and by its id in its file."""
     what = [job.options.get(key) for key in ("say", "run", "ask", "tz", "workdir")]
-    identities = [(found.tool, found.id or found.label, str(job.when), *map(str, what))]
+    identities = [(found.tool, found.identity, str(job.when), *map(str, what))]
     if found.id:
         identities.append((found.tool, found.id, str(found.file)))
     digests = (blake2b(ascii(each).encode(), digest_size=12) for each in identities)

@@ -64,7 +64,7 @@ def describe(problem: Problem, tz: str, now: datetime) -> Words:
         "detail": problem.detail,
         "count": problem.count,
         "at": format_instant((problem.at or now).replace(second=0, microsecond=0), tz, now=now),
-        "others": ", ".join(problem.others),
+        "others": ", ".join(name or _("your message") for name in problem.others),
         "app": "".join(problem.others[:1]),
         "senders": listed(problem.others or [""]),
     }

@@ -142,10 +142,8 @@ class _Changes:
             _digest("week", name, day.isocalendar()[:2]),
         )
         start, end = occurrence.start.isoformat(), occurrence.end.isoformat()
-        title = occurrence.title or _("(no title)")
-        return _Known(
-            uid, name, start, end, title, occurrence.location, occurrence.description, marks
-        )
+        texts = occurrence.title, occurrence.location, occurrence.description
+        return _Known(uid, name, start, end, *texts, marks)
 
     def _pairs(self, remembered: list[_Known]) -> dict[int, int]:
         """For each found event that was handed over, its place among the remembered."""
@@ -205,7 +203,7 @@ class _Changes:
         item = Item(
             kind="calendar",
             status=status,
-            title=" ".join(event.title.split()),
+            title=" ".join(event.title.split()) or _("(no title)"),
             text=_plain(event.text),
             date=start,
             end=end,

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from wakeful.core.watches import Item, shown
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import N_, _
 from wakeful.shell.charsets import text_of
 from wakeful.shell.page import Page
 from wakeful.watches import json_text
@@ -33,6 +33,8 @@ class _Content(Struct):
     title: str = ""
     feeds: tuple[str, ...] = ()
     markup: str = ""
+    english: str = ""
+    """What is hashed in place of a text in wakeful's own words, whose language can change."""
 
 
 class _State(Struct, omit_defaults=True):
@@ -58,7 +60,8 @@ def read(document: Document, look: Look) -> Reading:
     text, url = content.text, document.url
     title = content.title or urlsplit(url or "").hostname or ""
     state, items = look.state, []
-    digest = last.digest if last and last.text == text and not last.marks else _digest(text)
+    is_same = last and last.text == text and not last.marks
+    digest = last.digest if last and is_same else _digest(content.english or text)
     if not (state and last and last.digest == digest):
         is_long = len(text) > KEPT_CHARS
         marks = b"".join(map(_mark, islice(lines_of(text), MARKED_LINES))) if is_long else b""
@@ -95,8 +98,9 @@ def _content(document: Document, select: str | None, last: _State | None) -> _Co
     if form == "text":
         return _Content(form, value)
     digest = blake2b(document.body, digest_size=6).hexdigest()
-    sentence = _("A file of {size:,} bytes ({digest})")
-    return _Content(form, sentence.format(size=len(document.body), digest=digest))
+    sentence = N_("A file of {size:,} bytes ({digest})")
+    values = {"size": len(document.body), "digest": digest}
+    return _Content(form, _(sentence).format(**values), english=sentence.format(**values))
 
 
 def _form(text: str | None, media_type: str, select: str | None) -> tuple[Form, Any]:
