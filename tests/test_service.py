@@ -2,6 +2,7 @@
 
 import os
 import plistlib
+import shlex
 import shutil
 import stat
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 from wakeful import WakefulError
 from wakeful.config.settings import Home
+from wakeful.language import LOCALE_VARIABLES, set_default
 from wakeful.service import Launchd, Systemd
 
 
@@ -116,3 +118,17 @@ def test_service_carries_the_logins_of_outside_agents(manager, home, tmp_path, m
     assert {f'{name}="{tmp_path}"' for name in names.split()} <= set(written)
     assert stat.S_IMODE(unit.environment_file.stat().st_mode) == 0o600
     assert "OAUTH" not in unit.file.read_text()
+
+
+@pytest.mark.parametrize(("mine", "managers"), [("zh", "en"), ("en", "zh")])
+def test_service_has_the_installers_language(manager, home, monkeypatch, mine, managers):
+    for name in LOCALE_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("LANG", mine)
+    unit = Systemd(home)
+    unit.install()
+    written = dict(line.split("=", 1) for line in shlex.split(unit.environment_file.read_text()))
+    for name in LOCALE_VARIABLES:
+        monkeypatch.setenv(name, written.get(name, managers))
+    assert "WAKEFUL_LANG" not in written  # It would override a later `lang` in the config.
+    assert set_default(None) == mine

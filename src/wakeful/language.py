@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 ENGLISH = "en"
 CATALOGUES = Path(__file__).with_name("locale")
+LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
 
 _reader = ContextVar[str | None]("language", default=None)
 _default: str | None = None
@@ -77,8 +78,7 @@ def N_(sentence: str) -> str:
 
 
 def _locale() -> str | None:
-    names = ("LC_ALL", "LC_MESSAGES", "LANG")
-    tag = next(filter(None, map(os.environ.get, names)), None)
+    tag = next(filter(None, map(os.environ.get, LOCALE_VARIABLES[1:])), None)
     if sys.platform == "win32" and not tag:
         import ctypes
         from locale import windows_locale

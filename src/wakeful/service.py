@@ -15,6 +15,7 @@ from wakeful.config.settings import Home
 from wakeful.core.grants import subjects
 from wakeful.core.runners import LOGIN_VARIABLES, NETWORK_VARIABLES
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import LOCALE_VARIABLES, _
 
 _NEEDED = "|".join(
     [
@@ -63,10 +64,10 @@ class Service(ABC):
         return {*wake.settings.env, *subjects(tuple(grants), "env")}
 
     def _unset(self) -> list[str]:
-        return [
-            f"{name} is not set in this shell, so jobs will not get it. Set it, and install again."
-            for name in sorted(self._named - os.environ.keys())
-        ]
+        sentence = _(
+            "{name} is not set in this shell, so jobs will not get it. Set it, and install again."
+        )
+        return [sentence.format(name=name) for name in sorted(self._named - os.environ.keys())]
 
     def _environment(self) -> dict[str, str]:
         from wakeful.agent.outside import codex
@@ -75,7 +76,9 @@ class Service(ABC):
         with suppress(Refused):  # A broken config of Codex's is reported by the job that uses it.
             named |= codex.provider_variables()
         copied = {k: v for k, v in os.environ.items() if k in named or re.fullmatch(_NEEDED, k)}
-        return copied | {"WAKEFUL_HOME": str(self.home.create())}
+        # Blank unless this shell has them, or the service manager's would choose the language.
+        locale = dict.fromkeys(LOCALE_VARIABLES, "")
+        return locale | copied | {"WAKEFUL_HOME": str(self.home.create())}
 
     def _write(self, text: str) -> None:
         self.file.parent.mkdir(parents=True, exist_ok=True)
@@ -101,9 +104,9 @@ class Systemd(Service):
         _require("systemctl", "--user", "enable", self.UNIT)
         _require("systemctl", "--user", "restart", self.UNIT)
         if _fault_of("loginctl", "--no-ask-password", "enable-linger"):
-            life = "It stops when you log out, until you run: sudo loginctl enable-linger $USER"
+            life = _("It stops when you log out, until you run: sudo loginctl enable-linger $USER")
         else:
-            life = "It keeps running when you log out, and starts at boot."
+            life = _("It keeps running when you log out, and starts at boot.")
         return [life, *self._unset()]
 
     def uninstall(self) -> None:
@@ -163,7 +166,7 @@ class Launchd(Service):
         self._write(plistlib.dumps(agent).decode())
         self._stop()
         _require("launchctl", "bootstrap", self._domain, str(self.file))
-        return ["It starts whenever you log in.", *self._unset()]
+        return [_("It starts whenever you log in."), *self._unset()]
 
     def uninstall(self) -> None:
         self._stop()
@@ -195,12 +198,18 @@ def _fault_of(*command: str) -> str | None:
         done = subprocess.run(command, capture_output=True, errors="replace", timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else None
+    sentence = _("exit status {status}")
+    return (
+        (done.stderr.strip() or sentence.format(status=done.returncode))
+        if done.returncode
+        else None
+    )
 
 
 def _require(*command: str) -> None:
     if fault := _fault_of(*command):
-        raise WakefulError(
-            f"`{' '.join(command)}` failed: {fault}\n"
-            "Where there is no user service manager, have something else keep `wakeful serve` up."
+        sentence = _(
+            "`{command}` failed: {fault}\nWhere there is no user service manager, have something "
+            "else keep `wakeful serve` up."
         )
+        raise WakefulError(sentence.format(command=" ".join(command), fault=fault))

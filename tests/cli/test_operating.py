@@ -117,7 +117,7 @@ def test_job_under_review_or_finished_is_not_described_as_yet_to_run(cli):
     cli("run", "hi")
     why = cli("why", "hi").out
     assert "has a result for you" in why
-    assert "No run has ended yet" in why and "to fire it" not in why
+    assert "No run has ended yet" in why and "start it" not in why
     cli("approve", "hi", "--yes")
     assert "waits for you" not in cli("show", "hi").out
 

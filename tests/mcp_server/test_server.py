@@ -56,7 +56,7 @@ def test_jobs_fire_while_it_runs_and_their_results_can_be_read_once(connect, sto
             assert safe == ["list_jobs", "wait_job", "search_history", "read_memory"]
 
             made = await use(client, "schedule", when="in 1 second", say="喝水", name="water")
-            assert "fires only while the MCP server is open" in made["text"]
+            assert "runs only while the MCP server is open" in made["text"]
             assert made["job"]["workdir"] == str(workdir)
             run = await use(client, "wait_job", job="water")
             assert (run["state"], run["result"]) == ("done", "喝水")

@@ -19,7 +19,10 @@ def test_why_tells_what_happened_at_each_slot_and_what_comes_next(open_wakeful, 
         "Wed 10 Mar 13:00 to Wed 10 Mar 14:00: missed, 2 slots came due while nothing was running.",
         "Wed 10 Mar 15:00: ran; 10 minutes late (due Wed 10 Mar 15:00).",
     ]
-    assert why.next == ["Next: Wed 10 Mar 16:00, in 50 minutes.", "A node is running to fire it."]
+    assert why.next == [
+        "Next: Wed 10 Mar 16:00, in 50 minutes.",
+        "wakeful is running, and will start it.",
+    ]
 
 
 def test_why_names_the_run_that_a_queued_one_waits_behind(open_wakeful, clock):
@@ -33,7 +36,7 @@ def test_why_names_the_run_that_a_queued_one_waits_behind(open_wakeful, clock):
         clock.settle()
         ahead = wake.runs(slow)[0].id
         assert f"behind run {ahead} (slow) in its conversation" in wake.why(same).next[0]
-        assert f"its lane is full, with run {ahead} (slow)" in wake.why(apart).next[0]
+        assert f"it waits for other runs to finish: run {ahead} (slow)" in wake.why(apart).next[0]
         clock.advance(hours=1)
 
 
@@ -41,4 +44,4 @@ def test_why_says_when_the_job_before_will_never_run(wake):
     wake.add("every 1h", say="a", name="a")
     job = wake.add("after a", say="b")
     wake.cancel("a")
-    assert wake.why(job).next == ["It fires after a. But that job is cancelled."]
+    assert wake.why(job).next == ["It runs after a. But that job is cancelled."]

@@ -37,8 +37,8 @@ def test_isolated_job_still_reports_to_its_origin(tools, wake, clock, heard, wor
 def test_answer_and_screen_say_when_nothing_will_fire_it(open_wakeful, workdir):
     tools = Tools(open_wakeful(), workdir, conversation=None)
     answer = tools.schedule("in 5 minutes", say="喝水")
-    assert "Nothing is running to fire it" in answer
-    assert "Nothing is running to fire it" in tools.shown[0]
+    assert "Nothing is running to start it" in answer
+    assert "Nothing is running to start it" in tools.shown[0]
 
 
 @pytest.mark.parametrize("filler", ["null", "None", "", " ", "false", "true", "[]", None, False])

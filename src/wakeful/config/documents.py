@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from wakeful.errors import Refused
+from wakeful.language import _
 
 T = TypeVar("T")
 
@@ -26,11 +27,15 @@ def check_size(path: Path, max_bytes: int = MAX_BYTES, *, read: int = 0) -> None
     try:
         size = path.stat().st_size
     except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+        sentence = _("Cannot read {path}: {error}.")
+        raise Refused(sentence.format(path=path, error=error.strerror)) from None
     if max(size, read) > max_bytes:
         limit = f"{max_bytes >> 20} MB" if max_bytes >> 20 else f"{max_bytes >> 10} KB"
-        amount = f"{size:,} bytes" if size else "too many bytes"
-        raise Refused(f"{path} has {amount}, and the limit is {limit}.")
+        if not size:
+            sentence = _("{path} has too many bytes, and the limit is {limit}.")
+            raise Refused(sentence.format(path=path, limit=limit))
+        sentence = _("{path} has {size:,} bytes, and the limit is {limit}.")
+        raise Refused(sentence.format(path=path, size=size, limit=limit))
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
@@ -44,9 +49,11 @@ def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
         check_size(path, max_bytes, read=len(content))
         return str(webencodings.decode(content, "utf-8", errors="strict")[0])
     except OSError as error:
-        raise Refused(f"Cannot read {path}: {error.strerror}.") from None
+        sentence = _("Cannot read {path}: {error}.")
+        raise Refused(sentence.format(path=path, error=error.strerror)) from None
     except UnicodeDecodeError:
-        raise Refused(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
+        sentence = _("{path} is not UTF-8 text. Save it again with that encoding.")
+        raise Refused(sentence.format(path=path)) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -94,11 +101,14 @@ def _parsed(parse: Callable[[str], Any], text: str, path: Path, language: str) -
         return parse(text)
     except ValueError as error:
         if not text.strip():
-            raise Refused(f"{path} is empty.") from None
+            raise Refused(_("{path} is empty.").format(path=path)) from None
         found = _character_at(str(error), text)
-        raise Refused(f"{path} is not valid {language}: {error}.{found}") from None
+        sentence = _("{path} is not valid {language}: {error}.{found}")
+        raise Refused(
+            sentence.format(path=path, language=language, error=error, found=found)
+        ) from None
     except RecursionError:
-        raise Refused(f"{path} is nested too deeply.") from None
+        raise Refused(_("{path} is nested too deeply.").format(path=path)) from None
 
 
 def _character_at(complaint: str, text: str) -> str:
@@ -111,7 +121,7 @@ def _character_at(complaint: str, text: str) -> str:
     if not (character := line[column - 1 : column]):
         return ""
     name = "" if character.isascii() else f" ({unicodedata.name(character, 'no name').lower()})"
-    return f" The character there is {character!r}{name}."
+    return _(" The character there is {character!r}{name}.").format(character=character, name=name)
 
 
 def write_privately(path: Path, text: str) -> None:
@@ -124,7 +134,8 @@ def replace_file(path: Path, text: str, mode: int) -> None:
     draft = path.parent / f".{path.name}.{os.urandom(4).hex()}"
     try:
         if path.is_fifo() or path.is_char_device() or path.is_block_device():
-            raise Refused(f"Cannot write {path}: it is a pipe or a device. Name an ordinary file.")
+            sentence = _("Cannot write {path}: it is a pipe or a device. Name an ordinary file.")
+            raise Refused(sentence.format(path=path))
         try:
             with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
                 file.write(text.encode())
@@ -134,7 +145,8 @@ def replace_file(path: Path, text: str, mode: int) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+        sentence = _("Cannot write {path}: {error}.")
+        raise Refused(sentence.format(path=path, error=error.strerror)) from None
 
 
 def plain_key(written: str) -> str:
@@ -147,9 +159,10 @@ def check_keys(table: Mapping[str, Any], known: Collection[str], place: str) -> 
     for written, value in table.items():
         key = plain_key(written)
         if key not in known:
-            raise Refused(f'{place}: "{written}" is not a known key.{suggest(key, known)}')
+            sentence = _('{place}: "{key}" is not a known key.{hint}')
+            raise Refused(sentence.format(place=place, key=written, hint=suggest(key, known)))
         if key in values:
-            raise Refused(f'{place}: "{written}" is set twice.')
+            raise Refused(_('{place}: "{key}" is set twice.').format(place=place, key=written))
         values[key] = value
     return values
 
@@ -158,16 +171,17 @@ def convert(values: Any, kind: type[T], place: str) -> T:
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, key = str(error).partition(" - at `$.")
+        problem, _at, key = str(error).partition(" - at `$.")
         problem = re.sub(r" \| null|`", "", problem)
         where = f"{key.rstrip('`')}: " if key else ""
         raise Refused(f"{place}: {where}{problem[0].lower()}{problem[1:]}.") from None
     except UnicodeEncodeError:
-        raise Refused(f"{place}: a value holds bytes that are not text.") from None
+        sentence = _("{place}: a value holds bytes that are not text.")
+        raise Refused(sentence.format(place=place)) from None
 
 
 def suggest(word: str, known: Collection[str]) -> str:
     from difflib import get_close_matches
 
     near = get_close_matches(word, list(known), n=1, cutoff=0.5)
-    return f' Did you mean "{near[0]}"?' if near else ""
+    return _(' Did you mean "{word}"?').format(word=near[0]) if near else ""

@@ -26,6 +26,7 @@ from wakeful.core.chats import Connection
 from wakeful.errors import Refused
 from wakeful.language import _, known, languages
 from wakeful.timing import Hours, check_calendar, check_zone
+from wakeful.timing.display import listed
 
 Count = Annotated[int, Meta(gt=0)]
 Money = Annotated[float, Meta(gt=0)]
@@ -57,9 +58,9 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if (self.input_usd is None) != (self.output_usd is None):
-            raise ValueError("Give both input_usd and output_usd, or neither")
+            raise ValueError(_("Give both input_usd and output_usd, or neither"))
         if self.context_tokens and (self.output_tokens or 0) >= self.context_tokens:
-            raise ValueError("Make output_tokens less than context_tokens, which includes it")
+            raise ValueError(_("Make output_tokens less than context_tokens, which includes it"))
 
 
 class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
@@ -73,7 +74,7 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
             self.command or re.match("https?://", self.url or "")
         ):
             raise ValueError(
-                "Give either a command, with any env, or an http url, with any headers"
+                _("Give either a command, with any env, or an http url, with any headers")
             )
 
     @property
@@ -95,7 +96,7 @@ class Login(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if sum(bool(getattr(self, way)) for way in self.WAYS) != 1:
-            raise ValueError(f"Give exactly one of {', '.join(self.WAYS[:-1])} and {self.WAYS[-1]}")
+            raise ValueError(_("Give exactly one of {keys}").format(keys=listed(self.WAYS)))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.user}>"
@@ -114,9 +115,9 @@ class Mailbox(Login, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        host, _, security = self.route
+        host, _port, security = self.route
         if security == "none" and not _is_loopback(host):
-            raise ValueError('Only a server on this machine may have security = "none"')
+            raise ValueError(_('Only a server on this machine may have security = "none"'))
 
     @property
     def route(self) -> tuple[str, int, str]:
@@ -124,10 +125,12 @@ class Mailbox(Login, frozen=True, kw_only=True):
         address = f"[{self.host}]" if re.fullmatch(r"(\w*:){2,}\w+", self.host) else self.host
         found = re.fullmatch(r"(?:\[([\w:.]+)\]|([\w.-]+))(?::([1-9]\d{0,4}))?", address)
         if not found or int(found[3] or 0) > 65535:
-            raise ValueError('The host must be like "imap.example.org" or "imap.example.org:993"')
+            raise ValueError(
+                _('The host must be like "imap.example.org" or "imap.example.org:993"')
+            )
         host, port = found[1] or found[2], int(found[3] or self.port or 0)
         if self.port not in (None, port):
-            raise ValueError("The host names one port, and port names another")
+            raise ValueError(_("The host names one port, and port names another"))
         port = port or (993 if self.security in (None, "tls") else 143)
         if port != 993 and _is_loopback(host) and not self.ca_file:
             return host, port, self.security or "none"
@@ -204,10 +207,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def mcp_server(self, name: str) -> McpServer:
         if name not in self.mcp:
-            raise Refused(
-                f'There is no MCP server "{name}".{suggest(name.lower(), self.mcp)} A person adds '
-                f"one to the config as [mcp.{name}], with a command or a url."
+            sentence = _(
+                'There is no MCP server "{name}".{hint} A person adds one to the config as '
+                "[mcp.{name}], with a command or a url."
             )
+            raise Refused(sentence.format(name=name, hint=suggest(name.lower(), self.mcp)))
         return self.mcp[name]
 
     @property
@@ -247,7 +251,8 @@ class Home:
             if sys.platform != "win32" and self.path.stat().st_mode & 0o077:
                 self.path.chmod(0o700)
         except OSError as error:
-            raise Refused(f"Cannot use {self.path} as wakeful's home: {error.strerror}.") from None
+            sentence = _("Cannot use {path} as wakeful's home: {error}.")
+            raise Refused(sentence.format(path=self.path, error=error.strerror)) from None
         return self.path
 
     def settings(self) -> Settings:
@@ -277,10 +282,12 @@ class Home:
     def _read(self, text: str) -> Settings:
         kept = read_text(self.last_good) if self.last_good.exists() else ""
         if kept.strip() and not text.strip():
-            raise Refused(
-                f"{self.config} is {'empty' if self.config.exists() else 'missing'}. Put it back, "
-                f"or copy {self.last_good.name} there. To use the defaults, delete that copy."
+            fault = _("{path} is empty.") if self.config.exists() else _("{path} is missing.")
+            sentence = _(
+                " Put it back, or copy {name} there. To use the defaults, delete that copy."
             )
+            fix = sentence.format(name=self.last_good.name)
+            raise Refused(fault.format(path=self.config) + fix)
         settings = _checked(parse_toml(text, self.config), str(self.config), os.environ)
         if text != kept:
             with suppress(Refused):  # A home that cannot be written still has its settings.
@@ -336,7 +343,7 @@ def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> S
     for key in Settings.__struct_fields__:
         if text := environ.get(variable := variable_of(key)):
             values[key] = _from_variable(variable, text) if key in _TABLES else text
-            place += f", or {variable}"
+            place = _("{place}, or {variable}").format(place=place, variable=variable)
     for key in _LISTS:
         if isinstance(text := values.get(key), str):
             values[key] = [word.strip() for word in text.split(",") if word.strip()]
@@ -350,7 +357,8 @@ def _checked(table: dict[str, Any], place: str, environ: Mapping[str, str]) -> S
     try:
         for name, address in settings.channels.items():
             if name in Settings.__struct_fields__ and "://" not in address:
-                raise Refused(f"{name} is under [channels]. Move it above the first [table].")
+                sentence = _("{name} is under [channels]. Move it above the first [table].")
+                raise Refused(sentence.format(name=name))
         if settings.lang and not known(settings.lang):
             sentence = _('lang must be one of {codes}, not "{given}".')
             raise Refused(sentence.format(codes=", ".join(languages()), given=settings.lang[:50]))
@@ -369,4 +377,5 @@ def _from_variable(variable: str, text: str) -> Any:
     try:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
-        raise Refused(f'{variable} must be a JSON object, such as {{"name": …}}.') from None
+        sentence = _('{variable} must be a JSON object, such as {{"name": …}}.')
+        raise Refused(sentence.format(variable=variable)) from None

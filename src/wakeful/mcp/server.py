@@ -29,7 +29,7 @@ INSTRUCTIONS = (
     "Use these tools for anything that should happen later or on repeat. Jobs are stored, and "
     "outlast this conversation. No job can wake you: an ask job is answered by wakeful's own "
     "agent, which sees only its prompt. Results go to the person's channels and to read_inbox. "
-    "Tell the person when an answer says that a job fires only while this server is open. "
+    "Tell the person when an answer says that a job runs only while this server is open. "
     "Only the person grants permissions and approves plans: give them any command that an answer "
     "offers for that, and never run it yourself."
 )

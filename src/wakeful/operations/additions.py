@@ -13,6 +13,7 @@ from wakeful.core.options import Options
 from wakeful.core.watches import Finding
 from wakeful.errors import Refused
 from wakeful.journal import log, log_fired, log_job
+from wakeful.language import _
 from wakeful.operations.drafts import Author, build_job, name_for, vet_job
 from wakeful.operations.idempotency import made_earlier, record_made
 from wakeful.operations.options import normalise
@@ -53,7 +54,7 @@ def draft_job(
     accepted = values.pop("accept_sharing", None) is True
     by_model = author == "model"
     if by_model and not confirmed and values.get("watch"):
-        raise Refused("A watch that a model proposes needs the person's yes.")
+        raise Refused(_("A watch that a model proposes needs the person's yes."))
     proposed = values.pop("allow", None) if by_model and not confirmed else None
     model_wrote = tuple(key for key in COMMANDS if values.get(key)) if by_model else ()
     job = build_job(site, values, author, model_wrote, site.clock.now(), just_said=True, said=said)
@@ -95,7 +96,7 @@ def save_job(site: Site, draft: Job, looks: list[Finding] | None = None) -> Job:
             if not jobs.insert(job, mark):
                 job.name = f"{stem}-{job.id}"
                 if not jobs.insert(job, mark):
-                    raise Refused("This draft has been saved already.")
+                    raise Refused(_("This draft has been saved already."))
         if looks:
             site.store.watches.record(job, looks)
         if job.schedule.immediate:
@@ -164,22 +165,26 @@ def _same_or_refuse(site: Site, job: Job, mark: int) -> Job:
     if existing and site.store.jobs.fingerprint(existing) == mark and same_times(existing, job):
         return existing
     check_name_is_free(site, job.name)
-    raise Refused("This draft has been saved already.")
+    raise Refused(_("This draft has been saved already."))
 
 
 def check_name_is_free(site: Site, name: str) -> None:
     if other := site.store.jobs.live(name):
+        sentence = _(
+            'A different job is already named "{name}" ({description}). Choose another name, or '
+            "change that one: {command} …"
+        )
         raise Refused(
-            f'A different job is already named "{name}" ({other.description}). '
-            f"Choose another name, or change that one: {other.command('edit')} …"
+            sentence.format(name=name, description=other.description, command=other.command("edit"))
         )
 
 
 def paused_twin(job: Job) -> str:
-    return (
-        f"An identical job exists, so none was added. It is paused, and will not run until you "
-        f"resume it: {job.command('resume')}"
+    sentence = _(
+        "An identical job exists, so none was added. It is paused, and will not run until you "
+        "resume it: {command}"
     )
+    return sentence.format(command=job.command("resume"))
 
 
 def same_times(old: Job, new: Job) -> bool:

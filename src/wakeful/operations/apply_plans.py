@@ -13,12 +13,13 @@ from wakeful.core.jobs import LIVE, Job
 from wakeful.core.options import TIMING
 from wakeful.core.secrets import MASK
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.defaults import default_origin, given_to, standing_place
 from wakeful.operations.drafts import build_job, check_pace, vet_job
 from wakeful.operations.edits import keep_cadence
 from wakeful.operations.exports import fixed_times_of, is_portable, mask_value, one_off_keys
-from wakeful.operations.followers import has_new_upstream
-from wakeful.operations.habits import DEFAULTS, habit_of
+from wakeful.operations.followers import cycle_text, has_new_upstream
+from wakeful.operations.habits import DEFAULTS, habit_name, habit_of
 from wakeful.operations.job_file import KEYS, Definition, JobFile
 from wakeful.operations.jobs import find_job
 from wakeful.operations.one_off_keys import with_one_off_keys
@@ -38,8 +39,6 @@ from wakeful.timing import After, Idle, check_zone
 from wakeful.timing.events import read_event
 from wakeful.timing.named_zone import split_zone
 from wakeful.timing.text import check_length, tidy
-
-_FINISHED = "It has finished. To run it again, change its time or its name."
 
 
 def apply_file(
@@ -72,12 +71,14 @@ def plan_apply(
                 plan.steps.append(JobChange("cancel", job, job))
                 _remember(site, plan, job.name, "")
             else:
-                plan.notes.append(f"{job.name} is no longer in the file. --prune cancels it.")
+                sentence = _("{name} is no longer in the file. --prune cancels it.")
+                plan.notes.append(sentence.format(name=job.name))
     pruned = {step.job.name for step in plan.steps}
     for entry, followed in tracked(_in_order(document), progress):
         try:
             if followed in pruned:
-                raise Refused(f"It runs after {followed}, which --prune would cancel.")
+                sentence = _("It runs after {followed}, which --prune would cancel.")
+                raise Refused(sentence.format(followed=followed))
             if step := _step_for(site, entry, plan, now, refollow=followed in added):
                 if followed and followed not in added:
                     find_job(site, followed)  # Refuses a name that no job has.
@@ -97,7 +98,7 @@ def _step_for(
     """`refollow` says that the job which this one runs after is a new one."""
     old = site.store.jobs.named(entry.name)
     values = _unmasked(site, entry.values, old) | {"source": plan.source}
-    _, zone_in_when = split_zone(tidy(values["when"]))
+    _phrase, zone_in_when = split_zone(tidy(values["when"]))
     local = is_local(values["tz"]) and not zone_in_when
     zone = zone_in_when or check_zone(site.tz if local else values["tz"] or site.tz)
     values["tz"] = LOCAL if local else zone
@@ -116,7 +117,8 @@ def _step_for(
         finished |= site.store.mark(_mark(plan, entry.name)) == repr(timing)
         old = None
     if finished or _is_past(timing, now):
-        plan.left_out.append((entry.name, _FINISHED if finished else "Its time has passed."))
+        rerun = _("It has finished. To run it again, change its time or its name.")
+        plan.left_out.append((entry.name, rerun if finished else _("Its time has passed.")))
         return None
     job = _drafted(site, entry, values, now, old, kept=False)
     vet_job(site, job, "program")
@@ -128,7 +130,7 @@ def _step_for(
 
 def _change(site: Site, old: Job, job: Job, plan: Plan, entry: Definition) -> JobChange | None:
     if not is_portable(old):
-        raise Refused("Work that is under way has that name. Choose another.")
+        raise Refused(_("Work that is under way has that name. Choose another."))
     before, after = _compared(old), _compared(job)
     changes = {key: (before[key], after[key]) for key in after if before[key] != after[key]}
     if job.schedule is not old.schedule and not changes.keys() & TIMING:
@@ -182,10 +184,12 @@ def _drafted(
     if habit := values.get("routine"):
         idle = isinstance(job.schedule.rule, Idle)
         if not job.schedule.recurring or idle != (habit == "proactive"):
-            raise Refused(f'Give the {habit} a time such as "{DEFAULTS[habit]["when"]}".')
+            sentence = _('Give the {habit} a time such as "{example}".')
+            raise Refused(sentence.format(habit=habit_name(habit), example=DEFAULTS[habit]["when"]))
         other = habit_of(site, habit, job.spec.workdir)
         if other and other.name != job.name:
-            raise Refused(f'The {habit} is on in that folder already, as "{other.name}".')
+            sentence = _('The {habit} is on in that folder already, as "{name}".')
+            raise Refused(sentence.format(habit=habit_name(habit), name=other.name))
     return job
 
 
@@ -202,10 +206,11 @@ def _unmasked(site: Site, values: dict[str, Any], old: Job | None) -> dict[str, 
         if MASK in str(value):
             values[key] = getattr(old.spec, key, None) if old else None
             if mask_value(site, values[key]) != value:
-                raise Refused(
-                    f"{key} holds {MASK} in place of a secret. Use a variable, and name it "
-                    "under env in config.toml."
+                sentence = _(
+                    "{key} holds {mask} in place of a secret. Use a variable, and name it under "
+                    "env in config.toml."
                 )
+                raise Refused(sentence.format(key=key, mask=MASK))
     return values
 
 
@@ -251,7 +256,7 @@ def _in_order(document: JobFile) -> list[tuple[Definition, str | None]]:
     for name, entry in document.entries.items():
         try:
             if not (when := entry.values.get("when")):
-                raise Refused('It needs a schedule, such as when = "every day at 18:00".')
+                raise Refused(_('It needs a schedule, such as when = "every day at 18:00".'))
             check_length(when)
             event = read_event(when, tidy(when))
         except Refused as error:
@@ -260,6 +265,7 @@ def _in_order(document: JobFile) -> list[tuple[Definition, str | None]]:
     try:
         names = [name for name in TopologicalSorter(follows).static_order() if name in follows]
     except CycleError as error:
-        cycle = " after ".join(reversed(error.args[1]))
-        raise Refused(f"{document.path}: that would be a cycle: {cycle}.") from None
+        cycle = cycle_text(error.args[1][::-1])
+        sentence = _("{path}: that would be a cycle: {cycle}.")
+        raise Refused(sentence.format(path=document.path, cycle=cycle)) from None
     return [(document.entries[name], next(iter(follows[name]), None)) for name in names]

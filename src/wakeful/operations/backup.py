@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.drafts import this_host
 from wakeful.site import Site
 from wakeful.store import Store
@@ -16,7 +17,7 @@ from wakeful.store.store import is_postgres
 def back_up(site: Site, path: str | os.PathLike[str]) -> Path:
     """Writes the store as it is at one instant to a new file. Nodes may go on running."""
     if not isinstance(db := site.store.db, SQLite):
-        raise Refused("This store is on PostgreSQL. Back it up with: pg_dump --schema wakeful")
+        raise Refused(_("This store is on PostgreSQL. Back it up with: pg_dump --schema wakeful"))
     target = Path(path).expanduser().absolute()
     db.back_up(target)
     return target
@@ -29,7 +30,7 @@ def copy_to(
     from wakeful.store.copying import copy_store
 
     if site.store.db.shared or not is_postgres(url):
-        raise Refused("This copies a SQLite store to a postgresql:// URL.")
+        raise Refused(_("This copies a SQLite store to a postgresql:// URL."))
     site.store.recovery.rescue(site.clock.now())
     target = Store(url)
     with closing(target.db):

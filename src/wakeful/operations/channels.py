@@ -8,6 +8,7 @@ from wakeful.config.documents import suggest
 from wakeful.core.messages import INWARD
 from wakeful.direct import send_now
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _
 from wakeful.site import Site
 
 TEST_MESSAGE = "This is a test message from wakeful. 这是一条测试消息。"
@@ -21,8 +22,10 @@ def list_channels(site: Site) -> dict[str, str]:
 def check_name(name: str) -> None:
     if not re.fullmatch(r"[\w.-]{1,50}", name) or name in (*INWARD, channels.DESKTOP):
         raise Refused(
-            "Name the channel first, with letters, digits and hyphens, and not main, last, "
-            "inbox or desktop: wakeful channel add phone URL"
+            _(
+                "Name the channel first, with letters, digits and hyphens, and not main, last, "
+                "inbox or desktop: wakeful channel add phone URL"
+            )
         )
 
 
@@ -40,7 +43,8 @@ def add_channel(
     """Sets a channel's address. Returns how many messages that it refused are tried again."""
     check_name(name)
     if name in site.settings.connections:
-        raise Refused(f"{name} is a chat app. Choose another name, or remove it first.")
+        sentence = _("{name} is a chat app. Choose another name, or remove it first.")
+        raise Refused(sentence.format(name=name))
     address = channels.check_address(url, secret=secret)
     site.home.configure({name: address}, table="channels")
     if default:
@@ -59,12 +63,14 @@ def remove_channel(site: Site, name: str) -> None:
     _address(site, name)
     table = "connections" if name in site.settings.connections else "channels"
     if name not in getattr(site.settings, table):
-        raise Refused(f"{name} is built in. To stop using it, set `to` in the config.")
+        sentence = _("{name} is built in. To stop using it, set `to` in the config.")
+        raise Refused(sentence.format(name=name))
     if users := [job.name for job in site.store.jobs.reporting_to(name)]:
-        raise Refused(
-            f"These jobs report to {name}: {', '.join(users[:10])}. "
-            "First give them another channel with `wakeful edit JOB --to NAME`."
+        sentence = _(
+            "These jobs report to {name}: {jobs}. First give them another channel with `wakeful "
+            "edit JOB --to NAME`."
         )
+        raise Refused(sentence.format(name=name, jobs=", ".join(users[:10])))
     if name in (defaults := site.settings.to or ()):
         site.home.configure({"to": [other for other in defaults if other != name] or None})
     site.home.configure({name: None}, table=table)
@@ -89,8 +95,10 @@ def _describe(site: Site, name: str, address: str) -> str:
     if not (connection := site.settings.connections.get(name)):
         return channels.describe_address(address)
     standing, accounts = site.store.listeners.all().get(name), site.store.chats.accounts(name)
-    people = ", ".join(person or id for id, person in accounts.items()) or "nobody yet"
-    return f"{connection.app} bot{f' {standing.bot}' if standing else ''}, paired with {people}"
+    people = ", ".join(person or id for id, person in accounts.items()) or _("nobody yet")
+    bot = f" {standing.bot}" if standing else ""
+    sentence = _("{app} bot{bot}, paired with {people}")
+    return sentence.format(app=connection.app, bot=bot, people=people)
 
 
 def _retry(site: Site, name: str) -> int:
@@ -102,10 +110,12 @@ def _address(site: Site, name: str) -> str:
     known = site.channels
     if name == channels.DESKTOP and name not in known:
         raise NotFound(
-            "This computer has no desktop that shows notifications. "
-            "Add another channel: wakeful channel add NAME URL"
+            _(
+                "This computer has no desktop that shows notifications. Add another channel: "
+                "wakeful channel add NAME URL"
+            )
         )
     if name not in known:
-        hint = suggest(name, known) or " `wakeful channel list` shows them."
-        raise NotFound(f'There is no channel "{name}".{hint}')
+        hint = suggest(name, known) or _(" `wakeful channel list` shows them.")
+        raise NotFound(_('There is no channel "{name}".{hint}').format(name=name, hint=hint))
     return known[name]

@@ -54,20 +54,24 @@ def connect(
     check_name(name)
     old = site.settings.connections.get(name)
     if name in (*site.settings.channels, "terminal", "web") or (old and old.app != app):
-        raise Refused(f'There is a channel "{name}" already. Give this one another: --name NAME')
+        sentence = _('There is a channel "{name}" already. Give this one another: --name NAME')
+        raise Refused(sentence.format(name=name))
     if set(allow) - {"host"}:
-        raise Refused("--allow takes only host here. Other grants can be given from the app.")
+        raise Refused(_("--allow takes only host here. Other grants can be given from the app."))
     given = {"token": token, "app_id": app_id, "app_token": app_token, "api": api}
     values: dict[str, Any] = msgspec.structs.asdict(old) if old else {}
     values |= {key: value.strip() for key, value in given.items() if value}
-    for key, label in kind.credentials:
-        flag = "--" + key.replace("_", "-")
+    for key, words in kind.credentials:
+        flag, label = "--" + key.replace("_", "-"), _(words)
         if not values.get(key):
-            raise Refused(f"{kind.title} needs {_(label)}. Give it with {flag}.\n{kind.setup()}")
+            sentence = _("{app} needs {label}. Give it with {flag}.")
+            lack = sentence.format(app=_(kind.title), label=label, flag=flag)
+            raise Refused(f"{lack}\n{kind.setup()}")
         if not re.fullmatch(r"[!-~]+", values[key]):
-            raise Refused(f"{flag} holds a space or another stray character. Copy {label} again.")
+            sentence = _("{flag} holds a space or another stray character. Copy {label} again.")
+            raise Refused(sentence.format(flag=flag, label=label))
     if not re.match(r"https?://[^\s/]", values.get("api") or kind.usual_api or ""):
-        raise Refused("Give the server's address with --api, starting with https://.")
+        raise Refused(_("Give the server's address with --api, starting with https://."))
     if workdir or not old:
         folder = Path(existing_folder(workdir))
         values["workdir"] = str(safe_workdir(folder, site.home.path.resolve() / "workspace"))
@@ -76,7 +80,7 @@ def connect(
         identity = kind(connection).identify()
     except channels.SendFailed as error:
         failure = Refused if error.permanent else channels.SendFailed
-        raise failure(f"Nothing was saved. {error}") from None
+        raise failure(_("Nothing was saved. {error}").format(error=error)) from None
 
     known = {name: each.bot for name, each in site.store.listeners.all().items()}
     same = [
@@ -85,12 +89,13 @@ def connect(
         if _is_same_bot(each, connection, same_name=known.get(other) == identity.name)
     ]
     if twins := [other for other in same if other != name]:
-        raise Refused(
-            f'That bot is connected already, as "{twins[0]}". Each would get only some of its '
+        sentence = _(
+            'That bot is connected already, as "{name}". Each would get only some of its '
             "messages, so make another bot."
         )
+        raise Refused(sentence.format(name=twins[0]))
 
-    code = "".join(secrets.choice(_ALPHABET) for _ in range(CODE_LENGTH))
+    code = "".join(secrets.choice(_ALPHABET) for _place in range(CODE_LENGTH))
     expires = site.clock.now() + CODE_LIFETIME
     _save(site, name, connection)
     with site.store.write():

@@ -8,6 +8,7 @@ from msgspec import Struct
 from wakeful import shell
 from wakeful.core.jobs import Spec
 from wakeful.errors import WakefulError
+from wakeful.language import _
 from wakeful.operations.channels import check_channel, list_channels, test_channel
 from wakeful.operations.status import explain_problem, open_problems
 from wakeful.site import Site
@@ -56,16 +57,16 @@ def diagnose(site: Site, *, send: bool = False) -> list[Finding]:
 def _config(site: Site) -> Iterator[Finding]:
     config = site.home.config
     if not site.config_fault:
-        written = "" if config.exists() else " (not written yet)"
-        yield Finding("config", "ok", f"{config}{written}")
+        text = str(config) if config.exists() else _("{path} (not written yet)").format(path=config)
+        yield Finding("config", "ok", text)
 
 
 def _zone(site: Site) -> Iterator[Finding]:
     tz, now = site.tz, site.clock.now()
     minute = now.replace(second=0, microsecond=0)
-    text = f"{tz}, where it is {format_instant(minute, tz, now=now)}"
+    text = _("{tz}, where it is {time}").format(tz=tz, time=format_instant(minute, tz, now=now))
     if site.settings.tz is None and tz in ("UTC", "Etc/UTC"):
-        fix = 'If you live elsewhere, add a line such as tz = "Asia/Shanghai" to the config.'
+        fix = _('If you live elsewhere, add a line such as tz = "Asia/Shanghai" to the config.')
         yield Finding("zone", "note", text, fix)
     else:
         yield Finding("zone", "ok", text)
@@ -81,27 +82,31 @@ def _nodes(site: Site) -> Iterator[Finding]:
     nodes = [node for node in store.nodes.alive().values() if node.fires]
     for node in nodes:
         since = format_relative(node.started, now)
+        sentence = _("{role} (pid {pid} on {host}), started {since}")
         yield Finding(
-            "nodes", "ok", f"{node.role} (pid {node.pid} on {node.host}), started {since}"
+            "nodes",
+            "ok",
+            sentence.format(role=node.role, pid=node.pid, host=node.host, since=since),
         )
     if not nodes and not store.jobs.count(["active"], search=None, at_most=1):
-        yield Finding("nodes", "note", "Nothing is running yet.", start_a_node())
+        yield Finding("nodes", "note", _("Nothing is running yet."), start_a_node())
 
 
 def _model(site: Site) -> Iterator[Finding]:
     settings = site.settings
     chosen = settings.agent or settings.model
     if fault := site.process.agent_fault(Spec(when="now", tz="UTC", workdir=".", ask="?")):
-        yield Finding("model", "fault" if chosen else "note", "No ask job can run here.", fault)
+        yield Finding("model", "fault" if chosen else "note", _("No ask job can run here."), fault)
     else:
-        yield Finding("model", "ok", f"{chosen or 'an agent of this program'} (not called)")
+        model = chosen or _("an agent of this program")
+        yield Finding("model", "ok", _("{model} (not called)").format(model=model))
 
 
 def _sandbox(site: Site) -> Iterator[Finding]:
     if fault := shell.sandbox_fault():
-        yield Finding("sandbox", "note", "An agent can run only the commands you allow.", fault)
+        yield Finding("sandbox", "note", _("An agent can run only the commands you allow."), fault)
     else:
-        yield Finding("sandbox", "ok", "bubblewrap works")
+        yield Finding("sandbox", "ok", _("bubblewrap works"))
 
 
 def _channels(site: Site, send: bool) -> Iterator[Finding]:
@@ -114,10 +119,11 @@ def _channels(site: Site, send: bool) -> Iterator[Finding]:
         except WakefulError as error:
             yield Finding("channels", "fault", f"{name}: {error}", mend_channel(name))
         else:
-            sent = "; a test message went out" if send else ""
-            yield Finding("channels", "ok", f"{name}: {description}{sent}")
+            sentence = _("{description}; a test message went out")
+            text = sentence.format(description=description) if send else description
+            yield Finding("channels", "ok", f"{name}: {text}")
     if not defaults:
-        text = "No channel is the default, so results and alerts reach only the inbox."
+        text = _("No channel is the default, so results and alerts reach only the inbox.")
         yield Finding("channels", "note", text, "wakeful channel add NAME URL --default")
 
 

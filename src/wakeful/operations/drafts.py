@@ -18,6 +18,7 @@ from wakeful.core.needs import need_of
 from wakeful.core.runners import outside_agent, unconfined, unenforceable
 from wakeful.core.watches import is_path
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.defaults import default_origin, names_zone, to_record
 from wakeful.operations.options import LOCAL, is_local, to_spec
 from wakeful.operations.triggers import trigger_of
@@ -56,7 +57,7 @@ def build_job(
         values = {key: value for key, value in defaults.items() if value is not None} | values
     name = values.pop("name", "")
     if "when" not in values:
-        raise Refused('Say when the job runs: "now", "in 10 minutes", "every day at 18:00".')
+        raise Refused(_('Say when the job runs: "now", "in 10 minutes", "every day at 18:00".'))
     settings = site.settings
     if is_local(values.get("tz")) and not names_zone(values["when"]):
         values["local_tz"], given["tz"] = True, LOCAL
@@ -82,10 +83,11 @@ def build_job(
     outside = None if own_agent else outside_agent(spec, settings.agent)
     if unconfined(outside):
         if author == "model":
-            raise Refused(
-                f'The agent "{outside}" runs with all of the person\'s permissions. Only a '
-                "person can give it work, with `wakeful add` or `wakeful edit`."
+            sentence = _(
+                'The agent "{agent}" runs with all of the person\'s permissions. Only a person can '
+                "give it work, with `wakeful add` or `wakeful edit`."
             )
+            raise Refused(sentence.format(agent=outside))
         filled["agent"] = outside  # On the job's record, whatever the default becomes.
     if model_wrote or (spec.ask and not own_agent):
         filled["workdir"] = _safe(spec.workdir, site.home.path)
@@ -137,10 +139,11 @@ def vet_job(site: Site, job: Job, author: Author) -> None:
         if not (command := getattr(spec, key)) or not spec.sandboxes(key):
             continue
         if not holds(spec.allow, f"command:{command}") and (fault := shell.sandbox_fault()):
-            raise Refused(
-                f"`{command}` would have to run in the sandbox, and there is none. {fault} "
-                f'Or allow it outside, with the grant "command:{command}".'
+            sentence = _(
+                "`{command}` would have to run in the sandbox, and there is none. {fault} Or "
+                'allow it outside, with the grant "command:{command}".'
             )
+            raise Refused(sentence.format(command=command, fault=fault))
 
 
 def _check_channel(site: Site, name: str) -> None:
@@ -148,12 +151,14 @@ def _check_channel(site: Site, name: str) -> None:
     if name not in known:
         known.update(*(node.channels for node in site.store.nodes.alive().values()))
     if name not in known:
-        shown = "That address is not a channel's name" if "/" in name or "@" in name else None
-        listed = f" The channels are: {', '.join(sorted(known))}." if known else ""
-        raise Refused(
-            f"{shown or f'There is no channel {name!r}'}.{suggest(name, known) or listed} "
-            "A person adds one with `wakeful channel add NAME URL`."
-        )
+        if "/" in name or "@" in name:
+            fault = _("That address is not a channel's name.")
+        else:
+            fault = _("There is no channel {name!r}.").format(name=name)
+        sentence = _(" The channels are: {names}.")
+        listed = sentence.format(names=", ".join(sorted(known))) if known else ""
+        hint = suggest(name, known) or listed
+        raise Refused(fault + hint + _(" A person adds one with `wakeful channel add NAME URL`."))
 
 
 def _schedule(
@@ -178,19 +183,26 @@ def _schedule(
 
 def check_pace(spec: Spec, schedule: Schedule, author: Author) -> None:
     if (spec.ask or author == "model") and (schedule.shortest_gap() or SHORTEST_GAP) < SHORTEST_GAP:
-        who = "An ask job" if spec.ask else "A job that a model makes"
-        raise Refused(f'{who} repeats once a minute at most. Write "every 1m", or slower.')
+        raise Refused(
+            _('An ask job repeats once a minute at most. Write "every 1m", or slower.')
+            if spec.ask
+            else _(
+                'A job that a model makes repeats once a minute at most. Write "every 1m", or '
+                "slower."
+            )
+        )
     gap = schedule.shortest_gap()
     if bounds := spec.pace_bounds:
         if gap is None:
-            raise Refused('pace is for a job that repeats by the clock, such as "every 30m".')
+            raise Refused(_('pace is for a job that repeats by the clock, such as "every 30m".'))
         if bounds[0] < SHORTEST_GAP:
-            raise Refused('pace must start at a minute or more, such as "5m-2h".')
+            raise Refused(_('pace must start at a minute or more, such as "5m-2h".'))
         gap = min(gap, bounds[0])
     if spec.jitter and not gap and (schedule.recurring or schedule.immediate):
-        raise Refused("jitter is for a job that runs at a time of the clock.")
+        raise Refused(_("jitter is for a job that runs at a time of the clock."))
     if spec.jitter and gap and spec.jitter >= gap.total_seconds():
-        raise Refused(f"jitter must be less than the {format_duration(gap)} between the runs.")
+        sentence = _("jitter must be less than the {duration} between the runs.")
+        raise Refused(sentence.format(duration=format_duration(gap)))
 
 
 def name_for(text: str) -> str:
@@ -212,7 +224,8 @@ def existing_folder(given: str | None) -> str:
             return str(folder)
     except (OSError, RuntimeError, TypeError):
         pass
-    raise Refused(f"The workdir {given or '(the current folder)'} is not a folder that exists.")
+    path = given or _("(the current folder)")
+    raise Refused(_("The workdir {path} is not a folder that exists.").format(path=path))
 
 
 @lru_cache(maxsize=64)

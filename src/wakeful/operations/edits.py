@@ -25,6 +25,7 @@ from wakeful.operations.sharing import Unaccepted, new_sharing
 from wakeful.operations.triggers import event_of, with_trigger_data
 from wakeful.operations.watches import first_look
 from wakeful.site import Site
+from wakeful.text.states import state_name
 from wakeful.timing import After, Every, Once, check_zone
 from wakeful.timing.display import zone_to_show
 from wakeful.timing.zones import TICK
@@ -55,9 +56,9 @@ def edit_job(
     changes = normalise({**options, **({"when": when} if when else {})})
     accepted = changes.pop("accept_sharing", None) is True or author == "model"
     if not changes:
-        raise Refused("Name something to change, such as --when or --ask.")
+        raise Refused(_("Name something to change, such as --when or --ask."))
     if author == "model" and not confirmed and changes.get("watch"):
-        raise Refused("A watch that a model proposes needs the person's yes.")
+        raise Refused(_("A watch that a model proposes needs the person's yes."))
     if looks is None and changes.keys() & _LOOKING and (author != "model" or confirmed):
         old = find_job(site, job)
         if old.spec.watch or changes.get("watch"):
@@ -68,10 +69,11 @@ def edit_job(
         now, old = site.clock.now(), find_job(site, job)
         hooks_of(old).before_edit(site, old, changes)
         if author == "model" and not confirmed and (old.spec.privileged or changes.get("allow")):
-            raise Refused(
-                f"Only the person can make this change, because {old.name} would run with "
-                f"their permissions. They can use: {old.command('edit')} …"
+            sentence = _(
+                "Only the person can make this change, because {name} would run with their "
+                "permissions. They can use: {command} …"
             )
+            raise Refused(sentence.format(name=old.name, command=old.command("edit")))
         old = fire_if_due(site, old, now)
         new = _edited(site, old, changes, author, now, said if "when" in changes else None)
         if not accepted and (found := new_sharing(site.store, [new], [old])):
@@ -135,7 +137,8 @@ def _edited(
         values["recurring"] = changes.get("recurring")
     revived = old.state not in LIVE and "when" in changes
     if old.state not in LIVE and not revived:
-        raise Refused(f"{old.name} is {old.state}. To use it again, give it a new time: --when.")
+        sentence = _("{name} is {state}. To use it again, give it a new time: --when.")
+        raise Refused(sentence.format(name=old.name, state=state_name(old.state)))
     timing = {key for key in TIMING if key in changes and changes[key] != before[key]}
     if timing == {"tz"} and not (
         "when" in changes or old.schedule.recurring or names_zone(old.when)

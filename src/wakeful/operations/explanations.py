@@ -10,6 +10,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Delivery
 from wakeful.core.needs import describe_need
 from wakeful.core.runs import Run
+from wakeful.language import _, pgettext
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.receipts import firing_prospects, is_served, live_nodes
@@ -18,6 +19,7 @@ from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
 from wakeful.text.outlook import outlook
 from wakeful.text.reasons import outcome_line
+from wakeful.text.states import state_name
 from wakeful.timing import format_duration, format_instant, format_relative
 
 LOOKED_AT = 300
@@ -36,7 +38,7 @@ def explain_job(site: Site, job: JobRef) -> Explanation:
     job, now = find_job(site, job), site.clock.now()
     ended = [run for run in site.store.runs.recent(job, limit=LOOKED_AT) if run.ended]
     past: list[str] = []
-    for _, alike in groupby(ended, _likeness):
+    for _same, alike in groupby(ended, _likeness):
         if len(past) == MAX_LINES:
             break
         past.append(_past(site, job, list(alike), now))
@@ -50,52 +52,74 @@ def explain_run(site: Site, job: Job, run: Run) -> str:
     now = site.clock.now()
     if run.ended:
         return _past(site, job, [run], now)
-    step = f" ({run.step})" if run.step else ""
-    return f"Run {run.id}{step}, due {_at(run.slot, job, now)}, {_present(site, job, run, now)}"
+    id = f"{run.id} ({run.step})" if run.step else run.id
+    status = _present(site, job, run, now)
+    sentence = _("Run {id}, due {time}, {status}")
+    return sentence.format(id=id, time=_at(run.slot, job, now), status=status)
 
 
 def _past(site: Site, job: Job, alike: list[Run], now: datetime) -> str:
     newest, oldest = alike[0], alike[-1]
     first, last = _at(oldest.slot, job, now), _at(newest.last_slot or newest.slot, job, now)
-    when = first if first == last else f"{first} to {last}"
-    what = _what_happened(newest) + (f" ({len(alike)} times)" if len(alike) > 1 else "")
+    when = first if first == last else _("{first} to {last}").format(first=first, last=last)
+    what = _what_happened(newest)
+    if len(alike) > 1:
+        what = _("{what} ({count} times)").format(what=what, count=len(alike))
     what = f"{newest.step} {what}" if newest.step else what
     faults = (_delivery_note(d, job, now) for d in site.store.outbox.of_run(newest.id))
-    return " ".join([f"{when}: {what}.", *filter(None, faults)])
+    return " ".join([_("{when}: {what}.").format(when=when, what=what), *filter(None, faults)])
 
 
 def _present(site: Site, job: Job, run: Run, now: datetime) -> str:
     if run.state == "review":
         if run.due:
             expiry = format_relative(run.due, now)
-            return f"has a plan for you, which expires {expiry}: {job.command('approve')}"
-        return f"has a result for you to confirm: {job.command('approve')}"
+            sentence = _("has a plan for you, which expires {expiry}: {command}")
+            return sentence.format(expiry=expiry, command=job.command("approve"))
+        sentence = _("has a result for you to confirm: {command}")
+        return sentence.format(command=job.command("approve"))
     if run.state == "running":
         if run.node and not site.store.db.is_held(run.node):
-            return "was running when its node died. The next node to start settles it."
-        doing = "stopping" if run.stop else "planning" if run.phase == "plan" else "running"
-        return f"is {doing}; it started {format_relative(run.started or now, now)}."
-    return f"is queued: {_holdup(site, job, run, now)}."
+            return _("was running when wakeful died. That is settled when wakeful next starts.")
+        started = format_relative(run.started or now, now)
+        if run.stop:
+            return _("is stopping; it started {started}.").format(started=started)
+        if run.phase == "plan":
+            return _("is planning; it started {started}.").format(started=started)
+        return _("is running; it started {started}.").format(started=started)
+    return _("is queued: {reason}.").format(reason=_holdup(site, job, run, now))
 
 
 def _holdup(site: Site, job: Job, run: Run, now: datetime) -> str:
     runs = site.store.runs
     if job.state == "paused":
-        return "the job is paused"
+        return _("the job is paused")
     if run.due and run.due > now and not run.error:
-        return f"{run.reason}, so it waits until {_at(run.due, job, now)}"
+        sentence = _("{reason}, so it waits until {time}")
+        return sentence.format(reason=run.reason, time=_at(run.due, job, now))
     if run.due and run.due > now:
-        return f"{run.reason} comes {format_relative(run.due, now)}, after: {_gist(run.error)}"
+        sentence = _("{reason} comes {relative}, after: {error}")
+        return sentence.format(
+            reason=run.reason, relative=format_relative(run.due, now), error=_gist(run.error)
+        )
     if not live_nodes(site):
-        return "nothing is running"
+        return _("nothing is running")
     if not is_served(site, run.need):
-        return f"no node {describe_need(run.need)} is running"
-    if ahead := [id for id, _ in runs.in_the_way([job.seq]).get(job.seq, ()) if id < run.id]:
-        return f"it waits behind run {ahead[-1]} of the same job"
+        return _("no wakeful {need} is running").format(need=describe_need(run.need))
+    if ahead := [id for id, _state in runs.in_the_way([job.seq]).get(job.seq, ()) if id < run.id]:
+        return _("it waits behind run {id} of the same job").format(id=ahead[-1])
     if run.conversation and (turn := runs.turn_in(run.conversation)):
-        return f"it waits behind run {turn.id} ({turn.name or 'your message'}) in its conversation"
-    busy = [f"run {r.id} ({r.name})" for r in runs.running() if r.job and r.need == run.need]
-    return f"its lane is full, with {', '.join(busy[:5])}" if busy else "it is about to start"
+        name = turn.name or _("your message")
+        sentence = _("it waits behind run {id} ({name}) in its conversation")
+        return sentence.format(id=turn.id, name=name)
+    busy = [
+        _("run {id} ({name})").format(id=r.id, name=r.name)
+        for r in runs.running()
+        if r.job and r.need == run.need
+    ]
+    if busy:
+        return _("it waits for other runs to finish: {runs}").format(runs=", ".join(busy[:5]))
+    return _("it is about to start")
 
 
 def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
@@ -107,22 +131,30 @@ def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
         yield firing_prospects(site, job)
         return
     if job.state == "paused":
-        failures = job.memory.failures
-        because = f" after {failures} failures in a row" if failures > 1 else ""
-        yield f"It is paused{because}: {job.command('resume')}"
+        failures, command = job.memory.failures, job.command("resume")
+        if failures > 1:
+            sentence = _("It is paused after {failures} failures in a row: {command}")
+            yield sentence.format(failures=failures, command=command)
+        else:
+            yield _("It is paused: {command}").format(command=command)
         return
     if job.state != "active":
-        yield f"It is {job.state}, and will not fire again."
+        yield _("It is {state}, and will not run again.").format(state=state_name(job.state))
         return
     if job.next:
-        word = "Next" if job.next > now else "Overdue"
-        yield f"{word}: {_at(job.next, job, now)}, {format_relative(job.next, now)}."
+        line = (
+            _("Next: {time}, {relative}.") if job.next > now else _("Overdue: {time}, {relative}.")
+        )
+        yield line.format(time=_at(job.next, job, now), relative=format_relative(job.next, now))
     elif job.waits_for:
-        yield f"It fires {job.description}.{_dead_upstream(site, job.waits_for)}"
+        sentence = _("It runs {schedule}.")
+        yield sentence.format(schedule=job.description) + _dead_upstream(site, job.waits_for)
     if (rest := job.memory.resting_until) and rest > now:
-        yield f"It is backing off: slots before {_at(rest, job, now)} are skipped."
+        sentence = _("It is backing off: runs before {time} are skipped.")
+        yield sentence.format(time=_at(rest, job, now))
     if job.spec.ask and (limit := daily_limit_reached(site)):
-        yield f"Today's budget is spent ({limit}), so it calls no model before midnight."
+        sentence = _("Today's budget is spent ({limit}), so it calls no model before midnight.")
+        yield sentence.format(limit=limit)
     awaits = job.waits_for and not _dead_upstream(site, job.waits_for)
     queued = any(run.state == "queued" for run in site.store.runs.open(job))
     if job.next or job.again or awaits or queued:
@@ -133,8 +165,10 @@ def _dead_upstream(site: Site, event: str) -> str:
     if not event.startswith("after:"):
         return ""
     found = site.store.jobs.with_prefix(event.removeprefix("after:"))
-    state = found[0].state if found else "deleted"
-    return "" if state == "active" else f" But that job is {state}."
+    if not found:
+        return _(" But that job is deleted.")
+    sentence = _(" But that job is {state}.")
+    return "" if found[0].state == "active" else sentence.format(state=state_name(found[0].state))
 
 
 def _likeness(run: Run) -> object:
@@ -143,27 +177,38 @@ def _likeness(run: Run) -> object:
 
 
 def _what_happened(run: Run) -> str:
-    reason = f"; {run.reason}" if run.reason else ""
-    tries = f" after {run.attempt} attempts" if run.retried or run.crashes else ""
-    if run.state == "done":
-        span = run.finished - run.started if run.finished and run.started else None
-        took = f" in {format_duration(span)}" if span and span.total_seconds() >= 1 else ""
-        return f"ran{took}{tries}{f', using {run.tokens:,} tokens' if run.tokens else ''}{reason}"
-    if run.error:
-        return f"{run.state}{tries}: {_gist(outcome_line(run))}"
-    return f"{run.state}, {outcome_line(run)}"
+    if run.state != "done" and not run.error:
+        return _("{state}, {reason}").format(state=state_name(run.state), reason=outcome_line(run))
+    span = run.finished - run.started if run.finished and run.started else None
+    if run.state != "done":
+        what = state_name(run.state)
+    elif span and span.total_seconds() >= 1:
+        what = _("ran in {duration}").format(duration=format_duration(span))
+    else:
+        what = pgettext("outcome of a run", "ran")
+    if run.retried or run.crashes:
+        what = _("{what} after {count} attempts").format(what=what, count=run.attempt)
+    if run.state != "done":
+        return _("{what}: {error}").format(what=what, error=_gist(outcome_line(run)))
+    if run.tokens:
+        what = _("{what}, using {tokens:,} tokens").format(what=what, tokens=run.tokens)
+    return _("{what}; {reason}").format(what=what, reason=run.reason) if run.reason else what
 
 
 def _delivery_note(delivery: Delivery, job: Job, now: datetime) -> str | None:
     to, error = delivery.channel, _gist(delivery.error)
     if delivery.state == "failed":
-        return f"Delivery to {to} failed for good ({error}); it is in the inbox."
+        sentence = _("Delivery to {channel} failed for good ({error}); it is in the inbox.")
+        return sentence.format(channel=to, error=error)
     if delivery.state == "pending" and delivery.error:
-        return (
-            f"Delivery to {to} is failing ({error}); next try {_at(delivery.due or now, job, now)}."
-        )
+        sentence = _("Delivery to {channel} is failing ({error}); next try {time}.")
+        return sentence.format(channel=to, error=error, time=_at(delivery.due or now, job, now))
     if delivery.state == "pending":
-        return f"Delivery to {to} is waiting, for quiet hours to end, earlier messages or a node."
+        sentence = _(
+            "Delivery to {channel} is waiting, for quiet hours to end, earlier messages or a "
+            "running wakeful."
+        )
+        return sentence.format(channel=to)
     return None
 
 

@@ -16,7 +16,7 @@ from wakeful.core.options import DEFAULTS as OPTION_DEFAULTS
 from wakeful.core.options import OPTIONS
 from wakeful.core.overrides import pending
 from wakeful.errors import Refused
-from wakeful.language import ENGLISH, speaking
+from wakeful.language import ENGLISH, _, speaking
 from wakeful.operations.habits import DEFAULTS, Habit
 from wakeful.operations.job_file import KEYS, ONE_OFF, habit_defaults, to_literal, to_table
 from wakeful.operations.options import options_of
@@ -24,7 +24,7 @@ from wakeful.operations.triggers import trigger_of
 from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
 from wakeful.timing import After, Once, format_duration, parse_schedule
-from wakeful.timing.display import zone_to_show
+from wakeful.timing.display import listed, zone_to_show
 from wakeful.timing.named_zone import split_zone
 from wakeful.timing.text import tidy
 
@@ -44,23 +44,27 @@ def export_jobs(site: Site, folder: str | os.PathLike[str] | None = None) -> Exp
     mask = lru_cache(typed=True)(partial(mask_value, site))
     for job in sorted(site.store.jobs.each(LIVE), key=lambda job: job.name):
         if isinstance(job, DamagedJob):
-            notes.append(f"{job.name} is left out. {job.advice}")
+            notes.append(_("{name} is left out. {advice}").format(name=job.name, advice=job.advice))
             continue
         if not is_portable(job):
-            notes.append(f"{job.name} is left out: it is work under way, not a standing job.")
+            sentence = _("{name} is left out: it is work under way, not a standing job.")
+            notes.append(sentence.format(name=job.name))
             continue
         with speaking(ENGLISH):
             table = _table(site, job, tz, folder_text(job.spec.workdir))
         masked = {key: mask(value) for key, value in table.items()}
         if masked != table:
-            hidden = " and ".join(key for key in table if masked[key] != table[key])
-            notes.append(f"{job.name}: a secret in {hidden} is masked.")
+            hidden = listed(key for key in table if masked[key] != table[key])
+            sentence = _("{name}: a secret in {keys} is masked.")
+            notes.append(sentence.format(name=job.name, keys=hidden))
         if job.schedule.start and not _with_fixed_dates(job):
-            notes.append(f"{job.name}: its start date is not fixed in the file. Check its when.")
+            sentence = _("{name}: its start date is not fixed in the file. Check its when.")
+            notes.append(sentence.format(name=job.name))
         if job.spec.webhook and job.spec.webhook.signing:
-            notes.append(f"{job.name}: its signing secret is left out.")
+            notes.append(_("{name}: its signing secret is left out.").format(name=job.name))
         if job.spec.proposed:
-            notes.append(f"{job.name}: the grants that it only asked for are left out.")
+            sentence = _("{name}: the grants that it only asked for are left out.")
+            notes.append(sentence.format(name=job.name))
         names.append(masked["name"])
         tables.append(to_table(masked))
     return Export("\n".join([f"tz = {to_literal(tz)}\n", *tables]), names, notes)

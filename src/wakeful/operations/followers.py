@@ -1,11 +1,15 @@
 """Jobs that run after another: which one they follow, and what its renaming does to them."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from wakeful.core.jobs import Job
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _, pgettext
 from wakeful.operations.jobs import find_job
 from wakeful.site import Site
+from wakeful.text.states import state_name
 from wakeful.timing import After
 from wakeful.timing.events import read_event
 from wakeful.timing.text import tidy
@@ -20,16 +24,17 @@ def has_new_upstream(site: Site, job: Job) -> bool:
 
 def upstream_of(site: Site, job: Job, name: str) -> Job:
     if name == job.name:
-        raise Refused(f"{name} cannot run after itself.")
+        raise Refused(_("{name} cannot run after itself.").format(name=name))
     try:
         upstream = link = find_job(site, name)
     except NotFound as error:
-        raise Refused(f'"{job.when}" reads as after another job. {error}') from None
+        sentence = _('"{when}" reads as after another job. {error}')
+        raise Refused(sentence.format(when=job.when, error=error)) from None
     if job.waits_for != event_after(upstream):
         _check_can_be_followed(upstream)
     if not job.seq:
         return upstream  # Nothing follows a job that is not stored yet.
-    chain = [job.name or "this job"]
+    chain = [job.name or _("this job")]
     while link.id != job.id:
         chain.append(link.name)
         event = link.waits_for or ""
@@ -37,7 +42,12 @@ def upstream_of(site: Site, job: Job, name: str) -> Job:
         if not found:
             return upstream
         link = found[0]
-    raise Refused(f"That would be a cycle: {' after '.join([*chain, chain[0]])}.")
+    raise Refused(_("That would be a cycle: {cycle}.").format(cycle=cycle_text([*chain, chain[0]])))
+
+
+def cycle_text(names: Sequence[str]) -> str:
+    """Each of these jobs runs after the next."""
+    return pgettext("cycle of jobs", " after ").join(names)
 
 
 def renamed_followers(site: Site, job: Job) -> list[Job]:
@@ -59,10 +69,11 @@ def event_after(job: Job) -> str:
 
 def _check_can_be_followed(job: Job) -> None:
     if job.state in ("cancelled", "archived"):
-        raise Refused(f"{job.name} is {job.state}, so a job after it would never run.")
+        sentence = _("{name} is {state}, so a job after it would never run.")
+        raise Refused(sentence.format(name=job.name, state=state_name(job.state)))
     if not job.spec.policy.followable:
-        kind = f"which is a {job.spec.routine} job"
-        raise Refused(f"No job can run after {job.name}, {kind}. Choose another job.")
+        sentence = _("No job can run after {name}, which is a {kind} job. Choose another job.")
+        raise Refused(sentence.format(name=job.name, kind=job.spec.routine))
 
 
 def _reads_as_a_name(name: str) -> bool:

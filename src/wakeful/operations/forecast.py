@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from wakeful.core.jobs import LIVE, Job, split_conversation
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
 from wakeful.text.outlook import one_off_changes
@@ -64,7 +65,7 @@ class Forecast(Struct):
 def make_forecast(site: Site, days: int = 7) -> Forecast:
     """From now until the same time that many days on."""
     if not 1 <= days <= MAX_DAYS:
-        raise Refused(f"A forecast covers from 1 to {MAX_DAYS} days.")
+        raise Refused(_("A forecast covers from 1 to {max_days} days.").format(max_days=MAX_DAYS))
     now, zone = site.clock.now(), ZoneInfo(site.tz)
     end = now + timedelta(days=days)
     first, last = now.astimezone(zone).date(), end.astimezone(zone).date()
@@ -80,11 +81,13 @@ def make_forecast(site: Site, days: int = 7) -> Forecast:
         if job.state == "paused" and not _resumes(job):
             continue
         if isinstance(job, DamagedJob):
-            forecast.flags.append(f"{job.name} is left out. {job.advice}")
+            sentence = _("{name} is left out. {advice}")
+            forecast.flags.append(sentence.format(name=job.name, advice=job.advice))
             continue
         if zone_to_show(job.tz).key != job.tz:
             fix = job.command("edit", "--tz", "ZONE")
-            forecast.flags.append(f"{job.name} is left out: {job.tz} is not a zone here. {fix}")
+            sentence = _("{name} is left out: {tz} is not a zone here. {fix}")
+            forecast.flags.append(sentence.format(name=job.name, tz=job.tz, fix=fix))
         elif job.waits_for:
             forecast.on_events.append(job)
         elif job.next and job.next <= end:
@@ -136,9 +139,10 @@ def _priced(site: Site, outlook: Outlook) -> Outlook:
 def _budget_flags(site: Site, forecast: Forecast, days: int) -> Iterator[str]:
     settings = site.settings
     if forecast.tokens > settings.daily_tokens * days:
-        yield f"This is more than daily_tokens ({settings.daily_tokens:,}) allows."
+        sentence = _("This is more than daily_tokens ({limit:,}) allows.")
+        yield sentence.format(limit=settings.daily_tokens)
     if forecast.usd > settings.daily_usd * days:
-        yield f"This is more than daily_usd (${settings.daily_usd:g}) allows."
+        yield _("This is more than daily_usd (${limit:g}) allows.").format(limit=settings.daily_usd)
 
 
 def _slots(
@@ -156,9 +160,9 @@ def _slots(
 def _holidays(day: date, calendars: list[str]) -> Iterator[str]:
     for calendar in calendars:
         if name := day_off(calendar, day):
-            yield f"{name}, a day off in {calendar}"
+            yield _("{name}, a day off in {calendar}").format(name=name, calendar=calendar)
         elif day.weekday() >= 5 and is_workday(calendar, day):
-            yield f"a working day in {calendar}"
+            yield _("a working day in {calendar}").format(calendar=calendar)
 
 
 def _clock_changes(day: date, own: ZoneInfo, names: set[str]) -> Iterator[str]:
@@ -166,8 +170,13 @@ def _clock_changes(day: date, own: ZoneInfo, names: set[str]) -> Iterator[str]:
     for zone in map(ZoneInfo, sorted(names)):
         before, after = (edge.astimezone(zone).utcoffset() or timedelta() for edge in (start, end))
         if before != after:
-            way = "forward" if after > before else "back"
-            yield f"the clocks go {way} {format_duration(abs(after - before))} in {zone.key}"
+            duration = format_duration(abs(after - before))
+            if after > before:
+                sentence = _("the clocks go forward {duration} in {zone}")
+                yield sentence.format(duration=duration, zone=zone.key)
+            else:
+                sentence = _("the clocks go back {duration} in {zone}")
+                yield sentence.format(duration=duration, zone=zone.key)
 
 
 def _collisions(outlooks: list[Outlook], zone: ZoneInfo) -> Iterator[tuple[datetime | None, str]]:
@@ -177,14 +186,26 @@ def _collisions(outlooks: list[Outlook], zone: ZoneInfo) -> Iterator[tuple[datet
         if key := outlook.job.conversation:
             sharing[key].append(outlook)
     for key, group in sharing.items():
-        place = f'the conversation "{split_conversation(key)[0]}"'
+        place = split_conversation(key)[0]
         if len(group) < 2:
             continue
         for outlook in group:
             if not outlook.slots:
-                yield None, f"{outlook.job.name} runs often in {place}, so other jobs may wait."
+                sentence = _(
+                    '{name} runs often in the conversation "{conversation}", so other jobs may '
+                    "wait."
+                )
+                yield None, sentence.format(name=outlook.job.name, conversation=place)
         turns = sorted(((slot, o) for o in group for slot in o.slots), key=lambda turn: turn[0])
         for (start, one), (slot, other) in pairwise(turns):
             if one is not other and slot < start + one.duration:
                 at = f"{slot.astimezone(zone):%H:%M}"
-                yield slot, f"at {at} {other.job.name} collides with {one.job.name} in {place}"
+                sentence = _(
+                    'at {time} {name} collides with {other} in the conversation "{conversation}"'
+                )
+                yield (
+                    slot,
+                    sentence.format(
+                        time=at, name=other.job.name, other=one.job.name, conversation=place
+                    ),
+                )

@@ -10,6 +10,7 @@ from wakeful.core.jobs import Job, conversation_key
 from wakeful.core.messages import LAST, MAIN
 from wakeful.core.options import Options
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _, pgettext
 from wakeful.operations.additions import draft_job, save_job
 from wakeful.operations.drafts import Author
 from wakeful.operations.edits import edit_job
@@ -62,12 +63,14 @@ def turn_on(
 ) -> Job:
     """If it is on already, only what is given changes. `when` may be a bare "6h"."""
     if options.get("say") or options.get("run"):
-        raise Refused(f"The {habit} asks the agent, so it takes no say or run.")
+        sentence = _("The {habit} asks the agent, so it takes no say or run.")
+        raise Refused(sentence.format(habit=habit_name(habit)))
     given: dict[str, Any] = {**options, **({"when": _when(habit, when)} if when else {})}
     draft = draft_job(site, author=author, **{"quiet": True, **DEFAULTS[habit], **given})
     workdir, schedule = draft.spec.workdir, draft.schedule
     if not schedule.recurring or isinstance(schedule.rule, Idle) != (habit == "proactive"):
-        raise Refused(f'The {habit} needs a schedule such as "{DEFAULTS[habit]["when"]}".')
+        sentence = _('The {habit} needs a schedule such as "{example}".')
+        raise Refused(sentence.format(habit=habit_name(habit), example=DEFAULTS[habit]["when"]))
     if habit == "heartbeat":
         _write_template(Path(workdir, CHECKLIST))
     looks = first_look(site, draft) or None
@@ -88,11 +91,21 @@ def turn_off(site: Site, habit: Habit, *, workdir: str | None = None) -> Job:
         if job := habit_of(site, habit, here):
             return cancel_job(site, job)
         if not (others := _habits(site, habit)):
-            raise NotFound(f"The {habit} is not on.")
+            raise NotFound(_("The {habit} is not on.").format(habit=habit_name(habit)))
         if len(others) > 1:
             listed = "; ".join(f"{j.command('cancel')} ({j.spec.workdir})" for j in others)
-            raise Refused(f"The {habit} is not on in {here}. For the others: {listed}")
+            sentence = _("The {habit} is not on in {folder}. For the others: {commands}")
+            raise Refused(sentence.format(habit=habit_name(habit), folder=here, commands=listed))
         return cancel_job(site, others[0])
+
+
+def habit_name(habit: Habit) -> str:
+    names = {
+        "heartbeat": pgettext("habit", "heartbeat"),
+        "dream": pgettext("habit", "dream"),
+        "proactive": pgettext("habit", "proactive"),
+    }
+    return names[habit]
 
 
 def habit_of(site: Site, habit: Habit, workdir: str) -> Job | None:
@@ -115,4 +128,5 @@ def _write_template(path: Path) -> None:
         with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
             file.write(TEMPLATE)
     except OSError as error:
-        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+        sentence = _("Cannot write {path}: {error}.")
+        raise Refused(sentence.format(path=path, error=error.strerror)) from None

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from wakeful.config.documents import full_path
 from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.drafts import build_job, name_for, vet_job
 from wakeful.operations.options import MAX_NAME_CHARS, normalise
 from wakeful.operations.plans import (
@@ -26,6 +27,7 @@ from wakeful.operations.plans import (
 from wakeful.site import Site
 from wakeful.store.jobs import Jobs
 from wakeful.timing import Every, check_zone, format_instant, local_zone, parse_schedule
+from wakeful.timing.display import listed
 
 if TYPE_CHECKING:
     from wakeful.importers.foreign import Foreign, Found
@@ -80,16 +82,17 @@ def plan_import(
         wanted, named = job.name or name_for(each.job.gist or job.spec.text), bool(job.name)
         job.name = names.free(wanted)
         if named and job.name != wanted:
-            step.notes.append(f'Another job has the name "{wanted}".')
+            step.notes.append(_('Another job has the name "{name}".').format(name=wanted))
         plan.steps.append(step)
         plan.marks |= {mark: (site.store.mark(mark), job.id) for mark in marks}
     if not found:
-        plan.notes.append(f"{place} holds no jobs.")
+        plan.notes.append(_("{path} holds no jobs.").format(path=place))
     if plan.steps:
-        tools = " and ".join(dict.fromkeys(each.tool for each in found if each.tool))
-        plan.notes.append(f"These are jobs of {tools}. Turn them off there, or both will fire.")
+        tools = listed(dict.fromkeys(each.tool for each in found if each.tool))
+        sentence = _("These are jobs of {tools}. Turn them off there, or both will run them.")
+        plan.notes.append(sentence.format(tools=tools))
     if any(step.job.spec.ask for step in plan.steps):
-        plan.notes.append("No job gets a grant. To give one: `wakeful edit JOB --allow net`.")
+        plan.notes.append(_("No job gets a grant. To give one: `wakeful edit JOB --allow net`."))
     note_agent(site, plan)
     note_sharing(site, plan)
     return plan
@@ -99,7 +102,7 @@ def _is_new(
     site: Site, found: "Found", marks: list[str], secrets: dict[str, str], plan: Plan, again: bool
 ) -> bool:
     if marks[0] in plan.marks:
-        raise Refused("It is there twice.")
+        raise Refused(_("It is there twice."))
     for mark in marks:
         if not (id := site.store.mark(mark)):
             continue
@@ -108,10 +111,15 @@ def _is_new(
         if again and not live:
             continue
         if mark != marks[0] or site.job_secrets.of(id) != secrets:
-            cure = f"cancel {job.name} and " if job and live else ""
-            raise Refused(f"It has changed since it was imported. To follow, {cure}use --again.")
+            if job and live:
+                sentence = _(
+                    "It has changed since it was imported. To follow, cancel {name} and use "
+                    "--again."
+                )
+                raise Refused(sentence.format(name=job.name))
+            raise Refused(_("It has changed since it was imported. To follow, use --again."))
         if not live:
-            raise Refused("It was imported before, and has ended. --again adds it anew.")
+            raise Refused(_("It was imported before, and has ended. --again adds it anew."))
         plan.unchanged.append(job.name if job else found.label)
         return False
     return True
@@ -131,7 +139,7 @@ def _adopted(
     options["name"] = " ".join((options.get("name") or "").split())[: MAX_NAME_CHARS - 10]
     options["name"] = "".join(filter(str.isprintable, options["name"]))
     if not any(options.get(action) for action in ("say", "run", "ask")):
-        raise Refused("It has no prompt, text or command.")
+        raise Refused(_("It has no prompt, text or command."))
     options |= {"when": _when(foreign, tz, now), "tz": tz, "source": source}
     job = build_job(site, normalise(options), "program", (), now)
     vet_job(site, job, "program")
@@ -141,15 +149,16 @@ def _adopted(
         start = anchor if (anchor - now).total_seconds() > rule.seconds else None
         job.schedule = replace(job.schedule, rule=Every(rule.seconds, anchor), start=start)
         if not (first := job.schedule.first(now)):
-            raise Refused("It has finished.")
+            raise Refused(_("It has finished."))
         job.next = first
     elif isinstance(rule, Every):
-        notes.append("The file does not say when it is next due, so it counts from now.")
+        notes.append(_("The file does not say when it is next due, so it counts from now."))
     elif slot and not named and _is_elsewhere(job, slot):
-        notes.append(
-            f"The file has it due at {slot.isoformat()}, which is not one of its times in "
-            f"{tz}. If that tool used another zone, give it with --tz."
+        sentence = _(
+            "The file has it due at {time}, which is not one of its times in {tz}. If that tool "
+            "used another zone, give it with --tz."
         )
+        notes.append(sentence.format(time=slot.isoformat(), tz=tz))
     if foreign.jitter >= 1 and (gap := job.schedule.shortest_gap()):
         room = min([gap, *(job.spec.pace_bounds or ())]).total_seconds()
         job.spec = replace(job.spec, jitter=min(foreign.jitter // 1, room - 1) or None)
@@ -193,7 +202,8 @@ def _when(job: "Foreign", tz: str, now: datetime) -> str:
     if isinstance(when, timedelta):
         seconds = when.total_seconds()
         if not seconds.is_integer():
-            raise Refused(f"Its interval, {seconds:g} seconds, is not a whole number of them.")
+            sentence = _("Its interval, {seconds:g} seconds, is not a whole number of them.")
+            raise Refused(sentence.format(seconds=seconds))
         return f"every {length(int(seconds))}"
     if isinstance(when, str):
         when = when if when.startswith("@") else f"cron {when}"
@@ -203,7 +213,8 @@ def _when(job: "Foreign", tz: str, now: datetime) -> str:
         when = parse_schedule(when, now=since, tz=tz, days_match=rule).first(since) or since
     at = when.astimezone(ZoneInfo(tz)) if when.tzinfo else when.replace(tzinfo=ZoneInfo(tz))
     if at <= now:
-        raise Refused(f"Its time has passed ({format_instant(at, tz, now=None)}).")
+        sentence = _("Its time has passed ({time}).")
+        raise Refused(sentence.format(time=format_instant(at, tz, now=None)))
     return at.isoformat()
 
 

@@ -14,7 +14,8 @@ from wakeful.config.documents import convert, full_path, parse_toml, plain_key, 
 from wakeful.core.jobs import COMMANDS, Spec
 from wakeful.core.options import NAMES, offered
 from wakeful.errors import Refused
-from wakeful.operations.habits import DEFAULTS, Habit
+from wakeful.language import _
+from wakeful.operations.habits import DEFAULTS, Habit, habit_name
 from wakeful.operations.options import normalise
 
 _FIRST = ("name", "habit", "when", "say", "run", "ask", "paused", "workdir")
@@ -58,9 +59,8 @@ class JobFile:
         self.path, self.text = path, read_text(path)
         if not self.text.strip():
             # A failed `export > FILE` leaves one, and pruning by it would cancel every job.
-            raise Refused(
-                f"{path} is empty. If it is meant to hold no jobs, put a # comment in it."
-            )
+            sentence = _("{path} is empty. If it is meant to hold no jobs, put a # comment in it.")
+            raise Refused(sentence.format(path=path))
         self.entries: dict[str, Definition] = {}
         self._tz: str | None = None
         self._folder = cache(lambda workdir: str(full_path(workdir, path.parent)))
@@ -68,26 +68,36 @@ class JobFile:
         for written, value in parse_toml(self.text, path).items():
             key = _key(written)
             if key == "tz":
-                self._tz = convert(value, str, f"{path}{self._line(None, written)}: tz")
+                self._tz = convert(value, str, f"{self._place(None, written)}: tz")
             elif key == "job" and isinstance(value, list):
                 lists.append((written, value))
             else:
+                sentence = _(
+                    '{place}: "{key}" does not belong here.{hint} The file holds tz, and a '
+                    "[[job]] table for each job."
+                )
                 raise Refused(
-                    f'{path}{self._line(None, written)}: "{written}" does not belong here.'
-                    f"{suggest(key, {'tz', 'job'} - {key})} The file holds tz, and a [[job]] "
-                    "table for each job."
+                    sentence.format(
+                        place=self._place(None, written),
+                        key=written,
+                        hint=suggest(key, {"tz", "job"} - {key}),
+                    )
                 )
         for written, tables in lists:
             for index, table in enumerate(tables):
                 entry = self._entry(table if isinstance(table, dict) else {}, (written, index))
                 if self.entries.setdefault(entry.name, entry) is not entry:
-                    raise self.refusal(entry.table, entry.name, "An earlier job has that name.")
+                    raise self.refusal(entry.table, entry.name, _("An earlier job has that name."))
 
     def refusal(
         self, table: tuple[str, int], name: object, problem: object, key: str | None = None
     ) -> Refused:
-        job = f'job "{name}"' if name else f"job {table[1] + 1}"
-        return Refused(f"{self.path}{self._line(table, key)}, {job}: {problem}")
+        place = self._place(table, key)
+        if name:
+            sentence = _('{place}, job "{name}": {problem}')
+            return Refused(sentence.format(place=place, name=name, problem=problem))
+        sentence = _("{place}, job {number}: {problem}")
+        return Refused(sentence.format(place=place, number=table[1] + 1, problem=problem))
 
     def _entry(self, table: Mapping[str, Any], place: tuple[str, int]) -> Definition:
         name = next((value for key, value in table.items() if _key(key) == "name"), None)
@@ -96,16 +106,17 @@ class JobFile:
         try:
             for written, value in table.items():
                 if (key := _key(written)) in values:
-                    raise Refused(f'"{written}" is set twice.')
+                    raise Refused(_('"{key}" is set twice.').format(key=written))
                 values[key] = _value(key, written, value)
             written = None
             own = {key: values.pop(key) for key in _Extras.__struct_fields__ if key in values}
             extras = _Extras(**own)
             if not values.get("name"):
-                raise Refused("It needs a name, by which it is found again.")
+                raise Refused(_("It needs a name, by which it is found again."))
             if extras.habit:
                 if values.get("say") or values.get("run"):
-                    raise Refused(f"The {extras.habit} asks the agent, so it takes no say or run.")
+                    sentence = _("The {habit} asks the agent, so it takes no say or run.")
+                    raise Refused(sentence.format(habit=habit_name(extras.habit)))
                 values = habit_defaults(extras.habit) | values | {"routine": extras.habit}
         except Refused as error:
             raise self.refusal(place, name, error, written) from None
@@ -115,7 +126,7 @@ class JobFile:
         one_off = {key: value for key in ONE_OFF if (value := getattr(extras, key))}
         return Definition(values["name"], values, extras.paused, wrote, place, one_off)
 
-    def _line(self, table: tuple[str, int] | None, key: str | None) -> str:
+    def _place(self, table: tuple[str, int] | None, key: str | None) -> str:
         """The parser keeps no places, so they are looked for once there is a mistake."""
         text = re.sub(_LONG_STRING, lambda found: "\n" * found[0].count("\n"), self.text)
         at = None
@@ -125,7 +136,10 @@ class JobFile:
         if key:
             setting = re.compile(rf"(?m)^[ \t\[\"']*(?:\w+\.)?{re.escape(key)}[\"' \t]*[=.\]]")
             at = setting.search(text, at.end() if at else 0) or at
-        return ", line {}".format(text.count("\n", 0, at.start()) + 1) if at else ""
+        if not at:
+            return str(self.path)
+        line = text.count("\n", 0, at.start()) + 1
+        return _("{path}, line {line}").format(path=self.path, line=line)
 
 
 def habit_defaults(habit: Habit) -> dict[str, Any]:
@@ -166,8 +180,8 @@ def _key(written: str) -> str:
 
 def _value(key: str, written: str, value: Any) -> Any:
     if key not in KEYS:
-        hint = suggest(key, KEYS) or f" The keys are: {', '.join(KEYS)}."
-        raise Refused(f'"{written}" is not a known key.{hint}')
+        hint = suggest(key, KEYS) or _(" The keys are: {names}.").format(names=", ".join(KEYS))
+        raise Refused(_('"{key}" is not a known key.{hint}').format(key=written, hint=hint))
     value = value.isoformat() if isinstance(value, date | time) else value
     if key in ("skip", "move"):
         listed = value if isinstance(value, list) else [value]

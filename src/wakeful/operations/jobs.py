@@ -3,6 +3,7 @@
 from wakeful.config.documents import suggest
 from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _
 from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
 
@@ -18,17 +19,18 @@ def find_job(site: Site, job: JobRef) -> Job:
     elif isinstance(job, Job):
         found = jobs.with_prefix(job.id)
     elif not isinstance(job, str) or not (text := job.strip()) or not text.isprintable():
-        raise NotFound("Name a job. `wakeful list` shows them.")
+        raise NotFound(_("Name a job. `wakeful list` shows them."))
     elif named := jobs.named(text):
         return named
     else:
         found = jobs.with_prefix(text.lower()) if text.isalnum() else []
     if len(found) > 1:
         choices = ", ".join(f"{each.id} ({each.name})" for each in found)
-        raise Refused(f'"{job}" starts several ids: {choices}. Give more of it.')
+        sentence = _('"{job}" starts several ids: {choices}. Give more of it.')
+        raise Refused(sentence.format(job=job, choices=choices))
     if not found:
         name = job.name if isinstance(job, Job) else job
         names = [each.name for each in jobs.page(LIVE, search=None, limit=500, offset=0)]
-        hint = suggest(name[:100], names) or " `wakeful list --all` shows them all."
-        raise NotFound(f'There is no job "{name[:100]}".{hint}')
+        hint = suggest(name[:100], names) or _(" `wakeful list --all` shows them all.")
+        raise NotFound(_('There is no job "{name}".{hint}').format(name=name[:100], hint=hint))
     return found[0]

@@ -13,10 +13,12 @@ from wakeful.core.runs import Run
 from wakeful.core.slots import MAX_WAITING
 from wakeful.errors import Refused
 from wakeful.journal import log_job
+from wakeful.language import N_, _
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
 from wakeful.store.firing import SCHEDULE_FAULTS
+from wakeful.text.states import state_name
 from wakeful.timing.moments import parse_moment
 
 Change = Literal["pause", "resume", "cancel", "archive", "delete"]
@@ -29,6 +31,13 @@ APPLIES_TO: dict[Change, tuple[JobState, ...]] = {
     "delete": ("done", "cancelled", "archived"),
 }
 PAST = {change: change.removesuffix("e") + "ed" for change in APPLIES_TO} | {"cancel": "cancelled"}
+_UNFIT: dict[Change, str] = {
+    "pause": N_("{name} is {state}, so it cannot be paused."),
+    "resume": N_("{name} is {state}, so it cannot be resumed."),
+    "cancel": N_("{name} is {state}, so it cannot be cancelled."),
+    "archive": N_("{name} is {state}, so it cannot be archived."),
+    "delete": N_("{name} is {state}, so it cannot be deleted."),
+}
 
 
 def pause_job(site: Site, job: JobRef, until: str | datetime | None = None) -> Job:
@@ -50,9 +59,12 @@ def resume_job(site: Site, job: JobRef) -> Job:
         try:
             site.store.deferred.resume(job, now, now)
         except SCHEDULE_FAULTS as error:
+            sentence = _(
+                "The times of {name} cannot be worked out ({error}). Put that right first: "
+                "{command} …"
+            )
             raise Refused(
-                f"The times of {job.name} cannot be worked out ({error}). "
-                f"Put that right first: {job.command('edit')} …"
+                sentence.format(name=job.name, error=error, command=job.command("edit"))
             ) from None
         site.store.jobs.save([job])
         site.store.jobs.retire([job.seq])
@@ -153,10 +165,16 @@ def run_job(site: Site, job: JobRef, *, node: str | None = None) -> Run:
         hooks_of(job).before_run(site, job)
         ended_with_node = job.node and not site.store.db.is_held(job.node)
         if job.state in ("cancelled", "archived") or ended_with_node:
-            state = "not durable, and its program has ended" if ended_with_node else job.state
-            raise Refused(f"{job.name} is {state}. Add it again to run it.")
+            if ended_with_node:
+                sentence = _(
+                    "{name} is not durable, and its program has ended. Add it again to run it."
+                )
+                raise Refused(sentence.format(name=job.name))
+            sentence = _("{name} is {state}. Add it again to run it.")
+            raise Refused(sentence.format(name=job.name, state=state_name(job.state)))
         if len(site.store.runs.in_the_way([job.seq]).get(job.seq, ())) >= MAX_WAITING:
-            raise Refused(f"{MAX_WAITING} runs of {job.name} are waiting already.")
+            sentence = _("{count} runs of {name} are waiting already.")
+            raise Refused(sentence.format(count=MAX_WAITING, name=job.name))
         now = site.clock.now()
         for waiting in site.store.runs.open(job) if job.spec.watch else ():
             if waiting.state == "queued" and waiting.cause and waiting.cause.code == "look_again":
@@ -207,8 +225,11 @@ def _fit_for(site: Site, change: Change, job: JobRef) -> Job:
     job = find_job(site, job)
     already = "active" if change == "resume" else PAST[change]
     if job.state not in (*APPLIES_TO[change], already):
-        hint = f" First: {job.command('cancel')}" if job.state in LIVE else ""
-        raise Refused(f"{job.name} is {job.state}, so it cannot be {PAST[change]}.{hint}")
+        sentence = _(" First: {command}")
+        hint = sentence.format(command=job.command("cancel")) if job.state in LIVE else ""
+        sentence = _(_UNFIT[change])
+        raise Refused(sentence.format(name=job.name, state=state_name(job.state)) + hint)
     if change in ("archive", "delete") and site.store.runs.open(job):
-        raise Refused(f"A run of {job.name} has not ended yet: {job.command('wait')}")
+        sentence = _("A run of {name} has not ended yet: {command}")
+        raise Refused(sentence.format(name=job.name, command=job.command("wait")))
     return job

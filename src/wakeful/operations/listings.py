@@ -6,6 +6,7 @@ from typing import get_args
 from wakeful.core.jobs import LIVE, Job, JobState
 from wakeful.core.runs import Run, RunState
 from wakeful.errors import NotFound, Refused
+from wakeful.language import _
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
 from wakeful.store.jobs import PAGE
@@ -25,9 +26,10 @@ def list_jobs(
 ) -> list[Job]:
     """Lists active and paused jobs, soonest first; or `all` of them, newest first."""
     if unknown := [state for state in states if state not in EVERY_STATE]:
-        raise Refused(f'A job is never "{unknown[0]}". Choose from {", ".join(EVERY_STATE)}.')
+        sentence = _('A job is never "{state}". Choose from {states}.')
+        raise Refused(sentence.format(state=unknown[0], states=", ".join(EVERY_STATE)))
     if not 0 <= offset < NO_LIMIT:
-        raise Refused("The offset cannot be below zero, or that large.")
+        raise Refused(_("The offset cannot be below zero, or that large."))
     states = states or (EVERY_STATE if all else LIVE)
     return site.store.jobs.page(states, search=_line(search), limit=page_size(limit), offset=offset)
 
@@ -78,7 +80,7 @@ def jobs_ending_with(site: Site, node: str) -> list[Job]:
 
 def get_run(site: Site, id: int) -> Run:
     if not 0 < id < NO_LIMIT or (run := site.store.runs.get(id)) is None:
-        raise NotFound(f"There is no run {id}.")
+        raise NotFound(_("There is no run {id}.").format(id=id))
     return run
 
 
@@ -101,11 +103,11 @@ def latest_outcomes(site: Site, job: Job, limit: int) -> list[tuple[int, RunStat
 
 def _line(search: str | None) -> str | None:
     if search and not search.isprintable():
-        raise Refused("Search for one line of text.")
+        raise Refused(_("Search for one line of text."))
     return search
 
 
 def page_size(limit: int | None) -> int:
     if limit is not None and limit < 1:
-        raise Refused("The limit must be at least 1.")
+        raise Refused(_("The limit must be at least 1."))
     return min(limit or NO_LIMIT, NO_LIMIT)

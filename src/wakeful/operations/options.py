@@ -11,6 +11,7 @@ from wakeful.core.jobs import COMMANDS, Spec
 from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, NAMES, OPTIONS, Kind
 from wakeful.core.watches import MAX_SOURCES
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.timing import parse_duration
 
 LOCAL = "local"
@@ -28,10 +29,12 @@ def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in options.items():
         if key not in NAMES:
-            raise Refused(f'A job has no option "{key}".{suggest(key, NAMES)}')
+            sentence = _('A job has no option "{key}".{hint}')
+            raise Refused(sentence.format(key=key, hint=suggest(key, NAMES)))
         if isinstance(value, str):
             if (value := _text(key, value)) is None and _KINDS[key] == "guard":
-                raise Refused(f"{key} is empty. Is a variable unset? To clear it, give none.")
+                sentence = _("{key} is empty. Is a variable unset? To clear it, give none.")
+                raise Refused(sentence.format(key=key))
         elif isinstance(value, datetime):
             value = value.isoformat()
         elif isinstance(value, os.PathLike):
@@ -45,27 +48,33 @@ def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
 def to_spec(values: Mapping[str, Any]) -> Spec:
     if len(values.keys() & ACTIONS) != 1:
         raise Refused(
-            "Give a job exactly one of: say (fixed text), run (a command), ask (a prompt for "
-            "an agent)."
+            _(
+                "Give a job exactly one of: say (fixed text), run (a command), ask (a prompt for "
+                "an agent)."
+            )
         )
-    spec = convert(values, Spec, "The job was refused")
+    spec = convert(values, Spec, _("The job was refused"))
     if not spec.ask and (stray := [key for key in FOR_ASK if key in values]):
-        raise Refused(f"Only an ask job takes {stray[0]}: a {spec.action} job calls no model.")
+        sentence = _("Only an ask job takes {key}: a {action} job calls no model.")
+        raise Refused(sentence.format(key=stray[0], action=spec.action))
     if "|" in (spec.model or ""):
-        raise Refused('model may not hold "|".')
+        raise Refused(_('model may not hold "|".'))
     if not spec.watch and (stray := [key for key in FOR_WATCH if key in values]):
-        raise Refused(f"Only a job that watches something takes {stray[0]}. Give it a watch too.")
+        sentence = _("Only a job that watches something takes {key}. Give it a watch too.")
+        raise Refused(sentence.format(key=stray[0]))
     if spec.nag and spec.nag < 60:
-        raise Refused('nag must be a minute or more, such as "10m".')
+        raise Refused(_('nag must be a minute or more, such as "10m".'))
     if spec.say and spec.quiet:
-        raise Refused("A say job cannot be quiet: it would do nothing.")
+        raise Refused(_("A say job cannot be quiet: it would do nothing."))
     if spec.branch and (spec.say or spec.routine):
-        raise Refused("Only your own ask and run jobs take branch: this one has nothing to commit.")
+        raise Refused(
+            _("Only your own ask and run jobs take branch: this one has nothing to commit.")
+        )
     if not 0 <= spec.retries <= MAX_RETRIES:
-        raise Refused(f"retries must be from 0 to {MAX_RETRIES}.")
+        raise Refused(_("retries must be from 0 to {max_retries}.").format(max_retries=MAX_RETRIES))
     for key in ("max_tokens", "max_usd"):
         if (limit := getattr(spec, key)) is not None and not 0 < limit < 1e15:
-            raise Refused(f"{key} must be a number above zero.")
+            raise Refused(_("{key} must be a number above zero.").format(key=key))
     return spec
 
 
@@ -81,31 +90,35 @@ def is_local(tz: object) -> bool:
 
 def _text(key: str, text: str) -> str | None:
     if len(text) > MAX_TEXT_CHARS:
-        raise Refused(f"{key} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}.")
+        sentence = _("{key} has {count:,} characters, and the limit is {limit:,}.")
+        raise Refused(sentence.format(key=key, count=len(text), limit=MAX_TEXT_CHARS))
     if "\x00" in text or (not text.isascii() and text.encode(errors="replace").decode() != text):
-        raise Refused(f"{key} holds bytes that are not text. Check the terminal's encoding.")
+        sentence = _("{key} holds bytes that are not text. Check the terminal's encoding.")
+        raise Refused(sentence.format(key=key))
     text = text.strip()
     return (text.replace("\r\n", "\n") if key in COMMANDS else text) or None
 
 
 def _name(key: str, name: Any) -> str:
     if not isinstance(name, str) or len(name) > MAX_NAME_CHARS or not name.isprintable():
-        raise Refused(f"{key} must be one line of text, of {MAX_NAME_CHARS} characters at most.")
+        sentence = _("{key} must be one line of text, of {limit} characters at most.")
+        raise Refused(sentence.format(key=key, limit=MAX_NAME_CHARS))
     if key != "name" and ("@" in name or "|" in name):
-        raise Refused(f'{key} may not hold "@" or "|".')
+        raise Refused(_('{key} may not hold "@" or "|".').format(key=key))
     return name
 
 
 def _choice(key: str, word: Any) -> str:
     if (chosen := str(word).lower()) not in OPTIONS[key].choices:
-        raise Refused(f'{key} must be one of {", ".join(OPTIONS[key].choices)}, not "{word}".')
+        sentence = _('{key} must be one of {choices}, not "{word}".')
+        raise Refused(sentence.format(key=key, choices=", ".join(OPTIONS[key].choices), word=word))
     return chosen
 
 
 def _words(key: str, given: Any) -> list[str]:
     words = [given] if isinstance(given, str) else given
     if not isinstance(words, list | tuple | set) or not all(isinstance(w, str) for w in words):
-        raise Refused(f"{key} must be a name or a list of names.")
+        raise Refused(_("{key} must be a name or a list of names.").format(key=key))
     return [text for word in words if (text := _text(key, word))]
 
 
@@ -117,12 +130,12 @@ def _channels(key: str, given: Any) -> tuple[str, ...]:
 def _sources(key: str, given: Any) -> tuple[str, ...]:
     listed = given if isinstance(given, list | tuple) else [given]
     if len(listed) > MAX_SOURCES:
-        raise Refused(
-            f"A job watches {MAX_SOURCES:,} sources at most, and this has {len(listed):,}."
-        )
+        sentence = _("A job watches {limit:,} sources at most, and this has {count:,}.")
+        raise Refused(sentence.format(limit=MAX_SOURCES, count=len(listed)))
     names = _words(key, [os.fspath(n) if isinstance(n, os.PathLike) else n for n in listed])
     if any(len(name) > MAX_SOURCE_CHARS or "\n" in name for name in names):
-        raise Refused(f"A source must be one line, of {MAX_SOURCE_CHARS:,} characters at most.")
+        sentence = _("A source must be one line, of {limit:,} characters at most.")
+        raise Refused(sentence.format(limit=MAX_SOURCE_CHARS))
     return tuple(dict.fromkeys(names))
 
 
@@ -131,7 +144,8 @@ def _duration(key: str, given: Any) -> float:
     seconds = span.total_seconds() if isinstance(span, timedelta) else span
     number = isinstance(seconds, int | float) and not isinstance(seconds, bool)
     if not number or not 0 < seconds <= MAX_TIMEOUT.total_seconds():
-        raise Refused(f'{key} must be a time above zero and within a year, such as "10m".')
+        sentence = _('{key} must be a time above zero and within a year, such as "10m".')
+        raise Refused(sentence.format(key=key))
     return float(seconds)
 
 

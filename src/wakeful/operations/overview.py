@@ -11,9 +11,11 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.core.problems import Problem
 from wakeful.core.runs import Review, Run, RunState
+from wakeful.language import _, pgettext
 from wakeful.operations.status import open_problems
 from wakeful.site import Site
 from wakeful.store.firing import SCHEDULE_FAULTS
+from wakeful.text.states import state_name
 
 DAY = timedelta(hours=24)
 SPAN = timedelta(minutes=30)
@@ -63,7 +65,7 @@ class Lane(Struct):
     @property
     def summary(self) -> str:
         states = sum((cell.states for cell in self.past.values()), Counter[str]())
-        return _summary(states) or "No runs"
+        return _summary(states) or _("No runs")
 
 
 class Timeline(Struct):
@@ -124,7 +126,10 @@ def _tells_of(alert: Message, problem: Problem) -> bool:
 
 
 def _summary(states: Counter[str]) -> str:
-    return ", ".join(f"{runs} {state}" for state, runs in states.items())
+    return pgettext("list", ", ").join(
+        pgettext("count of runs", "{count} {state}").format(count=runs, state=state_name(state))
+        for state, runs in states.items()
+    )
 
 
 def _coming(job: Job, start: datetime, now: datetime) -> dict[int, datetime]:

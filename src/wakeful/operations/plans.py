@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.watches import Finding
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.additions import save_job
 from wakeful.operations.edits import carry_over, fire_if_due, redefine_job
 from wakeful.operations.lifecycle import cancel_job, pause_job, resume_job
@@ -70,7 +71,8 @@ def carry_out(
             raise Unaccepted(found)
         for name, (before, after) in plan.marks.items():
             if site.store.mark(name) != before:
-                raise _outdated(f"{plan.source} was read by another command")
+                sentence = _("{source} was read by another command after the preview")
+                raise _outdated(sentence.format(source=plan.source))
             site.store.set_mark(name, after)
         now = site.clock.now()
         return [
@@ -91,14 +93,14 @@ def _define(site: Site, step: JobChange, plan: Plan, now: datetime, looks: list[
     old = jobs.by_seq([step.old.seq]).get(step.old.seq) if step.old else None
     holder = jobs.live(job.name)
     if _definition(old) != _definition(step.old) or (holder and holder.id != job.id):
-        raise _outdated(f"{job.name} changed")
+        raise _outdated(_("{name} changed after the preview").format(name=job.name))
     if step.verb == "cancel":
         return cancel_job(site, job)
     retimed = not step.old or job.schedule is not step.old.schedule
     if retimed and job.next and job.next < now:
         job.next = job.schedule.first(now)
         if not job.next or not (job.schedule.recurring or plan.fires_late):
-            raise _outdated(f"The time of {job.name} passed")
+            raise _outdated(_("The time of {name} passed after the preview").format(name=job.name))
     if old is None:
         if step.secrets:
             site.job_secrets.keep(job.id, step.secrets)
@@ -130,7 +132,8 @@ def note_agent(site: Site, plan: Plan) -> None:
     asks = (step.job.spec for step in plan.steps if step.job.spec.ask and step.verb != "cancel")
     for spec in {(spec.agent, spec.model): spec for spec in asks}.values():
         if fault := site.process.agent_fault(spec):
-            plan.notes.append(f"Ask jobs cannot run until this is put right: {fault}")
+            sentence = _("Ask jobs cannot run until this is put right: {fault}")
+            plan.notes.append(sentence.format(fault=fault))
 
 
 def tracked(items: Sequence[T], progress: Progress | None) -> Iterator[T]:
@@ -146,4 +149,4 @@ def _definition(job: Job | None) -> object:
 
 
 def _outdated(cause: str) -> Refused:
-    return Refused(f"{cause} after the preview, so nothing was changed. Run the command again.")
+    return Refused(_("{cause}, so nothing was changed. Run the command again.").format(cause=cause))

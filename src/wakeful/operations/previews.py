@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from wakeful.config.settings import Settings
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.options import is_local
 from wakeful.timing import Schedule, check_zone, local_zone, parse_schedule
 from wakeful.timing.days import check_year
@@ -31,7 +32,7 @@ def preview(
 ) -> Preview:
     """`options` are a job's options of time. `start` is an instant to take for the present."""
     if not 1 <= most <= MOST_SLOTS:
-        raise Refused(f"n must be from 1 to {MOST_SLOTS:,}.")
+        raise Refused(_("n must be from 1 to {limit:,}.").format(limit=MOST_SLOTS))
     given = None if is_local(options.get("tz")) else options.get("tz")
     tz = check_zone(given or settings.tz or local_zone())
     now = _instant(start, tz) if start else now
@@ -43,7 +44,8 @@ def preview(
         slots.append(slot)
         slot = schedule.next_after(slot)
     if year := next(filter(None, map(schedule.uncharted_year, slots)), None):
-        notes.append(f"The calendar {schedule.calendar} has no official dates for {year} yet.")
+        sentence = _("The calendar {calendar} has no official dates for {year} yet.")
+        notes.append(sentence.format(calendar=schedule.calendar, year=year))
     return Preview(schedule, now, slots, notes)
 
 
@@ -51,8 +53,7 @@ def _instant(text: str, tz: str) -> datetime:
     try:
         instant = datetime.fromisoformat(text.strip().upper())
     except ValueError:
-        raise Refused(
-            f'from takes an instant such as 2027-03-10 or 2027-03-10T08:00, not "{text[:50]}".'
-        ) from None
+        sentence = _('from takes an instant such as 2027-03-10 or 2027-03-10T08:00, not "{text}".')
+        raise Refused(sentence.format(text=text[:50])) from None
     check_year(instant.year, text)
     return instant if instant.tzinfo else instant.replace(tzinfo=ZoneInfo(tz))

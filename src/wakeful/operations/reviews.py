@@ -11,6 +11,7 @@ from wakeful.core.jobs import Job, Objection
 from wakeful.core.messages import clip
 from wakeful.core.runs import Review, Run
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
@@ -37,12 +38,14 @@ def find_review(
     if revised:
         _revise(site, job)
     if not (pending := site.store.reviews.pending(job)):
-        raise Refused(f"{job.name} has nothing waiting for review. See: {job.command('why')}")
+        sentence = _("{name} has nothing waiting for review. See: {command}")
+        raise Refused(sentence.format(name=job.name, command=job.command("why")))
     for review in pending:
         if version in (None, review.version):
             return review
     current = announcement(job, pending[0], terms_of(site, job, pending[0]))
-    raise Refused(f"Version {version} is not under review.\n\n{current}")
+    sentence = _("Version {version} is not under review.\n\n{current}")
+    raise Refused(sentence.format(version=version, current=current))
 
 
 def terms_of(site: Site, job: JobRef, review: Review | None = None) -> list[str]:
@@ -86,7 +89,7 @@ def rework(
 ) -> Run:
     """Asks for a new plan, or for another attempt at the result."""
     if not reason.strip():
-        raise Refused("Say what should change: the agent gets your reason.")
+        raise Refused(_("Say what should change: the agent gets your reason."))
     return _decide(site, job, "rework", version, reason, by, where)
 
 
@@ -115,7 +118,8 @@ def _decide(
     where: str,
 ) -> Run:
     if reason and len(reason) > MAX_REASON_CHARS:
-        raise Refused(f"A reason may have {MAX_REASON_CHARS:,} characters at most.")
+        sentence = _("A reason may have {limit:,} characters at most.")
+        raise Refused(sentence.format(limit=MAX_REASON_CHARS))
     with site.store.write():
         # Whether or not a node is running, a plan that is too old cannot be approved.
         site.store.decisions.expire(site.clock.now())

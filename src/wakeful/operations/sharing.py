@@ -5,6 +5,7 @@ from pathlib import Path
 
 from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.sharing import Sharing, explained, sharing_among
 from wakeful.store import Store
 
@@ -14,10 +15,8 @@ class Unaccepted(Refused):
 
     def __init__(self, found: Sequence[Sharing]) -> None:
         self.found = found
-        super().__init__(
-            "\n".join(explained(found))
-            + "\nOr accept it, with --yes (accept_sharing in Python, the API and the form)."
-        )
+        advice = _("Or accept it, with --yes (accept_sharing in Python, the API and the form).")
+        super().__init__("\n".join([*explained(found), advice]))
 
 
 def new_sharing(store: Store, jobs: Sequence[Job], old: Sequence[Job] = ()) -> list[Sharing]:

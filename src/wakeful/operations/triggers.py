@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from wakeful.core.jobs import Job, Spec, WebhookSecrets
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.followers import event_after, upstream_of
 from wakeful.site import Site
 from wakeful.timing import After, Idle, Schedule, Webhook
@@ -29,7 +30,7 @@ class Trigger:
     def with_data(self, spec: Spec, given: Mapping[str, Any], old: Spec | None) -> Spec:
         """The spec of a new or edited job, with what this trigger keeps in it."""
         if given.get("signing_secret"):
-            raise Refused('Only a job with the schedule "webhook" takes a signing secret.')
+            raise Refused(_('Only a job with the schedule "webhook" takes a signing secret.'))
         return spec
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from msgspec import Struct
 
 from wakeful.errors import Refused
+from wakeful.language import _, pgettext
 from wakeful.site import Site
 from wakeful.store.ledger import Spending
 
@@ -22,7 +23,7 @@ class Statement(Struct):
 
 def usage_statement(site: Site, days: int = 30) -> Statement:
     if not 1 <= days <= MAX_DAYS:
-        raise Refused(f"Usage covers from 1 to {MAX_DAYS} days.")
+        raise Refused(_("Usage covers from 1 to {max_days} days.").format(max_days=MAX_DAYS))
     ledger, settings, today = site.store.ledger, site.settings, site.today()
     since = (today - timedelta(days=days - 1)).isoformat()
     by_day = spending_by_day(site, since)
@@ -48,7 +49,11 @@ def tokens_text(spent: Spending) -> str:
 def cost_text(spent: Spending) -> str:
     """Writes a cost. One that is not known, or is very small, never reads as nothing."""
     usd = spent.known_usd
-    known = "under $0.01" if 0 < usd < 0.01 else f"${usd:,.2f}"
+    known = _("under $0.01") if 0 < usd < 0.01 else f"${usd:,.2f}"
     if spent.unpriced:
-        return f"{known} and an unknown amount" if usd else "unknown"
+        return (
+            _("{known} and an unknown amount").format(known=known)
+            if usd
+            else pgettext("cost", "unknown")
+        )
     return known

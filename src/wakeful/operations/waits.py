@@ -13,9 +13,11 @@ from wakeful.core.facts import BY_HAND
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.site import Site
+from wakeful.text.states import state_name
 from wakeful.timing import format_instant, format_relative, parse_duration
 
 DEFAULT_WAIT = 60.0
@@ -39,7 +41,7 @@ class Standing(Struct):
 def wait_for_job(site: Site, job: JobRef, timeout: float | str = DEFAULT_WAIT) -> Standing:
     seconds = parse_duration(timeout).total_seconds() if isinstance(timeout, str) else timeout
     if not seconds >= 0:
-        raise Refused("The timeout cannot be below zero.")
+        raise Refused(_("The timeout cannot be below zero."))
     deadline, changed = time.monotonic() + seconds, threading.Event()
     standing = standing_of(site, job, seconds)
     with site.store.db.watch(changed.set):
@@ -71,12 +73,14 @@ def standing_of(
     if run is None:
         return Standing(job, None, False, _why_not_due(site, job, seconds))
     if caller and run.state == "queued" and run.conversation == caller.conversation:
-        note = "It is queued behind this very turn, and starts when this turn ends."
+        note = _("It is queued behind this very turn, and starts when this turn ends.")
         return Standing(job, run, False, note if run.conversation else None)
     if run.state == "queued" and job.state == "paused" and run.cause != BY_HAND:
-        return Standing(job, run, False, f"It is paused: {job.command('resume')}")
-    if run.state == "queued" and (late := _too_late(site, job, run.due, seconds)):
-        return Standing(job, run, False, f"{late.removesuffix('.')}: {run.reason}.")
+        sentence = _("It is paused: {command}")
+        return Standing(job, run, False, sentence.format(command=job.command("resume")))
+    if run.state == "queued" and (when := _too_late(site, job, run.due, seconds)):
+        sentence = _("It is not due until {when}: {reason}.")
+        return Standing(job, run, False, sentence.format(when=when, reason=run.reason))
     return Standing(job, run, False)
 
 
@@ -95,15 +99,19 @@ def _awaited(site: Site, job: Job) -> Run | None:
 
 def _why_not_due(site: Site, job: Job, seconds: float) -> str | None:
     if job.state != "active":
-        return f"It is {job.state}, and has not run."
-    return _too_late(site, job, job.next, seconds)
+        return _("It is {state}, and has not run.").format(state=state_name(job.state))
+    when = _too_late(site, job, job.next, seconds)
+    return when and _("It is not due until {when}.").format(when=when)
 
 
 def _too_late(site: Site, job: Job, due: datetime | None, seconds: float) -> str | None:
+    """The time that it is due, in words, if the wait would end before that."""
     now = site.clock.now()
     if due and due - now > timedelta(seconds=min(max(seconds, 0), 1e10)):
-        when = f"{format_instant(due, job.tz, now=now)}, {format_relative(due, now)}"
-        return f"It is not due until {when}."
+        sentence = _("{time}, {relative}")
+        return sentence.format(
+            time=format_instant(due, job.tz, now=now), relative=format_relative(due, now)
+        )
     return None
 
 

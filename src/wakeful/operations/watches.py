@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Coroutine, Sequence
+from contextvars import copy_context
 from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
 
@@ -144,6 +145,6 @@ def _wait_for(work: Coroutine[Any, Any, T]) -> T:
 
     thread = ThreadPoolExecutor(1)
     try:
-        return thread.submit(asyncio.run, work).result()
+        return thread.submit(copy_context().run, asyncio.run, work).result()
     finally:
         thread.shutdown(wait=False)

@@ -10,6 +10,7 @@ from wakeful.core.jobs import LIVE, Job
 from wakeful.core.messages import Draft
 from wakeful.core.secrets import MASK
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.triggers import new_secret
 from wakeful.operations.webhook_bodies import readable
@@ -37,7 +38,8 @@ def rotate_webhook(site: Site, job: JobRef) -> Job:
     with site.store.write():
         job = find_job(site, job)
         if not job.spec.webhook or job.state not in LIVE:
-            raise Refused(f"{job.name} has no webhook: its schedule is another, or it ended.")
+            sentence = _("{name} has no webhook: its schedule is another, or it ended.")
+            raise Refused(sentence.format(name=job.name))
         job.spec = replace(job.spec, webhook=replace(job.spec.webhook, url=new_secret()))
         site.store.jobs.redefine(job, site.store.jobs.fingerprint(job))
     return job
@@ -58,7 +60,7 @@ def receive_delivery(
         if earlier := site.store.runs.keyed(job, key):
             return Arrival(earlier.id, repeated=True)
         if job.waits_for != "webhook":
-            raise Refused("This job takes no more deliveries.")
+            raise Refused(_("This job takes no more deliveries."))
         id = site.store.firing.trigger(job, key, data, site.clock.now())
         run = site.store.runs.get(id)
         assert run is not None
@@ -73,10 +75,11 @@ def report_flood(site: Site, job: Job) -> None:
     mark, today = f"flood:{job.id}", site.today().isoformat()
     if site.store.mark(mark) == today:
         return  # Without a write, for which the flood would compete with the engine.
-    text = (
-        f"The webhook of {job.name} is getting too many deliveries, and some were refused. "
-        f"If its URL has leaked: {job.command('show', '--rotate')}"
+    sentence = _(
+        "The webhook of {name} is getting too many deliveries, and some were refused. If its URL "
+        "has leaked: {command}"
     )
+    text = sentence.format(name=job.name, command=job.command("show", "--rotate"))
     with site.store.write():
         if site.store.set_mark(mark, today):
             site.store.inbox.post(Draft("alert", text), site.clock.now(), job=job)

@@ -25,7 +25,7 @@ def test_one_turn_prints_only_the_answer_and_fires_nothing():
         done = chat("remind me", piped="line one\nline two", **model.environ)
     assert (done.returncode, done.stdout) == (0, "**Done**, 好了\n")
     assert "Added tea" in done.stderr
-    assert "Nothing is running to fire it" in done.stderr
+    assert "Nothing is running to start it" in done.stderr
     data = '<data from="standard input">\nline one\nline two\n</data>'
     assert model.requests[0].prompt.startswith(f"remind me\n\n{data}")
     assert wake.last_run(due).state == "queued"

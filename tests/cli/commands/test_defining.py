@@ -10,7 +10,7 @@ from wakeful.cli import invoke
 def test_an_unquoted_when_is_added_once_with_a_receipt(cli):
     first = cli("add", "in", "5", "minutes", "--say", "hi")
     assert first.out.startswith("Added hi: once, on ")
-    assert "Nothing is running to fire it" in first.out
+    assert "Nothing is running to start it" in first.out
     assert cli("add", "in 5 minutes", "--say", "hi").out.startswith("An identical job exists")
     assert [job["when"] for job in cli("list", "--json").json] == ["in 5 minutes"]
 
