@@ -10,11 +10,20 @@ from typing import Any, TypeVar
 import msgspec
 
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import N_, _
 
 T = TypeVar("T")
 
 MAX_BYTES = 50 * 1024 * 1024
+
+_COMPLAINTS = {
+    "Expected (?P<wanted>.+), got (?P<given>.+)": N_("expected {wanted}, got {given}"),
+    "Expected (?P<wanted>.+)": N_("expected {wanted}"),
+    "Object contains unknown field (?P<key>.+)": N_("object contains unknown field {key}"),
+    "Object missing required field (?P<key>.+)": N_("object missing required field {key}"),
+    "Invalid enum value (?P<given>.+)": N_("invalid enum value {given}"),
+}
+"""The usual ones of msgspec, which writes only English."""
 
 
 def full_path(given: str | os.PathLike[str], base: Path = Path()) -> Path:
@@ -174,10 +183,18 @@ def convert(values: Any, kind: type[T], place: str) -> T:
         problem, _at, key = str(error).partition(" - at `$.")
         problem = re.sub(r" \| null|`", "", problem)
         where = f"{key.rstrip('`')}: " if key else ""
-        raise Refused(f"{place}: {where}{problem[0].lower()}{problem[1:]}.") from None
+        sentence = _("{place}: {problem}.")
+        raise Refused(sentence.format(place=place, problem=where + _complaint(problem))) from None
     except UnicodeEncodeError:
         sentence = _("{place}: a value holds bytes that are not text.")
         raise Refused(sentence.format(place=place)) from None
+
+
+def _complaint(problem: str) -> str:
+    for pattern, sentence in _COMPLAINTS.items():
+        if found := re.fullmatch(pattern, problem):
+            return _(sentence).format(**found.groupdict())
+    return problem[0].lower() + problem[1:]
 
 
 def suggest(word: str, known: Collection[str]) -> str:
