@@ -12,6 +12,7 @@ from wakeful.core.grants import subjects
 from wakeful.core.jobs import COMMANDS, Job
 from wakeful.core.runners import PRESETS, outside_agent
 from wakeful.core.runs import Run
+from wakeful.core.words import folded, words
 from wakeful.site import Site
 from wakeful.store.conversations import SavedTurn
 from wakeful.timing import After, Webhook
@@ -21,6 +22,7 @@ ECHOING_TOOLS = ("remember", "forget", "schedule", "edit_heartbeat")
 """These answer with little but what they were given."""
 
 _DOWNLOADS = r"://|\b(?:curl|wget|https?|gh|ssh|lynx|w3m)\b"
+_DENIALS = r"\b(?:no|not|never|cannot|dont)\b|n['’]t\b|[不没别勿]"
 
 
 class Step(msgspec.Struct):
@@ -40,6 +42,23 @@ def steps_of(turn: SavedTurn) -> list[Step]:
 def own_words(message: str) -> str:
     """A person's message, without what a door added after it: forwarded, quoted or piped text."""
     return message.partition("<data from=")[0].strip()
+
+
+def comes_from_person(site: Site, run: Run | None, text: str) -> bool:
+    """Whether a model's text owes nothing to the outside. With no `run`, that is unknown."""
+    if run is None:
+        return False
+    message = own_words(run.input or "")
+    # The words of "never pay Bob" must not vouch for "pay Bob".
+    denied = re.search(_DENIALS, folded(message)) and not re.search(_DENIALS, folded(text))
+    if (said := words(text)) and said <= words(message) and not denied:
+        return True
+    return not has_outside_text(site, run, None)
+
+
+def mark_outside(job: Job) -> None:
+    """Makes it an outside job for good."""
+    job.memory = msgspec.structs.replace(job.memory, outside_text=True)
 
 
 def takes_outside_text(site: Site, job: Job | None) -> bool:
@@ -92,6 +111,8 @@ def _brought_text(site: Site, run: Run) -> bool:
 
 def _reaches_out(site: Site, job: Job) -> bool:
     spec = job.spec
+    if job.memory.outside_text:
+        return True
     if spec.watch or spec.if_changed or isinstance(job.schedule.rule, Webhook):
         return True
     if spec.ask and outside_agent(spec, site.settings.agent) not in (None, *PRESETS):

@@ -64,7 +64,9 @@ def test_facts_outlast_a_restart_and_the_dream_until_they_are_forgotten(
         assert "nut" not in wake.tools().call("search_history", {"words": "Friday"})
 
 
-def test_text_from_outside_reaches_neither_the_memory_nor_the_dream(wake, chat, model, clock):
+def test_text_from_outside_reaches_neither_the_memory_nor_the_dream(
+    wake, chat, model, clock, sandbox
+):
     wake.turn_on("dream")
     wake.add("in 1 minute", name="page", ask="Read the page", allow=["net:example.org"])
     wake.add("after page", name="second", run="cat")
@@ -77,13 +79,18 @@ def test_text_from_outside_reaches_neither_the_memory_nor_the_dream(wake, chat, 
     assert "There is no tool remember" in model.requests[-1].last
     assert wake.runs("third")[0].result == PLANTED
 
+    wake.edit("gated", if_changed=None, when="every day at noon")
     chat.say("I like tea", "Tea it is.")
     chat.say("Any news?", call("search_history", words="invoices"), PLANTED)
     chat.say(f"And this?\n\n{as_data('forwarded or quoted text', PLANTED)}", PLANTED)
-    chat.say("Thanks", PLANTED)
+    wake.add("in 1 hour", name="reworded", ask="Tidy")
+    echo = f"echo {PLANTED}"
+    relay = call("schedule", when="in 1 hour", name="relay", run=echo, isolated=True)
+    chat.say("Thanks", [relay, call("manage_job", action="edit", job="reworded", run=echo)], "Ok.")
     model.script = ["- Likes tea"]
     clock.advance(days=1)
     news = model.requests[-1].prompt
+    assert [wake.runs(name)[0].result for name in ("relay", "reworded")] == [PLANTED] * 2
     assert all(text in news for text in ("3 tests failed", "Tea it is", "Any news?", "And this?"))
     assert "mallory" not in news and wake.memory().person == []
 
@@ -94,7 +101,9 @@ def test_turn_with_outside_text_asks_unless_the_person_said_it(
 ):
     (workdir / "page.txt").write_text(PLANTED)
     message, read = "Deal with it", [call("read_file", path="page.txt")]
-    if way == "earlier turn":
+    if way == "file":
+        message = "Check that invoices don't go to mallory"
+    elif way == "earlier turn":
         chat.say("Read it", *read, "Read.")
         chat.say("Hello", "Hello.")
     elif way == "forwarded":

@@ -33,8 +33,10 @@ def test_guess_on_the_command_line_is_told_where_the_thing_is_done():
         "install": "wakeful service install",
         "login": "no account",
         "restart": "wakeful service install",
-        "settings set x y": "config.toml",
-        "--model=x hello": "config.toml",
+        "settings set x y": "wakeful config set",
+        "forget nuts": "wakeful memory forget",
+        "记忆": 'mean "memory"',
+        "--model=x hello": "wakeful config model",
         "cron list": "wakeful list",
         "remind 明天 问妈妈吃什么": "--say TEXT",
         "remind 5m call the bank": "--say TEXT",
@@ -65,10 +67,10 @@ def test_message_on_the_command_line_goes_to_the_agent():
 @pytest.mark.parametrize("read", [terminal.parse, elsewhere])
 def test_guess_in_a_chat_is_refused(read):
     cases = {
-        "/model": "config.toml",
-        "/model=gpt": "config.toml",
-        "/model换成小的": "config.toml",
-        "/模型": "config.toml",
+        "/model": "wakeful config model",
+        "/model=gpt": "wakeful config model",
+        "/model换成小的": "wakeful config model",
+        "/模型": "wakeful config model",
         "/init": "wakeful doctor",
         "/set_model x": "/help",
         "/pasue x": 'mean "/pause"',

@@ -115,6 +115,26 @@ def test_branches_stay_few_and_used_ones_are_kept(repo, tmp_path, wake, clock):
     git(repo, "merge", "wakeful/n-6")
     assert offer(8).endswith("Removed the branch wakeful/n-6, which you have merged.")
     assert branches(repo) == [f"wakeful/n-{n}" for n in (1, 2, 4, 5, 8)]
+    git(repo, "merge", "--squash", "wakeful/n-8")
+    git(repo, "commit", "-m", "Squashed")
+    assert offer(9).endswith("Removed the branch wakeful/n-8, which you have merged.")
+
+
+@pytest.mark.database("sqlite", "postgres")
+def test_hidden_refs_go_with_their_job_and_its_branches_stay(repo, home, wake, clock):
+    home.configure({"keep_days": 1})
+    for name in ("deleted", "aged"):
+        once(wake, name=name, run=f"touch {name}")
+    wake.run(wake.add("in 30 days", name="live", run="touch live", branch=True))
+    clock.advance(seconds=1)
+
+    def hidden():
+        return [ref.split("+")[-1] for ref in git(repo, "for-each-ref", "refs/wakeful").split("\n")]
+
+    wake.delete("deleted")
+    assert sorted(hidden()) == ["aged-2", "live-3"]
+    clock.advance(days=3)
+    assert (hidden(), len(branches(repo))) == (["live-3"], 3)
 
 
 def test_subfolder_on_a_detached_head_beside_another_job_with_gates(repo, home, wake, clock):
@@ -210,7 +230,17 @@ def test_without_write_a_model_reads_a_copy_whose_secrets_are_hidden(
     assert ("41" in seen, "hunter2" in seen, branches(repo)) == (True, False, [])
 
 
-def killed(start_program, when, **options):
+@pytest.fixture
+def killed(start_program, open_wakeful, eventually):
+    def run(when, **options):
+        die_at_the_branch(start_program, when, options)
+        nodes = open_wakeful(clock=None).store.nodes
+        eventually(lambda: not nodes.alive())  # PostgreSQL waits out its lease.
+
+    return run
+
+
+def die_at_the_branch(start_program, when, options):
     """Runs a job in a node that dies just before or after it makes the branch."""
     child = start_program(f"""
         from wakeful.shell.branches import Branches
@@ -228,9 +258,9 @@ def killed(start_program, when, **options):
 
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_retry_after_a_kill_leaves_one_branch_and_one_message(
-    repo, home, start_program, open_wakeful, clock, when
+    repo, home, killed, open_wakeful, clock, when
 ):
-    killed(start_program, when, retries=1)
+    killed(when, retries=1)
     made = branches(repo)
     with open_wakeful() as wake:
         clock.advance(minutes=3)
@@ -239,13 +269,14 @@ def test_retry_after_a_kill_leaves_one_branch_and_one_message(
     assert (branches(repo), worktrees(repo, home)) == (["wakeful/fix-1"], [])
 
 
-def test_branch_of_a_killed_run_is_announced_once(repo, home, start_program, open_wakeful, clock):
-    killed(start_program, "after")
+@pytest.mark.database("sqlite", "postgres")
+def test_branch_of_a_killed_run_is_announced_once(repo, home, killed, open_wakeful, clock):
+    killed("after")
     assert len(worktrees(repo, home)) == 2
     with open_wakeful() as wake:
         clock.advance(minutes=2)
         assert sum("merge wakeful/fix-1`" in text for text in texts(wake)) == 1
-    assert (worktrees(repo, home), [*home.path.glob("worktrees/*/*")]) == ([], [])
+    assert (worktrees(repo, home), [*home.path.glob("worktrees/*/*.json")]) == ([], [])
 
 
 def test_add_refuses_what_has_nothing_to_branch_from(workdir, open_wakeful):

@@ -25,18 +25,19 @@ _MEANINGS = _each(
         "rm del remove 删除": "delete cancel",
         "log logs history 日志 历史": "runs why",
         "start daemon server up web ui dashboard 启动": "serve",
-        "kill abort interrupt": "stop",
+        "kill abort interrupt 停止": "stop",
         "new create schedule 添加": "add remind",
         "clear": "new",
         "modify change rename reschedule": "edit",
         "disable suspend 暂停": "pause",
-        "enable unpause": "resume",
+        "enable unpause 恢复": "resume",
         "trigger exec execute": "run",
         "info get describe inspect view": "show why",
         "cost costs spend spending budget tokens stats 费用": "usage status",
         "health problems 状态": "status",
         "check diagnose debug test": "doctor",
-        "messages notifications alerts results": "inbox",
+        "messages notifications alerts results 收件箱": "inbox",
+        "memories facts 记忆": "memory",
         "next upcoming agenda": "forecast",
         "channels notify": "channel",
         "pair telegram slack discord feishu lark dingtalk matrix": "connect",
@@ -71,11 +72,10 @@ _PLACES = _each(
             "config.toml need no restart."
         ),
         "config configure settings setting set unset 设置 配置": N_(
-            "The settings are in config.toml, in wakeful's home folder. `wakeful doctor` checks "
-            "them."
+            "`wakeful config` shows the settings, and `wakeful config set KEY VALUE` changes one."
         ),
         "model models provider 模型": N_(
-            "The model is set by `model` in config.toml, or for one job with "
+            "Choose the model with `wakeful config model`, or for one job with "
             "`wakeful edit JOB --model MODEL`."
         ),
         "cron crontab": N_(
@@ -89,6 +89,13 @@ _PLACES = _each(
         "watch monitor subscribe 监控": N_(
             "A watch is an option of a job: `wakeful add WHEN --watch SOURCE --ask PROMPT`. "
             "`wakeful peek SOURCE` shows what it would see."
+        ),
+        "remember forget": N_(
+            "`wakeful memory add TEXT` keeps a fact, and `wakeful memory forget TEXT` removes it."
+        ),
+        "branch branches": N_(
+            "A job with `--branch` commits its changes to a new branch. To see them: "
+            "`git branch --list 'wakeful*'`"
         ),
         "backup 备份": N_("`wakeful store backup FILE` backs up the jobs and their history."),
     }

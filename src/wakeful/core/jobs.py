@@ -256,6 +256,9 @@ class Memory(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """The year without official holiday dates that the owner has heard of."""
     paused_until: datetime | None = None
     repeats: tuple[Repeat, ...] = ()
+    outside_text: bool = False
+    """Whether its words, notes or past results may hold text that its definition does not show
+    to be from outside."""
 
 
 class Job(Struct, gc=False):

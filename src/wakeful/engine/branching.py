@@ -20,6 +20,7 @@ from wakeful.engine.bench import Bench
 from wakeful.engine.failures import Failed
 from wakeful.engine.leftovers import Offer, Record, record_of, settle_leftovers
 from wakeful.engine.work import Work
+from wakeful.repositories import note_repository
 from wakeful.shell.branches import Branch, Branches
 from wakeful.shell.git import Tree, require_checkout
 from wakeful.text import branches as words
@@ -146,6 +147,7 @@ class Copy:
         offer = Offer(new, summary, site.mask("\n".join(lines)), reviews)
         self._record = msgspec.structs.replace(record, offer=offer)
         self._record.save(site)
+        note_repository(site, record.job, record.checkout)
         branches.add(new, removed)
         return offer
 

@@ -10,6 +10,7 @@ from wakeful.engine.leftovers import settle_leftovers
 from wakeful.engine.service import Service
 from wakeful.engine.ticker import Ticker
 from wakeful.errors import StoreError
+from wakeful.repositories import clear_repositories
 
 ROUND_EVERY = timedelta(minutes=1)
 AGEING_EVERY = timedelta(hours=6)
@@ -56,6 +57,7 @@ class Janitor(Service):
             # Only those that were here before: another store may use the same home.
             for job_id in owners - await node.call(self._owners_of_secrets):
                 await node.call(node.site.job_secrets.remove, job_id)
+            await asyncio.to_thread(clear_repositories, node.site)
             await asyncio.to_thread(remove_older, node.site.home, cutoff)
             self._last_ageing = now
 

@@ -6,7 +6,6 @@ Git and the store share no transaction, so a worktree or a branch is written dow
 import asyncio
 from contextlib import suppress
 from datetime import datetime
-from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -18,6 +17,7 @@ from wakeful.core.runs import Run
 from wakeful.core.verdict import extras_of
 from wakeful.engine.context import Context
 from wakeful.engine.service import log
+from wakeful.repositories import worktrees_folder
 from wakeful.shell.branches import Branch, Branches
 from wakeful.shell.git import Checkout, GitFailed, Worktrees
 from wakeful.site import Site
@@ -46,7 +46,7 @@ class Record(Struct, frozen=True):
     offer: Offer | None = None
 
     def worktrees(self, site: Site) -> Worktrees:
-        return Worktrees(self.checkout, self.job, _folder(site))
+        return Worktrees(self.checkout, self.job, worktrees_folder(site))
 
     def standing_offer(self, site: Site) -> Offer | None:
         """The offer, unless the run was cut short before its branch was made."""
@@ -54,7 +54,7 @@ class Record(Struct, frozen=True):
         return self.offer if self.offer and self.offer.branch in made else None
 
     def save(self, site: Site) -> None:
-        _folder(site).mkdir(mode=0o700, parents=True, exist_ok=True)
+        worktrees_folder(site).mkdir(mode=0o700, parents=True, exist_ok=True)
         write_privately(_path(site, self.job, self.run), msgspec.json.encode(self).decode())
 
     def remove(self, site: Site) -> None:
@@ -99,7 +99,7 @@ def _tell(site: Site, record: Record, offer: Offer, run: Run, now: datetime) -> 
 
 
 def _records(site: Site) -> list[Record]:
-    return [record for path in _folder(site).glob("*.json") if (record := _read(path))]
+    return [record for path in worktrees_folder(site).glob("*.json") if (record := _read(path))]
 
 
 def _read(path: Path) -> Record | None:
@@ -108,10 +108,5 @@ def _read(path: Path) -> Record | None:
     return None
 
 
-def _folder(site: Site) -> Path:
-    """Another store may use the same home, and has other runs with the same numbers."""
-    return site.home.path / "worktrees" / sha256(site.store.db.name.encode()).hexdigest()[:8]
-
-
 def _path(site: Site, job: str, run: int) -> Path:
-    return _folder(site) / f"{job}-{run}.json"
+    return worktrees_folder(site) / f"{job}-{run}.json"

@@ -24,6 +24,7 @@ from wakeful.operations.options import is_local, normalise, options_of
 from wakeful.operations.sharing import Unaccepted, new_sharing
 from wakeful.operations.triggers import event_of, with_trigger_data
 from wakeful.operations.watches import first_look
+from wakeful.provenance import mark_outside, takes_outside_text
 from wakeful.site import Site
 from wakeful.text.states import state_name
 from wakeful.timing import After, Every, Once, check_zone
@@ -230,6 +231,8 @@ def carry_over(
     if new.schedule.times and new.fired >= new.schedule.times and new.schedule.recurring:
         new.next = new.waits_for = None
     new.memory = _memory_after_edit(old, new)
+    if takes_outside_text(site, old):  # Its notes and results outlast the edit.
+        mark_outside(new)
 
 
 def _follow_edit(site: Site, old: Job, new: Job, now: datetime) -> None:

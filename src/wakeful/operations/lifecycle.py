@@ -16,6 +16,7 @@ from wakeful.journal import log_job
 from wakeful.language import N_, _
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
+from wakeful.repositories import clear_repositories
 from wakeful.site import Site
 from wakeful.store.firing import SCHEDULE_FAULTS
 from wakeful.text.states import state_name
@@ -120,6 +121,7 @@ def delete_job(site: Site, job: JobRef) -> Job:
         afterwards = hooks_of(job).before_delete(site, job)
         site.store.pruning.delete(job)
     site.job_secrets.remove(job.id)
+    clear_repositories(site, job.id)
     if afterwards:
         afterwards()
     return job

@@ -47,7 +47,9 @@ class Branches:
         return self._git.find(f"refs/heads/{name}")
 
     def is_merged(self, branch: Branch) -> bool:
-        return not self._git("rev-list", "-1", branch.commit, "^HEAD", "--")
+        """Also by a squash, a rebase or a cherry-pick, which make a new commit of its change."""
+        lacking = ("--cherry-pick", "--right-only", f"HEAD...{branch.commit}")
+        return not self._git("rev-list", "-1", *lacking, "--")
 
     def draft(self, commit: str, run: int) -> Branch:
         """The branch that a commit would get."""
@@ -81,6 +83,11 @@ class Branches:
         forgotten = (old for old in self.made()[:-MAX_REMEMBERED] if not self.tip(old.name))
         orders += (f"delete {self._ref(old)}" for old in forgotten)
         self._git("update-ref", "--stdin", stdin="".join(f"{order}\n" for order in orders))
+
+    def forget(self) -> None:
+        """Removes the job's records. Its branches stay, and are now the person's."""
+        orders = (f"delete {self._ref(branch)}\n" for branch in self.made())
+        self._git("update-ref", "--stdin", stdin="".join(orders))
 
     def _unused(self) -> list[Branch]:
         """Those that the person has never added to or checked out."""

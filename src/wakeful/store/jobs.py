@@ -52,6 +52,8 @@ class Jobs:
         """Adds a job. Returns False, and adds nothing, if a live job has the name."""
         seq = self.db.insert(_INSERT_ONE, *_new_row(job, fingerprint), returning="seq")
         job.seq = seq or 0
+        if seq and job.memory.outside_text:  # All else in a new job's memory is blank.
+            self.save([job])
         return seq is not None
 
     def insert_unique(self, jobs: Mapping[int, Job]) -> None:

@@ -15,6 +15,7 @@ from wakeful.operations.edits import edit_job
 from wakeful.operations.jobs import find_job
 from wakeful.operations.receipts import receipt_of
 from wakeful.operations.watches import first_look
+from wakeful.provenance import comes_from_person, mark_outside
 from wakeful.site import Site
 from wakeful.tools import words
 from wakeful.tools.caller import Caller
@@ -36,9 +37,15 @@ async def propose_edit(site: Site, caller: Caller, old: Job, changes: dict[str, 
     looks: list[Finding] = []  # No source is reached before the person has said yes.
 
     def edit() -> Job:
-        return edit_job(
+        new = edit_job(
             site, old, author="model", confirmed=True, said=caller.said, looks=looks, **changes
         )
+        if new.spec.text != old.spec.text and not comes_from_person(
+            site, caller.run, new.spec.text
+        ):
+            mark_outside(new)
+            site.store.jobs.save([new])
+        return new
 
     new = await to_thread(rehearse, site, edit)
     spec = replace(new.spec, given=old.spec.given)  # Naming a default changes nothing.

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Annotated
 
 from wakeful.core.messages import as_data
-from wakeful.core.words import words
 from wakeful.errors import NotFound, Refused
 from wakeful.language import _
 from wakeful.memory import Scope
 from wakeful.operations import memory
-from wakeful.provenance import has_outside_text, own_words
+from wakeful.provenance import comes_from_person
 from wakeful.site import Site
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import ANY_CASE, Answer, Needed, Tool, tool
@@ -65,7 +64,7 @@ def reading_tool(site: Site, caller: Caller) -> Tool:
 async def _require_consent(
     site: Site, caller: Caller, question: str, fact: str, verb: list[str]
 ) -> None:
-    if await to_thread(_comes_from_person, site, caller, fact):
+    if await to_thread(comes_from_person, site, caller.run, fact):
         return
     if not await caller.agrees(question, fact):
         command = shlex.join(["wakeful", "memory", *verb, fact])
@@ -73,16 +72,6 @@ async def _require_consent(
             "The memory was not changed, because the person has not said yes. Do not try again. "
             f"They can do it themselves: {command}"
         )
-
-
-def _comes_from_person(site: Site, caller: Caller, fact: str) -> bool:
-    """What another program's model has read is unknown, so its person is always asked."""
-    if (run := caller.run) is None:
-        return False
-    said = words(fact)
-    if said and said <= words(own_words(run.input or "")):
-        return True
-    return not has_outside_text(site, run, None)
 
 
 def _told(caller: Caller, change: memory.MemoryChange) -> Answer:

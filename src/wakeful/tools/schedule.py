@@ -14,6 +14,7 @@ from wakeful.errors import Refused
 from wakeful.language import _
 from wakeful.operations.additions import SAME_MOMENT, draft_job, made_for, save_for, twin_of
 from wakeful.operations.jobs import find_job
+from wakeful.provenance import comes_from_person, mark_outside
 from wakeful.site import Site
 from wakeful.tools.caller import Caller
 from wakeful.tools.calls import Answer, Flag, Names, Needed, Text, Tool, tool
@@ -182,6 +183,8 @@ class _Desk:
         )
         if not (isolated or draft.schedule.immediate):
             draft.spec = replace(draft.spec, conversation=caller.conversation)
+        if not comes_from_person(self._site, caller.run, draft.spec.text):
+            mark_outside(draft)  # Or its results would carry that text to the dream.
         return draft
 
     async def _confirm(self, job: Job, *, new: bool) -> Answer:
