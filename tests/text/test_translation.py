@@ -128,11 +128,8 @@ def test_why_groups_by_cause_though_the_sentences_are_alike(wake, clock, workdir
     scramble()
     clock.advance(hours=2)
     assert [run.reason for run in wake.runs(job)] == [SCRAMBLED] * 5 + [None]
-    assert [line.partition("skipped")[2] for line in wake.why(job).past] == [
-        "",
-        f", {SCRAMBLED} (2 times).",
-        f", {SCRAMBLED} (3 times).",
-    ]
+    spans = [sorted(re.findall(r"\d\d:00", line)) for line in wake.why(job).past]
+    assert spans == [["09:00"], ["10:00", "11:00"], ["12:00", "14:00"]]
 
 
 def test_proactive_tries_again_only_after_a_busy_agent(open_wakeful, clock, workdir, worded):

@@ -23,6 +23,7 @@ _HEADINGS = {
     "Added": N_("Added {title}"),
     "Already added": N_("Already added {title}"),
     "Changed": N_("Changed {title}"),
+    "Unchanged": N_("Unchanged {title}"),
     "Kept": N_("Kept {title}"),
     "Turned on": N_("Turned on {title}"),
     "Job": N_("Job {title}"),
