@@ -108,7 +108,10 @@ def _placeholders(text):
 
 def _literals(text):
     return set(
-        re.findall(r"--[a-z][a-z-]*[a-z]|(?<=[`:] )wakeful [a-z]+$|(?<=`)wakeful [a-z]+", text)
+        re.findall(
+            r"--[a-z][a-z-]*[a-z]|(?<=[`:] )wakeful [a-z]+$|(?<=`)wakeful [a-z]+",
+            text.replace("：", ": "),
+        )
     )
 
 

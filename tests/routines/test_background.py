@@ -130,7 +130,7 @@ def test_crash_is_reported_once_and_the_command_not_repeated(open_chat, workdir,
         with open_chat() as wake:
             clock.settle()
     (turn,) = heard
-    assert "It was interrupted: its node died" in turn.message
+    assert "It was interrupted: wakeful stopped unexpectedly" in turn.message
     assert ((workdir / "starts").read_text(), deliveries(wake)) == ("once\n", 0)
 
 
