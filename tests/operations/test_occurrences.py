@@ -67,7 +67,7 @@ def test_standup_is_skipped_moved_and_paused_across_a_restart_and_a_clock_change
     assert [run.reason for run in reversed(wake.runs()) if run.state == "skipped"] == [
         "you had it skipped",
         "you had it skipped",
-        "2 slots fell while it was paused",
+        "2 runs fell while it was paused",
     ]
 
 

@@ -111,7 +111,8 @@ def redefine_job(
         for follower in renamed_followers(site, new):
             site.store.jobs.redefine(follower, fingerprint(follower))
     _follow_edit(site, old, new, now)
-    if new.schedule is not old.schedule and new.schedule.immediate and new.state == "active":
+    due = new.next and new.state == "active"  # A new zone alone does not run it again.
+    if due and new.schedule is not old.schedule and new.schedule.immediate:
         site.store.firing.fire([new], now)
     if not new.memory.repeats:  # Those of a paused job have no time, but are still to come.
         site.store.jobs.retire([new.seq])
@@ -187,7 +188,9 @@ def _edited(
 def _in_zone(job: Job, tz: str, now: datetime) -> Job:
     """A copy whose times keep their dates and their times of day."""
     job = replace(job)
-    if zone_to_show(job.tz).key != job.tz:  # Its zone has gone, and this edit is the cure.
+    if (
+        zone_to_show(job.schedule.tz).key != job.schedule.tz
+    ):  # Its zone has gone, and this edit is the cure.
         job.schedule = replace(job.schedule, tz=tz)
     elif tz != job.tz:
         move_to_zone(job, tz, now)
