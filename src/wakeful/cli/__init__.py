@@ -9,14 +9,14 @@ from contextlib import closing
 from io import StringIO, TextIOWrapper
 from typing import TYPE_CHECKING
 
-from wakeful.cli.command import FAILED, INTERRUPTED, OK, PIPE_CLOSED, REFUSED, Ask, Call
+from wakeful.cli.command import FAILED, INTERRUPTED, OK, PIPE_CLOSED, REFUSED, YES_WORDS, Ask, Call
 from wakeful.cli.commands import load
 from wakeful.cli.output import say, say_json, warn
 from wakeful.cli.routing import HELP, VERSION, overview, route
 from wakeful.config.settings import Home
 from wakeful.core.commands import SHELL, SLASH, commands_as
 from wakeful.errors import Refused, WakefulError
-from wakeful.language import set_default
+from wakeful.language import _, set_default
 from wakeful.shell.environment import IN_SANDBOX
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _perform(call: Call, argv: Sequence[str]) -> int:
         warn(str(error))
         problem, status = str(error), REFUSED if isinstance(error, Refused) else FAILED
     except KeyboardInterrupt:
-        problem, status = "Interrupted.", INTERRUPTED
+        problem, status = _("Interrupted."), INTERRUPTED
     if as_json and not call.answered:
         say_json({"error": problem})
     return status
@@ -107,5 +107,5 @@ def _say_version(as_json: bool) -> None:
 
 
 def _ask_at_terminal(question: str) -> bool:
-    warn(f"{question} [y/N] ", end="")
-    return sys.stdin.readline().strip().lower() in ("y", "yes", "是", "好")
+    warn(_("{question} [y/N] ").format(question=question), end="")
+    return sys.stdin.readline().strip().lower() in YES_WORDS

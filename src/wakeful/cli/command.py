@@ -1,12 +1,14 @@
 """What a command is made of: its arguments, its help, and the call that it is given."""
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from wakeful.cli.argparse_words import Formatter, Parser, heading
 from wakeful.cli.output import say, say_json, terminal_width, warn, wrapped
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import N_, _, pgettext
 
 if TYPE_CHECKING:
     from wakeful.api import Wakeful
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 OK, FAILED, REFUSED, TIMED_OUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 124, 130, 141
 
 Ask = Callable[[str], bool]
+YES_WORDS = ("y", "yes", "是", "是的", "好", "好的")
 
 
 class Declined(WakefulError):
@@ -63,31 +66,35 @@ class Call:
         if self.args.yes:
             return
         if self.ask is None:
-            raise Refused("This asks first, and there is no terminal to ask in. Add --yes.")
+            raise Refused(_("This asks first, and there is no terminal to ask in. Add --yes."))
         if not self.ask(question):
-            raise Declined("Nothing was changed.")
+            raise Declined(_("Nothing was changed."))
+
+
+Help = str | Callable[[], str]
+"""Words marked with `N_`, or what makes them once the language is known."""
 
 
 class Argument(NamedTuple):
     flags: tuple[str, ...]
-    help: str
+    help: Help
     group: str | None
     settings: dict[str, Any]
 
 
-def argument(*flags: str, help: str, group: str | None = None, **settings: Any) -> Argument:
+def argument(*flags: str, help: Help, group: str | None = None, **settings: Any) -> Argument:
     """Takes what argparse's `add_argument` does, and the heading to stand under in the help."""
     return Argument(flags, help, group, settings)
 
 
-def switch(*flags: str, help: str) -> Argument:
+def switch(*flags: str, help: Help) -> Argument:
     return argument(*flags, help=help, action="store_true")
 
 
-JOB = argument("job", metavar="JOB", help="a job's name, its id, or the start of its id")
+JOB = argument("job", metavar="JOB", help=N_("a job's name, its id, or the start of its id"))
 ANY_JOB = JOB._replace(settings=JOB.settings | {"nargs": "?"})
-YES = switch("-y", "--yes", help="do not ask first")
-JSON = switch("--json", help="print one JSON value")
+YES = switch("-y", "--yes", help=N_("do not ask first"))
+JSON = switch("--json", help=N_("print one JSON value"))
 
 Action = Callable[[Call], int | None]
 
@@ -102,18 +109,20 @@ class Command(NamedTuple):
     def parser(self, name: str, summary: str) -> ArgumentParser:
         width = terminal_width() or 80
         details = " ".join((self.action.__doc__ or "").split())
-        parser = _Parser(
+        stop = pgettext("end of a sentence", ".")
+        parser = Parser(
             prog=f"wakeful {name}",
             usage=self.usage and f"%(prog)s {self.usage}",
-            description=wrapped(f"{summary}.\n\n{details}", width),
-            epilog="\n  wakeful ".join(["examples:", *self.examples]),
-            formatter_class=partial(RawDescriptionHelpFormatter, max_help_position=28, width=width),
+            description=wrapped(f"{_(summary)}{stop}\n\n{details and _(details)}", width),
+            epilog="\n  wakeful ".join([heading(_("examples")), *self.examples]),
+            formatter_class=partial(Formatter, max_help_position=28, width=width),
             allow_abbrev=False,
         )
-        headings = dict.fromkeys(each.group for each in self.arguments if each.group)
-        groups = {heading: parser.add_argument_group(heading) for heading in headings}
+        titles = dict.fromkeys(each.group for each in self.arguments if each.group)
+        groups = {title: parser.add_argument_group(_(title)) for title in titles}
         for flags, help, group, settings in (*self.arguments, JSON):
-            (groups[group] if group else parser).add_argument(*flags, help=help, **settings)
+            text = help() if callable(help) else help and _(help)
+            (groups[group] if group else parser).add_argument(*flags, help=text, **settings)
         return parser
 
 
@@ -122,8 +131,3 @@ def command(
 ) -> Callable[[Action], Command]:
     """Makes a command of a function. Its docstring goes into the help."""
     return lambda action: Command(action, arguments, examples, usage)
-
-
-class _Parser(ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise Refused(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")

@@ -8,10 +8,11 @@ from wakeful.core.facts import BY_HAND
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.core.runs import Review, Run
+from wakeful.language import _, ngettext, pgettext
 from wakeful.text.files import with_files
+from wakeful.text.states import state_name
 from wakeful.text.terms import announcement
 from wakeful.timing import format_duration, format_instant, format_relative
-from wakeful.timing.display import counted
 
 if TYPE_CHECKING:
     from wakeful.api import Wakeful
@@ -19,32 +20,60 @@ if TYPE_CHECKING:
 
 
 def moment(instant: datetime, tz: str, now: datetime) -> str:
-    return f"{format_instant(instant, tz, now=now)}, {format_relative(instant, now)}"
+    return _("{instant}, {relative}").format(
+        instant=format_instant(instant, tz, now=now), relative=format_relative(instant, now)
+    )
 
 
 def state_of(run: Run) -> str:
+    state = state_name(run.state)
     if run.count > 1:
-        return f"{run.state} ({run.count:,} slots)"
+        return _("{state} ({count:,} times)").format(state=state, count=run.count)
     planning = run.phase == "plan" and run.state in ("queued", "running", "review")
-    return f"{run.state} (plan)" if planning else run.state
+    return _("{state} (plan)").format(state=state) if planning else state
+
+
+def kind_of(message: Message) -> str:
+    return {
+        "result": pgettext("label", "result"),
+        "notice": pgettext("label", "notice"),
+        "alert": pgettext("label", "alert"),
+        "review": state_name("review"),
+    }[message.kind]
+
+
+def waiting_review(name: str, review: Review, command: str) -> str:
+    if review.phase == "plan":
+        return _("{name} has a plan for you: {command}").format(name=name, command=command)
+    return _("{name} has a result for you: {command}").format(name=name, command=command)
+
+
+def about(name: str, text: str) -> str:
+    return _("{name}: {text}").format(name=name, text=text)
 
 
 def took(run: Run) -> str:
     if not (run.started and run.finished):
         return ""
     span = run.finished - run.started
-    return "<1 second" if span < timedelta(seconds=1) else format_duration(span)
+    return _("<1 second") if span < timedelta(seconds=1) else format_duration(span)
 
 
 def headline(run: Run) -> str:
     """Sums up a run, such as "backup: done (run 12, 3 seconds)"."""
-    facts = [f"run {run.id}", took(run)]
+    facts = [_("run {id}").format(id=run.id), took(run)]
     if run.attempt > 1:
-        facts.append(f"attempt {run.attempt}")
+        facts.append(_("attempt {number}").format(number=run.attempt))
     if run.tokens:
-        facts.append(counted(run.tokens, "token"))
-    reason = f": {run.reason}" if run.reason and run.cause != BY_HAND else ""
-    return f"{run.name}: {state_of(run)} ({', '.join(filter(None, facts))}){reason}"
+        facts.append(
+            ngettext("{count} token", "{count} tokens", run.tokens).format(count=run.tokens)
+        )
+    line = _("{name}: {state} ({facts})").format(
+        name=run.name,
+        state=state_of(run),
+        facts=pgettext("clauses", ", ").join(filter(None, facts)),
+    )
+    return about(line, run.reason) if run.reason and run.cause != BY_HAND else line
 
 
 def review_text(wake: "Wakeful", job: Job, review: Review) -> str:
@@ -60,6 +89,10 @@ def message_body(message: Message) -> str:
 def progress_text(progress: "Progress") -> str:
     from wakeful.routines.mission.wording import story_row, summary
 
-    heads = ("STORY", "STATE", "ATTEMPTS", "TOKENS", "COST", "TITLE")
+    heads = (_("STORY"), _("STATE"), _("ATTEMPTS"), _("TOKENS"), _("COST"), _("TITLE"))
     rows = [story_row(each) for each in progress.stories.values()]
     return f"{table(heads, rows)}\n{summary(progress)}" if rows else summary(progress)
+
+
+def jobs_counted(count: int) -> str:
+    return ngettext("{count} job", "{count} jobs", count).format(count=count)

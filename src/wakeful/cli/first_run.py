@@ -199,9 +199,7 @@ def _is_address(text: str) -> bool:
 
 
 def _answer(question: str, default: str | None = None) -> str:
-    if (
-        typed := input(f"{question} [{default}]: " if default else f"{question}: ").strip()
-        or default
-    ):
+    form = _("{question} [{default}]: ") if default else _("{question}: ")
+    if typed := input(form.format(question=question, default=default)).strip() or default:
         return typed
     raise EOFError

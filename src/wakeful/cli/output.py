@@ -16,6 +16,10 @@ NARROWEST_COLUMN = 5
 JSON_BATCH = 500
 
 _ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B"
+_HAN, _OPENING, _CLOSING = "\u4e00-\u9fff", "“（《「", "，。、；：！？）》」”"
+_UNBROKEN = f"`[^`]*`|/[^ {_CLOSING}]*|[^ {_HAN}{_OPENING}{_CLOSING}]"
+_WORD = f" *[{_OPENING}]*(?:(?:{_UNBROKEN})+|[^ ])[{_CLOSING}]*"
+"""A word, a quoted command, a path or one Chinese character, with its punctuation."""
 
 
 def inert(text: str) -> str:
@@ -43,21 +47,25 @@ def _print(text: str, end: str, file: TextIO) -> None:
 def wrapped(text: str, width: int) -> str:
     """Breaks long sentences between words. Other lines may end in a command, and stay whole."""
     return "\n".join(
-        _wrapped_line(line, width) if line.endswith(".") and width_of(line) > width else line
+        "\n".join(broken(line, width))
+        if line.endswith((".", "。")) and width_of(line) > width
+        else line
         for line in text.split("\n")
     )
 
 
-def _wrapped_line(line: str, width: int) -> str:
+def broken(line: str, width: int) -> list[str]:
+    """One line as rows of that many cells, each with its margin. A longer word stays whole."""
+    if width_of(line) <= width:
+        return [line]
     margin = line.removesuffix(line.lstrip(" "))
-    first, *words = re.findall(r" *(?:`[^`]*`|[^ ])+", line)
-    rows = [first]
-    for word in words:
-        if width_of(rows[-1] + word) <= width:
+    rows: list[str] = []
+    for word in re.findall(_WORD, line):
+        if rows and width_of(rows[-1] + word) <= width:
             rows[-1] += word
         else:
             rows.append(margin + word.lstrip(" "))
-    return "\n".join(rows)
+    return rows
 
 
 def say_json(value: object) -> None:
@@ -127,7 +135,7 @@ def table(
             break
         sizes[max(cuttable, key=lambda index: sizes[index] * weights[index])] -= 1
     return "\n".join(
-        GAP.join(_fitted(cell, size) for cell, size in zip(line, sizes, strict=True)).rstrip()
+        GAP.join(fitted(cell, size) for cell, size in zip(line, sizes, strict=True)).rstrip()
         for line in lines
     )
 
@@ -136,7 +144,8 @@ def indented(text: str, margin: str = GAP) -> str:
     return "\n".join(margin + line if line else "" for line in text.splitlines())
 
 
-def _fitted(cell: str, size: int) -> str:
+def fitted(cell: str, size: int) -> str:
+    """Cut or padded to that many cells."""
     cell = cell if width_of(cell) <= size else one_line(cell, size)
     return cell + " " * (size - width_of(cell))
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from wakeful.cli.output import warn
+from wakeful.cli.output import warn, width_of
+from wakeful.language import _
 
 if TYPE_CHECKING:
     from wakeful.cli.command import Call
@@ -22,7 +23,8 @@ class Tally:
     text = ""
 
     def __call__(self, done: int, total: int | None = None) -> None:
-        self.text = f" {done:,} of {total:,}," if total else f" {done:,} so far,"
+        form = _("{done:,} of {total:,}") if total else _("{done:,} so far")
+        self.text = form.format(done=done, total=total)
 
 
 @contextmanager
@@ -33,14 +35,16 @@ def working(call: "Call", doing: str) -> Iterator[Tally]:
     def report() -> None:
         line, pause = "", PATIENCE
         while not done.wait(pause):
-            line = f"{doing}:{tally.text} {time.monotonic() - start:.0f} s"
+            form = _("{doing}: {tally}, {seconds} s") if tally.text else _("{doing}: {seconds} s")
+            seconds = round(time.monotonic() - start)
+            line = form.format(doing=doing, tally=tally.text, seconds=seconds)
             if call.lent:  # A chat keeps every line above its prompt, so they come ever rarer.
                 warn(line)
                 pause *= 2
             else:
                 print(line, end="\r", file=sys.stderr, flush=True)
         if line and not call.lent:
-            print(" " * len(line), end="\r", file=sys.stderr, flush=True)
+            print(" " * width_of(line), end="\r", file=sys.stderr, flush=True)
 
     if not (call.lent or sys.stderr.isatty()):
         yield tally

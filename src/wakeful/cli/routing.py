@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from wakeful.cli.argparse_words import heading
 from wakeful.cli.commands import COMMANDS, GROUPS
+from wakeful.cli.output import broken, terminal_width
 from wakeful.errors import Refused
 from wakeful.language import _
 
 HELP = ("help", "-h", "--help")
 VERSION = ("version", "-V", "--version")
 _NAMES = (*COMMANDS, "help", "version")
+_MARGIN = " " * 14
 
 
 def route(argv: Sequence[str], *, chat: bool) -> tuple[str, list[str]]:
@@ -27,25 +30,27 @@ def route(argv: Sequence[str], *, chat: bool) -> tuple[str, list[str]]:
 
 
 def overview() -> str:
-    listing = []
-    for heading, group in GROUPS.items():
-        rows = (f"  {name:<12}{summary}" for name, (_, summary) in group.items())
-        listing += [f"{heading}:", *rows, ""]
+    listing, room = [], (terminal_width() or 80) - len(_MARGIN)
+    for title, group in GROUPS.items():
+        listing.append(heading(_(title)))
+        for name, (_place, summary) in group.items():
+            listing.append(f"  {name:<12}" + f"\n{_MARGIN}".join(broken(_(summary), room)))
+        listing.append("")
     return "\n".join(
         [
-            "usage: wakeful [TEXT]",
+            _("usage: ") + "wakeful [TEXT]",
             "       wakeful COMMAND [options]",
             "",
-            "Keeps work for later, and wakes an agent when the time comes.",
-            "With no command it opens a chat. With TEXT it takes one turn, and exits.",
+            _("Keeps work for later, and wakes an agent when the time comes."),
+            _("With no command it opens a chat. With TEXT it takes one turn, and exits."),
             "",
             *listing,
-            "Examples:",
-            '  wakeful add in 20 minutes --say "Take the bread out"',
-            '  wakeful add "weekdays at 18:00" --ask "Write my daily report from git log"',
+            heading(_("Examples")),
+            "  " + _('wakeful add in 20 minutes --say "Take the bread out"'),
+            "  " + _('wakeful add "weekdays at 18:00" --ask "Write my daily report from git log"'),
             "  wakeful serve",
             "",
-            "See `wakeful COMMAND --help` for its options, and `wakeful --version`.",
+            _("See `wakeful COMMAND --help` for its options, and `wakeful --version`."),
         ]
     )
 

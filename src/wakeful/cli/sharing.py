@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from wakeful.cli.command import Call, Declined
 from wakeful.cli.output import spelled_out, warn
+from wakeful.language import _
 from wakeful.operations.sharing import Unaccepted
 
 T = TypeVar("T")
@@ -19,16 +20,16 @@ def settling(call: Call, change: Callable[..., T], own: str | None = None, **opt
             raise
         found = refusal.found
     warn(spelled_out("\n".join(each.describe() for each in found)))
-    if call.args.yes or (call.ask and call.ask("Accept that?")):
+    if call.args.yes or (call.ask and call.ask(_("Accept that?"))):
         return change(**options, accept_sharing=True)
     runners = [each.runner for each in found]
-    question = (
-        "Run the command in the sandbox instead? It could then only read its folder, with no "
-        "network, unless its job has grants."
+    question = _(
+        "Run the command in the sandbox instead? It could then only read its folder, "
+        "with no network, unless its job has grants."
     )
     granted = any(job.spec.host_commands(sandbox=True) for job in runners)
     if granted or not (call.ask and call.ask(question)):
-        raise Declined("Nothing was changed.")
+        raise Declined(_("Nothing was changed."))
     with call.wake.batch():
         for job in runners:
             if job.seq and job.id != own:

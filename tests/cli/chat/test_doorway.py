@@ -38,7 +38,7 @@ def test_opening_shows_alerts_and_the_latest_and_leaves_the_rest_unread(open_wak
 
 def test_review_is_named_at_every_opening_until_it_is_answered(wake):
     wake.wait(wake.add("now", say="hello", name="greet", review=True))
-    waiting = ["greet has a plan for you to review: /approve greet"]
+    waiting = ["greet has a plan for you: /approve greet"]
     assert [opened(wake).notes, opened(wake).notes] == [waiting, waiting]
     wake.reject("greet")
     assert opened(wake).notes == []

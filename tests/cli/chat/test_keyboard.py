@@ -43,7 +43,7 @@ def test_jobs_fire_above_the_line_being_typed_with_no_model_set(outside, home):
         terminal.see("other  from elsewhere")
         terminal.type("\x04")
         assert terminal.status() == 0
-        assert "will not fire while the chat is closed: water, next" in terminal.words
+        assert "will not run while the chat is closed: water, next" in terminal.words
     assert "other" not in [message.name for message in outside.inbox(unseen=True)]
     assert (home.path / "history").stat().st_mode & 0o777 == 0o600
 

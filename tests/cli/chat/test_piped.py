@@ -49,7 +49,7 @@ def test_piped_lines_are_taken_in_order_and_answer_no_question():
     assert done.stdout.startswith("First.\nAdded tea")
     assert "Add --yes" in done.stderr
     assert "not now" in done.stderr
-    assert "will not fire while the chat is closed:\n  tea" in done.stderr
+    assert "will not run while the chat is closed:\n  tea" in done.stderr
     assert done.returncode == 2
 
 

@@ -23,14 +23,14 @@ from wakeful.core.messages import clip
 from wakeful.core.runs import Run
 from wakeful.engine.node import Node
 from wakeful.errors import Refused, WakefulError
-from wakeful.language import _
+from wakeful.language import N_, _
 from wakeful.operations.reviews import current_user
 
 T = TypeVar("T")
 
 ECHOED_CHARS = 400
 NEWEST_JOBS = 20
-KEYS = (
+KEYS = N_(
     "Anything else goes to the agent. Tab completes, Alt-Enter starts a new line, "
     "Ctrl-R searches what you typed before, and Ctrl-C stops the turn."
 )
@@ -96,7 +96,7 @@ class Terminal:
         command, self.command = self.command, None
         await self.feed.caught_up()
         if command.cancelled():
-            self.screen.note("No longer waiting for that command.", "dim")
+            self.screen.note(_("No longer waiting for that command."), "dim")
             return FAILED
         return command.result()
 
@@ -147,8 +147,8 @@ class Terminal:
             case ["help", topic, *_] if (name := topic.lstrip("/")) not in slash.OWN:
                 return await self._invoke([slash.ALIASES.get(name, name), "--help"])
             case ["help", *_]:
-                self.screen.table({f"/{name}": text for name, text in slash.SUMMARIES.items()})
-                self.screen.note(KEYS, "dim")
+                self.screen.table({f"/{name}": _(text) for name, text in slash.SUMMARIES.items()})
+                self.screen.note(_(KEYS), "dim")
             case _:
                 return await self._invoke(words)
         return OK
@@ -167,7 +167,7 @@ class Terminal:
             if abandoned:
                 return False
             if self.keyboard.read is None:
-                raise Refused("This asks first, and piped input cannot answer. Add --yes.")
+                raise Refused(_("This asks first, and piped input cannot answer. Add --yes."))
             asking = self.session.ask(question, "", ("yes", "no"))
             questions.append(asyncio.run_coroutine_threadsafe(asking, self.node.loop))
             with suppress(CancelledError):

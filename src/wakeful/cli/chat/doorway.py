@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 from wakeful.api import Wakeful
+from wakeful.cli.descriptions import waiting_review
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.core.needs import need_of
+from wakeful.language import _
 from wakeful.operations.inbox import unseen_alerts
 from wakeful.operations.listings import jobs_ending_with
 from wakeful.text.problems import start_a_node
@@ -48,13 +50,18 @@ def arrivals(wake: Wakeful, conversation: str, *, watched: bool) -> Arrivals:
         wake.mark_seen(each for each in (*shown, *named) if is_for(each, conversation))
     notes = []
     if more := len(news) - len(shown):
-        notes.append(f"{more:,}{' or' * (len(unseen) == COUNTED)} more are unread: /inbox")
+        form = (
+            _("{count:,} or more are unread: /inbox")
+            if len(unseen) == COUNTED
+            else _("{count:,} more are unread: /inbox")
+        )
+        notes.append(form.format(count=more))
     for review in reviews[:SHOWN]:
         name = wake.get_run(review.run).name or ""
         word = f'"{name}"' if " " in name else name
-        notes.append(f"{name} has a {review.subject} for you to review: /approve {word}")
+        notes.append(waiting_review(name, review, f"/approve {word}"))
     if len(reviews) > SHOWN:
-        notes.append(f"{len(reviews) - SHOWN:,} more wait for review: /jobs")
+        notes.append(_("{count:,} more wait for review: /jobs").format(count=len(reviews) - SHOWN))
     return Arrivals(sorted(shown, key=lambda message: message.id), notes, last)
 
 
@@ -69,13 +76,14 @@ def farewell(wake: Wakeful, node: str) -> list[str]:
     paragraphs = []
     if stranded:
         paragraphs.append(
-            "These jobs will not fire while the chat is closed:\n"
+            _("These jobs will not run while the chat is closed:")
+            + "\n"
             + _named(wake, stranded, complete=len(active) < COUNTED)
             + f"\n{start_a_node()}"
         )
     if ending:
         named = _named(wake, ending, complete=True)
-        paragraphs.append(f"These jobs are not durable, and end now:\n{named}")
+        paragraphs.append(_("These jobs are not durable, and end now:") + f"\n{named}")
     return paragraphs
 
 
@@ -88,8 +96,10 @@ def _has_work_ahead(wake: Wakeful, job: Job) -> bool:
 def _named(wake: Wakeful, jobs: list[Job], *, complete: bool) -> str:
     now, lines = wake.clock.now(), []
     for job in jobs[:SHOWN]:
-        when = f"next {format_instant(job.next, job.tz, now=now)}" if job.next else job.description
-        lines.append(f"  {job.name}, {when}")
+        form = _("{name}, next {when}") if job.next else _("{name}, {when}")
+        when = format_instant(job.next, job.tz, now=now) if job.next else job.description
+        lines.append("  " + form.format(name=job.name, when=when))
     if len(jobs) > SHOWN:
-        lines.append(f"  and {'' if complete else 'at least '}{len(jobs) - SHOWN:,} more")
+        form = _("and {count:,} more") if complete else _("and at least {count:,} more")
+        lines.append("  " + form.format(count=len(jobs) - SHOWN))
     return "\n".join(lines)

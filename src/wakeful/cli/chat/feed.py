@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from wakeful.api import Wakeful
 from wakeful.cli.chat.doorway import is_for
 from wakeful.cli.chat.screen import Screen
+from wakeful.cli.descriptions import kind_of
 from wakeful.core.choices import for_review
 from wakeful.core.commands import SLASH, commands_as
 from wakeful.core.controls import spelled_out
@@ -23,6 +24,7 @@ from wakeful.engine.events import Event
 from wakeful.engine.node import Node
 from wakeful.errors import NotFound, StoreError
 from wakeful.journal import log
+from wakeful.language import _
 from wakeful.operations.inbox import messages_after, messages_of_run
 from wakeful.text.choices import with_commands
 from wakeful.text.files import with_files
@@ -118,9 +120,9 @@ class Feed(logging.Handler):
         with commands_as(SLASH):
             text = with_files(with_commands(message.body, message.choices), message.extras)
         if message.kind != "review" and len(text) > limit:
-            text = f"{clip(text, limit)}\n/inbox has all of it."
-        about = message.name if message.kind in ("result", "notice") else message.kind
-        self._screen.message(f"● {when} {about or message.kind}", text, _STYLES[message.kind])
+            text = clip(text, limit) + "\n" + _("/inbox has all of it.")
+        about = message.name if message.kind in ("result", "notice") else None
+        self._screen.message(f"● {when} {about or kind_of(message)}", text, _STYLES[message.kind])
 
     def _add(self, item: Event | logging.LogRecord | list[Message]) -> None:
         # Records come from any thread. Everything takes their way, so that nothing overtakes.
@@ -169,7 +171,7 @@ class Feed(logging.Handler):
         if run.error and not reported:
             self._screen.note(run.error, "red")
         elif run.state == "cancelled":
-            self._screen.note("Stopped.", "dim")
+            self._screen.note(_("Stopped."), "dim")
 
     def _is_reported(self, run: Run) -> bool:
         """Whether the inbox is about to show the run's error. A repeated one raises no alert."""

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from wakeful.cli.chat.screen import Screen
+from wakeful.cli.command import YES_WORDS
 from wakeful.core.conversations import Question
+from wakeful.language import N_, _, pgettext
 
-_SPOKEN = {"y": "yes", "是": "yes", "好": "yes", "n": "no", "否": "no", "不": "no"}
-_EXPLAINED = {"always": "always in this chat"}
-NO_KEYBOARD = (
+_SPOKEN = dict.fromkeys(YES_WORDS, "yes") | dict.fromkeys(("n", "否", "不"), "no")
+NO_KEYBOARD = N_(
     "No, because only a terminal can answer. To be asked, run `wakeful` with nothing piped or "
     "redirected. A script gives grants to a job: wakeful add WHEN --ask PROMPT --allow GRANT"
 )
@@ -26,17 +27,22 @@ class Keyboard:
         async with self._asking:
             await self._caught_up()
             if self.read is None:
-                self._screen.note(f"{question.text} {NO_KEYBOARD}", "yellow")
+                self._screen.note(f"{question.text} {_(NO_KEYBOARD)}", "yellow")
                 return None
             self._screen.question(question.text, question.details)
-            offered = " / ".join(_EXPLAINED.get(choice, choice) for choice in choices)
-            label = f"{offered} (Enter is no):"
+            offered = " / ".join(_label(choice) for choice in choices)
+            label = _("{offered} (Enter is no):").format(offered=offered)
             typed = await self.read(label)
             choice = chosen(typed, choices)
             if choice is None and typed.strip():
-                self._screen.note(f'"{typed}" is not one of the choices, so it is a no.', "yellow")
+                self._screen.note(
+                    _('"{typed}" is not one of the choices, so it is a no.').format(typed=typed),
+                    "yellow",
+                )
             else:
-                self._screen.note(f"You answered: {choice or 'no'}", "dim")
+                self._screen.note(
+                    _("You answered: {choice}").format(choice=_label(choice or "no")), "dim"
+                )
             return choice
 
 
@@ -48,5 +54,19 @@ def chosen(typed: str, choices: Sequence[str]) -> str | None:
         return word
     if word == "yes":
         return next(choice for choice in choices if choice != "no")
-    started = [choice for choice in choices if word and choice.startswith(word)]
+    started = [
+        choice
+        for choice in choices
+        if word and (choice.startswith(word) or _label(choice).startswith(word))
+    ]
     return started[0] if len(started) == 1 else None
+
+
+def _label(choice: str) -> str:
+    labels = {
+        "yes": pgettext("answer", "yes"),
+        "no": pgettext("answer", "no"),
+        "once": pgettext("answer", "once"),
+        "always": pgettext("answer", "always in this chat"),
+    }
+    return labels.get(choice, choice)

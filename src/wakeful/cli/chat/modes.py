@@ -27,6 +27,7 @@ from wakeful.cli.output import one_line
 from wakeful.config.settings import Home
 from wakeful.conversation.session import model_fault
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.marks import get_mark, set_mark
 
 Mode = Callable[[Terminal], Coroutine[Any, Any, int]]
@@ -38,7 +39,7 @@ SHOWN_WAITING = 3
 def run_chat(text: str | None, name: str) -> int:
     """Takes one turn on `text`, or without it stays until the person leaves. Returns the status."""
     if text is not None and not text.strip():
-        raise Refused("The message is empty. Leave it out to open a chat.")
+        raise Refused(_("The message is empty. Leave it out to open a chat."))
     at_keyboard = os.isatty(0) and sys.stdout.isatty()
     if at_keyboard:
         _offer_model(again=text is not None)
@@ -67,10 +68,15 @@ def _workdir(home: Home, screen: Screen) -> str:
     try:
         here = Path.cwd()
     except OSError:
-        raise Refused("The current folder no longer exists. Start in one that does.") from None
+        raise Refused(_("The current folder no longer exists. Start in one that does.")) from None
     workdir = shell.safe_workdir(here, home.path.resolve() / "workspace")
     if workdir != here:
-        screen.note(f"To keep your home folder private, the agent works in {workdir}.", "yellow")
+        screen.note(
+            _("To keep your home folder private, the agent works in {workdir}.").format(
+                workdir=workdir
+            ),
+            "yellow",
+        )
         os.chdir(workdir)  # Jobs added here belong to the same folder as the conversation.
     return str(workdir)
 
@@ -126,12 +132,14 @@ async def _open(terminal: Terminal) -> None:
     if not model_fault(wake.site, terminal.key):
         terminal.spawn(detached(partial(warm_up, wake.settings)))  # While the person types.
         if fault := await detached(shell.sandbox_fault):
-            screen.note(f"The agent will ask before each command. {fault}", "yellow")
+            screen.note(
+                _("The agent will ask before each command. {fault}").format(fault=fault), "yellow"
+            )
     arrived = await terminal.node.call(
         partial(doorway.arrivals, wake, terminal.key, watched=screen.watched)
     )
     if arrived.messages:
-        screen.note("While you were away:", "bold")
+        screen.note(_("While you were away:"), "bold")
     for message in arrived.messages:
         terminal.feed.show_message(message, SHOWN_ON_OPENING_CHARS)
     if arrived.notes:
@@ -156,11 +164,13 @@ async def _at_keyboard(terminal: Terminal) -> int:
         completer=ThreadedCompleter(SlashCompleter(wake)),
     )
     terminal.keyboard.read, terminal.feed.on_turn = prompt.read, prompt.refresh
-    agent = wake.settings.agent or wake.settings.model or "no model"
+    agent = wake.settings.agent or wake.settings.model or _("no model")
     terminal.screen.message(
-        f"wakeful, with {agent}",
-        f'The conversation "{terminal.name}" in {terminal.workdir}\n'
-        "Jobs fire while it is open. /help lists the commands.",
+        _("wakeful, with {agent}").format(agent=agent),
+        _(
+            'The conversation "{name}" in {workdir}\nJobs run while it is open. /help '
+            "lists the commands."
+        ).format(name=terminal.name, workdir=terminal.workdir),
         "bold",
     )
     async with prompt.open():
@@ -177,11 +187,13 @@ async def _at_keyboard(terminal: Terminal) -> int:
 def _status(terminal: Terminal, lines: list[str]) -> list[str]:
     turn = terminal.feed.turn
     waiting = [*terminal.unanswered[bool(turn and not turn.job) :], *lines]
-    status = [f"queued: {one_line(text, 60)}" for text in waiting[:SHOWN_WAITING]]
+    status = [
+        _("queued: {text}").format(text=one_line(text, 60)) for text in waiting[:SHOWN_WAITING]
+    ]
     if len(waiting) > SHOWN_WAITING:
-        status.append(f"and {len(waiting) - SHOWN_WAITING} more")
+        status.append(_("and {count:,} more").format(count=len(waiting) - SHOWN_WAITING))
     busy = turn or terminal.command
-    return ["working… Ctrl-C stops it", *status] if busy else status
+    return [_("working… Ctrl-C stops it"), *status] if busy else status
 
 
 async def _piped(terminal: Terminal) -> int:

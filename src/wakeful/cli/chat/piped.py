@@ -10,6 +10,7 @@ from typing import TextIO
 from wakeful.cli.output import warn
 from wakeful.conversation.session import MAX_MESSAGE_CHARS
 from wakeful.core.messages import as_data
+from wakeful.language import _
 
 PATIENCE = 3.0
 """Seconds before a pipe that stays open is named as the reason for the wait."""
@@ -19,7 +20,7 @@ def appended(text: str) -> str:
     """The text, followed by whatever was piped in. Reading stops once that is too long to send."""
     if os.isatty(0):
         return text
-    hint = threading.Timer(PATIENCE, warn, ["Waiting for the piped input to end."])
+    hint = threading.Timer(PATIENCE, warn, [_("Waiting for the piped input to end.")])
     hint.start()
     try:
         data = _input().read(MAX_MESSAGE_CHARS)

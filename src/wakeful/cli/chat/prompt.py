@@ -20,6 +20,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.shortcuts import CompleteStyle
 
 from wakeful.cli.chat.screen import Screen
+from wakeful.language import _
 
 QUIET_SECONDS = 0.7
 """A question takes the line only after a pause in typing, so no key meant for a message answers."""
@@ -143,7 +144,7 @@ class Prompt:
 
     def _interrupt(self) -> None:
         if not self._on_interrupt():
-            self._hint = "" if self._buffer.text else "Ctrl-D or /exit leaves."
+            self._hint = "" if self._buffer.text else _("Ctrl-D or /exit leaves.")
             self._buffer.reset()
 
     def _note_key(self, _: object) -> None:

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from wakeful.cli.chat.prose import MAY_BREAK, markdown, split_settled, wrappable
 from wakeful.cli.output import inert, spelled_out, wrapped
+from wakeful.language import ngettext
 
 BELL_GAP = 5.0
 """Seconds between bells, however many messages arrive."""
@@ -49,7 +50,9 @@ class Screen:
         every = inert(text).strip("\n").split("\n")
         kept = [line[: lines * self._aside.width] for line in every[:lines]]
         if left := len(every) - len(kept):
-            kept.append(f"… {left} more line{'s' * (left > 1)}")
+            kept.append(
+                ngettext("… {count} more line", "… {count} more lines", left).format(count=left)
+            )
         self._show("step", _hanging(mark, "\n".join(kept), style))
 
     def receipt(self, text: str) -> None:

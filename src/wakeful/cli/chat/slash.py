@@ -10,18 +10,19 @@ from wakeful.cli.commands import COMMANDS, load
 from wakeful.conversation import commands, slash
 from wakeful.core.jobs import LIVE
 from wakeful.errors import Refused, StoreError
+from wakeful.language import N_, _
 
 ALIASES = {"jobs": "list", "quit": "exit"}
 OWN = {
     "new": commands.SHARED["new"].summary,
     "remind": commands.SHARED["remind"].summary,
-    "help": "List these; /help COMMAND explains one",
-    "exit": "Leave, as do /quit and Ctrl-D",
+    "help": N_("List these; /help COMMAND explains one"),
+    "exit": N_("Leave, as do /quit and Ctrl-D"),
 }
 _NEED_A_SHELL = ("chat", "serve", "mcp", "connect", "config", "completion")
 SUMMARIES = {
     "jobs" if name == "list" else name: summary
-    for name, (_, summary) in COMMANDS.items()
+    for name, (_place, summary) in COMMANDS.items()
     if name not in _NEED_A_SHELL
 } | OWN
 MAX_COMPLETIONS = 50
@@ -33,7 +34,7 @@ def parse(line: str) -> list[str] | None:
         return None
     name, *arguments = words
     if name in _NEED_A_SHELL:
-        raise Refused(f"Run `wakeful {name}` in a shell, outside the chat.")
+        raise Refused(_("Run `wakeful {name}` in a shell, outside the chat.").format(name=name))
     return [ALIASES.get(name, name), *arguments]
 
 

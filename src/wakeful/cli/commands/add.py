@@ -10,12 +10,13 @@ from wakeful.cli.output import warn
 from wakeful.cli.sharing import settling
 from wakeful.core.jobs import Spec
 from wakeful.core.runners import outside_agent, unconfined
+from wakeful.language import N_, _
 from wakeful.views import job_view
 
 
 @command(
-    argument("when", nargs="*", metavar="WHEN", help="a phrase in English or Chinese, or cron"),
-    switch("-y", "--yes", help="ask nothing, and grant only what --allow names"),
+    argument("when", nargs="*", metavar="WHEN", help=N_("a phrase in English or Chinese, or cron")),
+    switch("-y", "--yes", help=N_("ask nothing, and grant only what --allow names")),
     *OPTIONS,
     usage="WHEN (--say TEXT | --run COMMAND | --ask PROMPT) [options]",
     examples=(
@@ -41,7 +42,7 @@ def add(call: Call) -> None:
     job = wake.save(draft)
     if existed := job.id != draft.id:
         kept = wake.receipt(job, "Kept", for_person=True)
-        receipt = f"An identical job exists, so none was added.\n{kept}"
+        receipt = _("An identical job exists, so none was added.") + f"\n{kept}"
     else:
         receipt = wake.receipt(job, for_person=True)
     call.answer(job_view(job) | {"existed": existed, "receipt": receipt}, receipt)
@@ -67,14 +68,14 @@ def _ask_for_commands(call: Call, spec: Spec) -> list[str]:
     outside = outside_agent(spec, call.wake.settings.agent)
     if has_shell or unconfined(outside) or not (fault := shell.sandbox_fault()):
         return []
-    warn(f"{fault}\nWithout a sandbox, this job can run only the commands that you allow.")
+    warn(f"{fault}\n" + _("Without a sandbox, this job can run only the commands that you allow."))
     if not call.lent:
-        warn("Type each as it will be run, such as `git status`. An empty line ends the list.")
+        warn(_("Type each as it will be run, such as `git status`. An empty line ends the list."))
         if commands := list(iter(_read_command, "")):
             return [f"command:{line}" for line in commands]
-    return ["host"] if call.ask("Let it run any command, as you (host)?") else []
+    return ["host"] if call.ask(_("Let it run any command, as you (host)?")) else []
 
 
 def _read_command() -> str:
-    warn("command: ", end="")
+    warn(_("command: "), end="")
     return sys.stdin.readline().strip()

@@ -4,16 +4,21 @@ from wakeful.cli.command import Call, argument, command, switch
 from wakeful.cli.output import table
 from wakeful.cli.progress import working
 from wakeful.errors import Refused
+from wakeful.language import N_, _, pgettext
 from wakeful.views.reports import ChannelView
 
 
 @command(
-    argument("action", nargs="?", choices=("add", "list", "test", "remove"), help="default: list"),
-    argument("name", nargs="?", metavar="NAME", help="the name that jobs use in --to"),
-    argument("url", nargs="?", metavar="URL", help="a webhook URL as given, or any Apprise URL"),
-    argument("--secret", help="the signing secret of a Feishu or DingTalk bot"),
-    switch("--default", help="also send here whatever names no channel"),
-    switch("--test", help="send a test message without asking"),
+    argument(
+        "action", nargs="?", choices=("add", "list", "test", "remove"), help=N_("default: list")
+    ),
+    argument("name", nargs="?", metavar="NAME", help=N_("the name that jobs use in --to")),
+    argument(
+        "url", nargs="?", metavar="URL", help=N_("a webhook URL as given, or any Apprise URL")
+    ),
+    argument("--secret", help=N_("the signing secret of a Feishu or DingTalk bot")),
+    switch("--default", help=N_("also send here whatever names no channel")),
+    switch("--test", help=N_("send a test message without asking")),
     examples=(
         "channel add phone ntfys://ntfy.sh/my-topic --default",
         "channel add team https://open.feishu.cn/open-apis/bot/v2/hook/… --secret …",
@@ -26,7 +31,8 @@ def channel(call: Call) -> None:
     if action == "list":
         _list(call)
     elif not name or (action == "add" and not call.args.url):
-        raise Refused(f"Write: wakeful channel {action} NAME{' URL' if action == 'add' else ''}")
+        line = f"wakeful channel {action} NAME{' URL' if action == 'add' else ''}"
+        raise Refused(_("Write: {command}").format(command=line))
     elif action == "add":
         _add(call, name)
     elif action == "test":
@@ -34,38 +40,58 @@ def channel(call: Call) -> None:
         call.answer({"name": name, "sent": True}, f"{_tested(name)}{_retrying(retried)}")
     else:
         call.wake.remove_channel(name)
-        call.answer({"name": name, "removed": True}, f"Removed the channel {name}.")
+        call.answer(
+            {"name": name, "removed": True}, _("Removed the channel {name}.").format(name=name)
+        )
 
 
 def _list(call: Call) -> None:
     defaults, known = call.wake.site.default_channels(), call.wake.channels()
     views = [ChannelView(name=name, to=to, default=name in defaults) for name, to in known.items()]
-    rows = [(name, to, "yes" if name in defaults else "") for name, to in known.items()]
-    empty = "There are no channels. Add one: wakeful channel add NAME URL"
-    call.answer(views, table(("NAME", "GOES TO", "DEFAULT"), rows) if rows else empty)
+    rows = [
+        (name, to, pgettext("answer", "yes") if name in defaults else "")
+        for name, to in known.items()
+    ]
+    empty = _("There are no channels. Add one: wakeful channel add NAME URL")
+    call.answer(views, table((_("NAME"), _("GOES TO"), _("DEFAULT")), rows) if rows else empty)
 
 
 def _add(call: Call, name: str) -> None:
     wake, args = call.wake, call.args
-    verb = "Changed" if name in wake.site.channels else "Added"
+    form = (
+        _("Changed the channel {name}: {to}. {use}")
+        if name in wake.site.channels
+        else _("Added the channel {name}: {to}. {use}")
+    )
     retried = wake.add_channel(name, args.url, secret=args.secret, default=args.default)
     default, to = name in wake.site.default_channels(), wake.channels()[name]
-    use = "It is a default channel." if default else f"Use it with --to {name}, or add --default."
-    call.tell(f"{verb} the channel {name}: {to}. {use}{_retrying(retried)}")
-    if sent := args.test or bool(call.ask and call.ask("Send a test message?")):
+    use = (
+        _("It is a default channel.")
+        if default
+        else _("Use it with --to {name}, or add --default.").format(name=name)
+    )
+    call.tell(form.format(name=name, to=to, use=use) + _retrying(retried))
+    if sent := args.test or bool(call.ask and call.ask(_("Send a test message?"))):
         _test(call, name)
     view = {"name": name, "to": to, "default": default, "sent": sent}
-    call.answer(view, _tested(name) if sent else f"To try it: wakeful channel test {name}")
+    call.answer(
+        view,
+        _tested(name) if sent else _("To try it: wakeful channel test {name}").format(name=name),
+    )
 
 
 def _test(call: Call, name: str) -> int:
-    with working(call, "Sending"):
+    with working(call, _("Sending")):
         return call.wake.test_channel(name)
 
 
 def _tested(name: str) -> str:
-    return f"{name} accepted a test message."
+    return _("{name} accepted a test message.").format(name=name)
 
 
 def _retrying(count: int) -> str:
-    return f" Messages that it had refused are queued again: {count}." if count else ""
+    return (
+        " " + _("Messages that it had refused are queued again: {count}.").format(count=count)
+        if count
+        else ""
+    )

@@ -3,18 +3,19 @@
 from wakeful.cli.command import Call, argument, command
 from wakeful.core.messages import MAIN
 from wakeful.errors import Refused
+from wakeful.language import N_, _
 from wakeful.operations.options import normalise
 
 
 @command(
-    argument("text", nargs="*", metavar="TEXT", help="say this, take one turn, and exit"),
-    argument("--conversation", metavar="NAME", help="which of this folder's (default: main)"),
+    argument("text", nargs="*", metavar="TEXT", help=N_("say this, take one turn, and exit")),
+    argument("--conversation", metavar="NAME", help=N_("which of this folder's (default: main)")),
     examples=("chat", '"every weekday at 18:00, write my daily report"', "--conversation ops"),
     usage="[TEXT] [--conversation NAME]",
 )
 def chat(call: Call) -> int:
     if call.args.json:
-        raise Refused("A chat has no JSON form. Use `add now --ask …`, then `wait --json`.")
+        raise Refused(_("A chat has no JSON form. Use `add now --ask …`, then `wait --json`."))
     name = normalise({"conversation": call.args.conversation})["conversation"] or MAIN
 
     from wakeful.cli.chat.modes import run_chat

@@ -13,12 +13,13 @@ from wakeful.cli.command import Call, argument, command
 from wakeful.cli.commands import COMMANDS, load
 from wakeful.config.settings import Home
 from wakeful.errors import WakefulError
+from wakeful.language import N_, _, set_default
 
 MOST_NAMES = 500
 
 
 @command(
-    argument("shell", choices=("bash", "zsh", "fish", "powershell"), help="your shell"),
+    argument("shell", choices=("bash", "zsh", "fish", "powershell"), help=N_("your shell")),
     examples=(
         "completion bash >> ~/.bashrc",
         "completion fish > ~/.config/fish/conf.d/wakeful.fish",
@@ -32,13 +33,14 @@ def completion(call: Call) -> None:
 
 def complete() -> None:
     """Answers the shell's question, and ends the process."""
+    set_default(Home().language())
     typed = os.environ.get("COMP_LINE", "").split()
     parser = ArgumentParser(prog="wakeful")
     parser.add_argument("--version", action="store_true")
     commands = parser.add_subparsers()
-    for name, (_, summary) in COMMANDS.items():
+    for name, (_place, summary) in COMMANDS.items():
         parents = [load(name)[1]] if name in typed else []
-        commands.add_parser(name, help=summary, parents=parents, add_help=False)
+        commands.add_parser(name, help=_(summary), parents=parents, add_help=False)
     CompletionFinder()(parser, always_complete_options=False, default_completer=_Values())
 
 

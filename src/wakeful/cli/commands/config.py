@@ -16,7 +16,7 @@ from wakeful.config import keys
 from wakeful.config.documents import read_text, write_privately
 from wakeful.config.settings import Home, Settings
 from wakeful.errors import Refused, StoreError
-from wakeful.language import _
+from wakeful.language import N_, _
 from wakeful.operations.config import (
     CLEAR,
     InUse,
@@ -31,10 +31,12 @@ READ_AT_START = ("store", "concurrency")
 
 @command(
     argument(
-        "action", nargs="?", choices=("get", "set", "edit", "model"), help="default: show all"
+        "action", nargs="?", choices=("get", "set", "edit", "model"), help=N_("default: show all")
     ),
-    argument("key", nargs="?", metavar="KEY", help="such as tz, or mail.work.host in a table"),
-    argument("value", nargs="*", metavar="VALUE", help="none clears it; left out, you are asked"),
+    argument("key", nargs="?", metavar="KEY", help=N_("such as tz, or mail.work.host in a table")),
+    argument(
+        "value", nargs="*", metavar="VALUE", help=N_("none clears it; left out, you are asked")
+    ),
     usage="[get KEY | set KEY [VALUE] | edit | model] [--json]",
     examples=("config set tz Asia/Shanghai", "config set api_key", "config edit", "config model"),
 )

@@ -10,7 +10,7 @@ from wakeful.cli.progress import working
 from wakeful.core.chats import CODE_LIFETIME
 from wakeful.core.problems import Problem
 from wakeful.errors import Refused
-from wakeful.language import N_, _
+from wakeful.language import N_, _, pgettext
 from wakeful.operations.connections import Pairing, awaits_code, paired_accounts
 from wakeful.operations.status import explain_problem, open_problems
 from wakeful.text.problems import start_a_node
@@ -21,13 +21,17 @@ LOOK_SECONDS = 0.5
 
 @command(
     argument("app", metavar="APP", type=str.lower, help=", ".join(APPS)),
-    argument("--name", help="the channel's name; default: the app's"),
-    argument("--token", help="the bot's token or secret; without it, you are asked"),
-    argument("--app-id", metavar="ID", help="for Feishu, Lark and DingTalk"),
-    argument("--app-token", metavar="TOKEN", help="for Slack"),
-    argument("--api", metavar="URL", help="the server's base address, if it is not the usual one"),
-    argument("--workdir", metavar="FOLDER", help="where the agent works; default: here"),
-    argument("--allow", choices=["host"], help="let the app allow commands outside the sandbox"),
+    argument("--name", help=N_("the channel's name; default: the app's")),
+    argument("--token", help=N_("the bot's token or secret; without it, you are asked")),
+    argument("--app-id", metavar="ID", help=N_("for Feishu, Lark and DingTalk")),
+    argument("--app-token", metavar="TOKEN", help=N_("for Slack")),
+    argument(
+        "--api", metavar="URL", help=N_("the server's base address, if it is not the usual one")
+    ),
+    argument("--workdir", metavar="FOLDER", help=N_("where the agent works; default: here")),
+    argument(
+        "--allow", choices=["host"], help=N_("let the app allow commands outside the sandbox")
+    ),
     examples=("connect telegram", "connect matrix --api https://matrix.example.org"),
 )
 def connect(call: Call) -> int:
@@ -40,7 +44,9 @@ def connect(call: Call) -> int:
     if not wake.is_firing():
         offer_service(call)
     if not wake.is_firing():
-        call.tell(f"Nothing is running to receive the code. {start_a_node()}")
+        call.tell(
+            _("Nothing is running to receive the code. {advice}").format(advice=start_a_node())
+        )
         return OK
     return _await_pairing(call, pairing) if call.ask else OK
 
@@ -59,7 +65,7 @@ def _connected(call: Call) -> Pairing:
         given |= _pasted(missing)
     while True:
         try:
-            with working(call, "Checking the credentials"):
+            with working(call, _("Checking the credentials")):
                 return wake.connect(args.app, allow=[args.allow] if args.allow else [], **given)
         except Refused as error:
             if not ask:
@@ -87,19 +93,31 @@ def _instructions(call: Call, pairing: Pairing) -> str:
     site, name = call.wake.site, pairing.name
     connection = site.settings.connections[name]
     use = (
-        "It is a default channel."
+        _("It is a default channel.")
         if name in site.default_channels()
-        else f"Use it with --to {name}."
+        else _("Use it with --to {name}.").format(name=name)
     )
     lines = [
-        f"Connected {pairing.bot} as the channel {name}. {use}",
-        f"The agent works in {connection.workdir}. From the app, you "
-        f"{'can' if connection.allow else 'cannot'} allow commands outside the sandbox.",
+        _("Connected {bot} as the channel {name}. {use}").format(
+            bot=pairing.bot, name=name, use=use
+        ),
+        (
+            _(
+                "The agent works in {workdir}. From the app, you can allow commands outside "
+                "the sandbox."
+            )
+            if connection.allow
+            else _(
+                "The agent works in {workdir}. From the app, you cannot allow commands "
+                "outside the sandbox."
+            )
+        ).format(workdir=connection.workdir),
         "",
-        f"Send the bot this code in a private chat: {pairing.code}",
-        *([f"The chat is at {pairing.link}"] if pairing.link else []),
-        f"The code works once, for {format_duration(CODE_LIFETIME)}. "
-        "Whoever sends it is heard as you.",
+        _("Send the bot this code in a private chat: {code}").format(code=pairing.code),
+        *([_("The chat is at {link}").format(link=pairing.link)] if pairing.link else []),
+        _("The code works once, for {duration}. Whoever sends it is heard as you.").format(
+            duration=format_duration(CODE_LIFETIME)
+        ),
     ]
     return "\n".join(lines)
 
@@ -109,7 +127,7 @@ def _await_pairing(call: Call, pairing: Pairing) -> int:
     try:
         told = None
         while awaits_code(site, pairing.name):
-            with working(call, "Waiting for the code"):
+            with working(call, _("Waiting for the code")):
                 while (obstacle := _obstacle(call, pairing)) == told:
                     if not awaits_code(site, pairing.name):
                         break
@@ -121,12 +139,12 @@ def _await_pairing(call: Call, pairing: Pairing) -> int:
         call.tell("\n" + _("The channel is saved, and the code works until it expires."))
         raise
     if site.clock.now() >= pairing.expires:
-        call.tell("The code has expired. Run this command again for a new one.")
+        call.tell(_("The code has expired. Run this command again for a new one."))
         return FAILED
     if not (accounts := paired_accounts(site, pairing.name)):
         call.tell(_("The channel was removed before the code arrived."))
         return FAILED
-    call.tell(f"Paired: {', '.join(accounts)}.")
+    call.tell(_("Paired: {accounts}.").format(accounts=pgettext("list", ", ").join(accounts)))
     return OK
 
 

@@ -5,34 +5,35 @@ import sys
 from msgspec import to_builtins
 
 from wakeful.cli.command import FAILED, OK, Call, argument, command, switch
-from wakeful.cli.output import indented, terminal_width, wrapped
+from wakeful.cli.output import fitted, indented, terminal_width, width_of, wrapped
 from wakeful.cli.progress import working
 from wakeful.errors import StoreError, WakefulError
+from wakeful.language import N_, _, pgettext
 from wakeful.operations.doctor import Finding
-
-_SIGNS = {"ok": "ok   ", "note": "note ", "fault": "FAULT"}
 
 
 @command(
-    switch("--send", help="also send a test message on each channel"),
+    switch("--send", help=N_("also send a test message on each channel")),
     argument(
         "--model",
         nargs="?",
         const="",
         metavar="NAME",
-        help="instead, try a model with four small requests (default: the configured one)",
+        help=N_("instead, try a model with four small requests (default: the configured one)"),
     ),
     examples=("doctor", "doctor --send", "doctor --model", "doctor --model ollama:qwen3"),
 )
 def doctor(call: Call) -> int:
     """It sends a model no prompt, except with --model. The exit status is 1 if there is a fault."""
     try:
-        with working(call, "Checking"):
+        with working(call, _("Checking")):
             findings = _findings(call)
     except WakefulError as error:
         subject = "store" if isinstance(error, StoreError) else "config"
-        findings = [Finding(subject, "fault", str(error), "Put that right, then run doctor again.")]
-    width = max(9, *(len(finding.subject) for finding in findings))
+        findings = [
+            Finding(subject, "fault", str(error), _("Put that right, then run doctor again."))
+        ]
+    width = max(9, *(width_of(_subject(finding)) for finding in findings))
     call.answer(to_builtins(findings), "\n".join(_finding_text(each, width) for each in findings))
     return FAILED if any(finding.level == "fault" for finding in findings) else OK
 
@@ -49,6 +50,25 @@ def _findings(call: Call) -> list[Finding]:
 
 
 def _finding_text(finding: Finding, width: int) -> str:
-    label = f"{_SIGNS[finding.level]} {finding.subject:<{width}} "
-    text = indented(f"{finding.text}\n{finding.fix or ''}", " " * len(label))
+    signs = {
+        "ok": pgettext("finding", "ok"),
+        "note": pgettext("finding", "note"),
+        "fault": pgettext("finding", "FAULT"),
+    }
+    sign = fitted(signs[finding.level], max(map(width_of, signs.values())))
+    label = f"{sign} {fitted(_subject(finding), width)} "
+    text = indented(f"{finding.text}\n{finding.fix or ''}", " " * width_of(label))
     return label + wrapped(text, terminal_width() or sys.maxsize).lstrip()
+
+
+def _subject(finding: Finding) -> str:
+    names = {
+        "config": pgettext("finding", "config"),
+        "zone": pgettext("finding", "zone"),
+        "store": pgettext("finding", "store"),
+        "nodes": pgettext("finding", "nodes"),
+        "model": pgettext("finding", "model"),
+        "sandbox": pgettext("finding", "sandbox"),
+        "channels": pgettext("finding", "channels"),
+    }
+    return names.get(finding.subject, finding.subject)

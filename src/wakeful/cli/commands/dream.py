@@ -1,12 +1,15 @@
 """`dream`: has the agent update its memory each night."""
 
 from wakeful.cli.commands.habits import habit_command
+from wakeful.language import N_, _
 from wakeful.memory import memory_path
 
 dream = habit_command(
     "dream",
     ("--when", "--every"),
     "--when every day at 03:00",
-    "It distils this folder's conversations and results into a memory that later turns read.",
-    lambda call, job: f"The memory is in {memory_path(call.wake.site.home, job.spec.workdir)}",
+    N_("It distils this folder's conversations and results into a memory that later turns read."),
+    lambda call, job: _("The memory is in {path}").format(
+        path=memory_path(call.wake.site.home, job.spec.workdir)
+    ),
 )

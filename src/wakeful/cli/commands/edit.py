@@ -5,12 +5,13 @@ from functools import partial
 from wakeful.cli.command import JOB, YES, Call, argument, command
 from wakeful.cli.job_options import OPTIONS, given_options
 from wakeful.cli.sharing import settling
+from wakeful.language import N_
 from wakeful.views import job_view
 
 
 @command(
     JOB,
-    argument("--when", nargs="+", default=[], metavar="WHEN", help="a new schedule"),
+    argument("--when", nargs="+", default=[], metavar="WHEN", help=N_("a new schedule")),
     YES,
     *OPTIONS,
     usage="JOB [--when WHEN] [options]",

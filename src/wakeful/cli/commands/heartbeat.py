@@ -3,14 +3,19 @@
 from pathlib import Path
 
 from wakeful.cli.commands.habits import habit_command
+from wakeful.language import N_, _
 from wakeful.operations.habits import CHECKLIST
 
 heartbeat = habit_command(
     "heartbeat",
     ("--every", "--when"),
     "--every 2h --hours 08:00-22:00 --to last",
-    f"""At each beat the agent works through {CHECKLIST}, and speaks only if something needs you.
-    --to also takes "last" (where you last spoke, and the default channels) and "main" (the main
-    conversation, and nothing outside).""",
-    lambda call, job: f"Write what it should check in {Path(job.spec.workdir, CHECKLIST)}",
+    N_(
+        "At each beat the agent works through HEARTBEAT.md, and speaks only if "
+        'something needs you. --to also takes "last" (where you last spoke, and the '
+        'default channels) and "main" (the main conversation, and nothing outside).'
+    ),
+    lambda call, job: _("Write what it should check in {path}").format(
+        path=Path(job.spec.workdir, CHECKLIST)
+    ),
 )

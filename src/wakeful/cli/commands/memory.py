@@ -8,17 +8,21 @@ from pathlib import Path
 from wakeful import memory as files
 from wakeful.cli.command import Call, argument, command, switch
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import N_, _
 from wakeful.memory import Scope
 from wakeful.operations.memory import in_words, rewrite_memory
 
 
 @command(
-    argument("action", nargs="?", choices=("add", "forget", "edit"), help="default: show it all"),
-    argument("text", nargs="*", metavar="TEXT", help="the fact, or to forget one, words from it"),
-    switch("--person", help="about you, in every folder (the default for add and edit)"),
-    switch("--project", help="about this folder's project"),
-    argument("--workdir", metavar="FOLDER", help="the project's folder (default: this one)"),
+    argument(
+        "action", nargs="?", choices=("add", "forget", "edit"), help=N_("default: show it all")
+    ),
+    argument(
+        "text", nargs="*", metavar="TEXT", help=N_("the fact, or to forget one, words from it")
+    ),
+    switch("--person", help=N_("about you, in every folder (the default for add and edit)")),
+    switch("--project", help=N_("about this folder's project")),
+    argument("--workdir", metavar="FOLDER", help=N_("the project's folder (default: this one)")),
     examples=(
         "memory",
         'memory add "I am allergic to nuts"',

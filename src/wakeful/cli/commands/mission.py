@@ -10,7 +10,7 @@ from typing import Any
 
 from wakeful.cli.command import FAILED, INTERRUPTED, OK, Call, argument, command, switch
 from wakeful.cli.commands.reviews import WHERE, present_review
-from wakeful.cli.descriptions import headline, progress_text
+from wakeful.cli.descriptions import about, headline, progress_text
 from wakeful.cli.job_options import OPTIONS, from_conversation, given_options, key_of
 from wakeful.cli.output import one_line, terminal_width, warn, width_of
 from wakeful.cli.sharing import settling
@@ -18,23 +18,24 @@ from wakeful.clock import MAX_NAP
 from wakeful.core.jobs import Job
 from wakeful.core.needs import need_of
 from wakeful.errors import Refused
+from wakeful.language import N_, _
 from wakeful.operations.waits import watch_store
 from wakeful.routines.mission.operations import OPTIONS as MISSION_OPTIONS
 from wakeful.views import job_view
 
 _HELP = {
-    "max_tokens": "for the whole mission (default: 5,000,000)",
-    "max_usd": "for the whole mission (default: 5)",
-    "timeout": "for each step (default: 1h)",
-    "allow": "a grant besides write, such as net; repeat for more",
+    "max_tokens": N_("for the whole mission (default: 5,000,000)"),
+    "max_usd": N_("for the whole mission (default: 5)"),
+    "timeout": N_("for each step (default: 1h)"),
+    "allow": N_("a grant besides write, such as net; repeat for more"),
 }
 
 
 @command(
-    argument("text", nargs="*", metavar="TEXT", help="what is to be done"),
-    argument("--continue", dest="job", metavar="JOB", help="watch it, or take it further"),
-    argument("--max-iterations", type=int, metavar="N", help="in all (default: 20)"),
-    switch("-y", "--yes", help="approve the plan without asking"),
+    argument("text", nargs="*", metavar="TEXT", help=N_("what is to be done")),
+    argument("--continue", dest="job", metavar="JOB", help=N_("watch it, or take it further")),
+    argument("--max-iterations", type=int, metavar="N", help=N_("in all (default: 20)")),
+    switch("-y", "--yes", help=N_("approve the plan without asking")),
     *(
         each._replace(help=_HELP.get(key_of(each), each.help), group=None)
         for each in OPTIONS
@@ -52,7 +53,7 @@ def mission(call: Call) -> int:
     shows the progress and needs no `serve`. After Ctrl-C, --continue carries on."""
     wake, args = call.wake, call.args
     if bool(args.text) == bool(args.job):
-        raise Refused("Say what the mission is, or give --continue JOB. One of the two.")
+        raise Refused(_("Say what the mission is, or give --continue JOB. One of the two."))
     options: dict[str, Any] = given_options(args)
     if args.max_iterations is not None:
         options["max_iterations"] = args.max_iterations
@@ -63,12 +64,23 @@ def mission(call: Call) -> int:
         start = partial(wake.mission, " ".join(args.text), author="person", origin=origin)
         job = settling(call, start, **options)
     if not call.lent and (args.yes or (call.ask and not args.json)):
-        call.answer(job_view(job), f"Mission {job.name}, in {job.spec.workdir}")
+        call.answer(
+            job_view(job),
+            _("Mission {name}, in {workdir}").format(name=job.name, workdir=job.spec.workdir),
+        )
         return _see_through(call, job)
-    lines = [f"Mission {job.name}, in {job.spec.workdir}", wake.destination(job)]
+    lines = [
+        _("Mission {name}, in {workdir}").format(name=job.name, workdir=job.spec.workdir),
+        wake.destination(job),
+    ]
     if not wake.progress(job).steps:
-        lines.append(f"It plans first, and waits for you: {job.command('approve')}")
-    lines += [wake.firing_prospects(job), f"Its progress: {job.command('show')}"]
+        lines.append(
+            _("It plans first, and waits for you: {command}").format(command=job.command("approve"))
+        )
+    lines += [
+        wake.firing_prospects(job),
+        _("Its progress: {command}").format(command=job.command("show")),
+    ]
     call.answer(job_view(job), "\n".join(lines))
     return OK
 
@@ -81,8 +93,11 @@ def _see_through(call: Call, job: Job) -> int:
         with ExitStack() as held:
             return _Watch(call, job, held).until_settled()
     except KeyboardInterrupt:
-        fate = "goes on in another node" if call.wake.is_firing() else "waits where it is"
-        warn(f"\n{job.name} {fate}. To take it up: {continuation(call.wake.progress(job))}")
+        if call.wake.is_firing():
+            form = _("{name} goes on in another running wakeful. To take it up: {command}")
+        else:
+            form = _("{name} waits where it is. To take it up: {command}")
+        warn("\n" + form.format(name=job.name, command=continuation(call.wake.progress(job))))
         return INTERRUPTED
     finally:
         signal.signal(signal.SIGTERM, earlier)
@@ -110,7 +125,7 @@ class _Watch:
                 call.tell(run.result or run.error or headline(run))
                 return OK if run.state == "done" else FAILED
             elif standing.note:
-                warn(f"{job.name}: {standing.note}")
+                warn(about(job.name, standing.note))
                 return OK
             else:
                 self._serve(job)
@@ -120,10 +135,13 @@ class _Watch:
     def _approve(self, job: Job) -> bool:
         call, wake = self._call, self._wake
         review = present_review(call, job, None)
-        if not (call.args.yes or (call.ask and call.ask("Approve this plan?"))):
+        if not (call.args.yes or (call.ask and call.ask(_("Approve this plan?")))):
             call.tell(
-                f"The plan waits for you: {job.command('approve')}\n"
-                f"Or: {job.command('rework', 'REASON')}, or {job.command('reject')}"
+                _("The plan waits for you: {approve}\nOr: {rework}, or {reject}").format(
+                    approve=job.command("approve"),
+                    rework=job.command("rework", "REASON"),
+                    reject=job.command("reject"),
+                )
             )
             return False
         with suppress(Refused):  # The plan changed meanwhile, and the next look shows how.

@@ -2,13 +2,16 @@
 
 from wakeful.cli.command import JOB, Call, argument, command, switch
 from wakeful.core.jobs import Job
+from wakeful.language import N_
 from wakeful.operations.receipts import confirmation, prospects_of
 from wakeful.views import job_view
 
 
 @command(
     JOB,
-    argument("when", nargs="*", metavar="WHEN", help="a length of time, or a time (default: 10m)"),
+    argument(
+        "when", nargs="*", metavar="WHEN", help=N_("a length of time, or a time (default: 10m)")
+    ),
     usage="JOB [WHEN]",
     examples=("snooze pills", "snooze pills 1h", "snooze report tomorrow at 9am"),
 )
@@ -27,8 +30,8 @@ def done(call: Call) -> None:
 
 @command(
     JOB,
-    argument("day", nargs="*", metavar="DATE", help="a whole day (default: only the next run)"),
-    switch("--undo", help="take back every skip and move of the job"),
+    argument("day", nargs="*", metavar="DATE", help=N_("a whole day (default: only the next run)")),
+    switch("--undo", help=N_("take back every skip and move of the job")),
     usage="JOB [DATE | --undo]",
     examples=("skip standup", "skip standup friday", "skip standup 2030-05-01"),
 )
@@ -39,7 +42,7 @@ def skip(call: Call) -> None:
 
 @command(
     JOB,
-    argument("when", nargs="+", metavar="WHEN", help="a time, a day, or a length of time"),
+    argument("when", nargs="+", metavar="WHEN", help=N_("a time, a day, or a length of time")),
     usage="JOB WHEN",
     examples=("move standup 10am", "move standup tuesday 10am", "move standup 30m"),
 )

@@ -2,12 +2,15 @@
 
 from wakeful.cli.command import Call, argument, command
 from wakeful.cli.job_options import OPTIONS, given_options, key_of
+from wakeful.language import N_
 from wakeful.text import items as words
 from wakeful.views.reports import peek_view
 
 
 @command(
-    argument("source", metavar="SOURCE", help="an address, a file, a folder, a pattern, mail:NAME"),
+    argument(
+        "source", metavar="SOURCE", help=N_("an address, a file, a folder, a pattern, mail:NAME")
+    ),
     *(each for each in OPTIONS if key_of(each) in ("select", "match", "lead")),
     usage="SOURCE [options]",
     examples=(

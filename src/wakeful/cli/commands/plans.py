@@ -1,48 +1,56 @@
 """`apply` and `import`, which show a plan of changes and ask before they make it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from typing import Any
 
 import msgspec
 
 from wakeful.cli.command import YES, Call, argument, command, switch
-from wakeful.cli.descriptions import moment
+from wakeful.cli.descriptions import jobs_counted, moment
 from wakeful.cli.output import indented, spelled_out
 from wakeful.cli.progress import working
 from wakeful.core.jobs import COMMANDS, DEFAULT_TIMEOUT
+from wakeful.language import N_, _, pgettext
 from wakeful.operations.job_file import to_literal
 from wakeful.operations.plans import JobChange, Plan
-from wakeful.timing.display import counted, format_duration
-from wakeful.views.reports import STEP_DONE, plan_view
+from wakeful.timing.display import format_duration
+from wakeful.views.reports import plan_view
 
-DRY_RUN = switch("-n", "--dry-run", help="show what would change, and change nothing")
+DRY_RUN = switch("-n", "--dry-run", help=N_("show what would change, and change nothing"))
 
 _POLICIES = (
     *("conversation", "agent", "model", "max_tokens", "max_usd", "review", "retries"),
     *("pace", "jitter", "nag", "branch"),
 )
 _SIGNS = {"add": "+", "change": "~", "cancel": "-"}
+_WANTED = {"add": N_("add {jobs}"), "change": N_("change {jobs}"), "cancel": N_("cancel {jobs}")}
+_DONE = {
+    "add": N_("added {jobs}"),
+    "change": N_("changed {jobs}"),
+    "cancel": N_("cancelled {jobs}"),
+}
 
 
 @command(
-    argument("file", metavar="FILE", help="jobs in TOML, as `wakeful export` writes them"),
-    switch("--prune", help="cancel jobs that came from this file and are no longer in it"),
+    argument("file", metavar="FILE", help=N_("jobs in TOML, as `wakeful export` writes them")),
+    switch("--prune", help=N_("cancel jobs that came from this file and are no longer in it")),
     DRY_RUN,
     YES,
     examples=("apply jobs.toml", "apply jobs.toml --dry-run", "apply jobs.toml --prune --yes"),
 )
 def apply(call: Call) -> None:
     """It shows the difference and asks. Jobs are matched by name, and all change or none does."""
-    with working(call, "Checking jobs") as tally:
+    with working(call, _("Checking jobs")) as tally:
         plan = call.wake.plan_apply(call.args.file, prune=call.args.prune, progress=tally)
     _offer(call, plan)
 
 
 @command(
-    argument("path", metavar="PATH", help="a tool's file or folder, or - for standard input"),
-    argument("--tz", metavar="ZONE", help="for jobs that name no zone (default: the tool's)"),
-    switch("--again", help="add jobs anew that were imported before and have ended"),
+    argument("path", metavar="PATH", help=N_("a tool's file or folder, or - for standard input")),
+    argument("--tz", metavar="ZONE", help=N_("for jobs that name no zone (default: the tool's)")),
+    switch("--again", help=N_("add jobs anew that were imported before and have ended")),
     DRY_RUN,
     YES,
     examples=("import ~/.hermes", "import . --dry-run", "import my.crontab --tz Europe/Berlin"),
@@ -53,7 +61,7 @@ def import_jobs(call: Call) -> None:
     not carried over, and asks."""
     args = call.args
     path = "/dev/stdin" if args.path == "-" else args.path
-    with working(call, "Checking jobs") as tally:
+    with working(call, _("Checking jobs")) as tally:
         plan = call.wake.plan_import(path, tz=args.tz, again=args.again, progress=tally)
     _offer(call, plan)
 
@@ -63,17 +71,29 @@ def _offer(call: Call, plan: Plan) -> None:
     if not (args.json and (args.yes or args.dry_run)) and (lines := list(_preview(call, plan))):
         call.tell(spelled_out("\n".join(lines)))
     counts = Counter(step.verb for step in plan.steps)
-    wanted = ", ".join(f"{verb} {counted(number, 'job')}" for verb, number in counts.items())
+    wanted = _changes(_WANTED, counts)
     jobs, applied = [step.job for step in plan.steps], bool(plan.steps and not args.dry_run)
-    summary = [f"This would {wanted}. Nothing was changed." if wanted else "Nothing to change."]
+    summary = [
+        _("This would {wanted}. Nothing was changed.").format(wanted=wanted)
+        if wanted
+        else _("Nothing to change.")
+    ]
     if applied:
-        call.confirm(f"{wanted.capitalize()}?")
-        with working(call, "Saving jobs") as tally:
+        call.confirm(_("{changes}?").format(changes=wanted.capitalize()))
+        with working(call, _("Saving jobs")) as tally:
             jobs = wake.carry_out(plan, progress=tally, accept_sharing=True)
-        done = ", ".join(f"{STEP_DONE[verb]} {counted(n, 'job')}" for verb, n in counts.items())
+        done = _changes(_DONE, counts).capitalize()
         active = {job.spec.action: job for job in jobs if job.state == "active"}.values()
-        summary = [f"{done.capitalize()}.", *dict.fromkeys(map(wake.firing_prospects, active))]
+        summary = [
+            done + pgettext("end of a sentence", "."),
+            *dict.fromkeys(map(wake.firing_prospects, active)),
+        ]
     call.answer(args.json and plan_view(plan, jobs, applied), "\n".join(summary))
+
+
+def _changes(forms: dict[str, str], counts: Mapping[Any, int]) -> str:
+    parts = (_(forms[verb]).format(jobs=jobs_counted(count)) for verb, count in counts.items())
+    return pgettext("clauses", ", ").join(parts)
 
 
 def _preview(call: Call, plan: Plan) -> Iterator[str]:
@@ -86,11 +106,13 @@ def _preview(call: Call, plan: Plan) -> Iterator[str]:
         if step.verb != "cancel":
             notes = [f"! {note}" for note in step.notes if note not in shared]
             yield indented("\n".join([*_details(call, step), *notes]), "    ")
-    yield from (f"! Each job: {note}" for note in shared)
+    yield from ("! " + _("Each job: {note}").format(note=note) for note in shared)
     for label, reason in plan.left_out:
-        yield f"! Left out {' '.join(label.split())}: {' '.join(reason.split())}"
+        yield "! " + _("Left out {name}: {reason}").format(
+            name=" ".join(label.split()), reason=" ".join(reason.split())
+        )
     if plan.unchanged:
-        yield f"= Unchanged: {counted(len(plan.unchanged), 'job')}"
+        yield "= " + _("Unchanged: {jobs}").format(jobs=jobs_counted(len(plan.unchanged)))
     yield from plan.notes
 
 
@@ -98,29 +120,35 @@ def _details(call: Call, step: JobChange) -> Iterator[str]:
     """Lists all that a yes would let the job do, whether or not it is what changed."""
     job, spec = step.job, step.job.spec
     for key, values in step.changes.items():
-        before, after = ("(not set)" if each is None else to_literal(each) for each in values)
+        before, after = (_("(not set)") if each is None else to_literal(each) for each in values)
         yield f"{key}: {before} -> {after}"
     if step.verb == "add":
         yield from (f"{key}: {to_literal(value)}" for key, value in step.one_off.items())
     yield from job.schedule.notes()
     if job.state == "paused":
-        yield "Paused."
+        yield _("Paused.")
     elif job.next:
-        yield f"Next: {moment(job.next, job.tz, call.wake.clock.now())}"
+        yield _("Next: {when}").format(when=moment(job.next, job.tz, call.wake.clock.now()))
     if not spec.run and spec.action not in step.changes:
         yield f"{spec.action}: {to_literal(spec.text)}"
     for key in COMMANDS:
         if line := getattr(spec, key):
-            who = "in its sandbox" if spec.sandboxes(key) else "as you"
-            who = "written by a model, under its grants" if key in spec.model_wrote else who
-            yield f"{key}, {who}: " + line.replace("\n", "\n    | ")
+            if key in spec.model_wrote:
+                form = _("{option}, written by a model, under its grants: {command}")
+            elif spec.sandboxes(key):
+                form = _("{option}, in its sandbox: {command}")
+            else:
+                form = _("{option}, as you: {command}")
+            yield form.format(option=key, command=line.replace("\n", "\n    | "))
     if step.verb == "add":
         given = msgspec.to_builtins(spec)
         yield from (f"{key}: {to_literal(given[key])}" for key in _POLICIES if key in given)
     if step.verb == "add" and spec.timeout != DEFAULT_TIMEOUT:
-        yield f"A run is stopped after {format_duration(timedelta(seconds=spec.timeout))}."
+        yield _("A run is stopped after {duration}.").format(
+            duration=format_duration(timedelta(seconds=spec.timeout))
+        )
     if spec.privileged or spec.ask or spec.model_wrote:
-        yield f"In {spec.workdir}"
+        yield _("In {workdir}").format(workdir=spec.workdir)
     if spec.ask or spec.model_wrote or spec.watch:
         yield from call.wake.permissions(job)
     if spec.allow and "allow" not in step.changes:

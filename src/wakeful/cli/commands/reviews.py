@@ -5,11 +5,20 @@ from wakeful.cli.output import spelled_out
 from wakeful.cli.progress import working
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Review, Run
+from wakeful.language import N_, _
 from wakeful.text.terms import under_review
 from wakeful.views import run_view
 
 WHERE = "terminal"
-VERSION = argument("--version", type=int, metavar="N", help="refuse if another is under review")
+VERSION = argument("--version", type=int, metavar="N", help=N_("refuse if another is under review"))
+_DECIDED = {
+    ("approved", "plan"): N_("Approved the plan of {name} (version {version})."),
+    ("approved", "result"): N_("Approved the result of {name} (version {version})."),
+    ("rejected", "plan"): N_("Rejected the plan of {name} (version {version})."),
+    ("rejected", "result"): N_("Rejected the result of {name} (version {version})."),
+    ("sent back", "plan"): N_("Sent back the plan of {name} (version {version})."),
+    ("sent back", "result"): N_("Sent back the result of {name} (version {version})."),
+}
 
 
 @command(JOB, VERSION, YES, examples=("approve tidy", "approve tidy --version 2 --yes"))
@@ -17,14 +26,14 @@ def approve(call: Call) -> None:
     """It shows the plan with its terms, asks, and approves that version."""
     job = call.wake.job(call.args.job)
     review = present_review(call, job, call.args.version)
-    call.confirm(f"Approve this {review.subject}?")
+    call.confirm(_("Approve this plan?") if review.phase == "plan" else _("Approve this result?"))
     run = call.wake.approve(job, version=review.version, where=WHERE)
-    _report(call, "Approved", job, review, run)
+    _report(call, "approved", job, review, run)
 
 
 def present_review(call: Call, job: Job, version: int | None) -> Review:
     """Shows what is to be approved. If a mission's plan was edited, its checks are tried first."""
-    with working(call, "Trying the edited checks"):
+    with working(call, _("Trying the edited checks")):
         review = call.wake.review(job, version, revised=True)
     call.tell(spelled_out(under_review(job, review, call.wake.terms(job, review))))
     return review
@@ -32,7 +41,7 @@ def present_review(call: Call, job: Job, version: int | None) -> Review:
 
 @command(
     JOB,
-    argument("reason", nargs="*", metavar="REASON", help="for the record"),
+    argument("reason", nargs="*", metavar="REASON", help=N_("for the record")),
     VERSION,
     usage="JOB [REASON] [--version N]",
     examples=("reject tidy", 'reject tidy "not before the release"'),
@@ -41,12 +50,14 @@ def reject(call: Call) -> None:
     """The run is cancelled. A recurring job goes on to its next time."""
     job, review = _pending(call)
     run = call.wake.reject(job, " ".join(call.args.reason), version=review.version, where=WHERE)
-    _report(call, "Rejected", job, review, run)
+    _report(call, "rejected", job, review, run)
 
 
 @command(
     JOB,
-    argument("reason", nargs="+", metavar="REASON", help="what should change; the agent reads it"),
+    argument(
+        "reason", nargs="+", metavar="REASON", help=N_("what should change; the agent reads it")
+    ),
     VERSION,
     usage="JOB REASON [--version N]",
     examples=('rework tidy "keep the entries from 2025"',),
@@ -54,7 +65,7 @@ def reject(call: Call) -> None:
 def rework(call: Call) -> None:
     job, review = _pending(call)
     run = call.wake.rework(job, " ".join(call.args.reason), version=review.version, where=WHERE)
-    _report(call, "Sent back", job, review, run)
+    _report(call, "sent back", job, review, run)
 
 
 def _pending(call: Call) -> tuple[Job, Review]:
@@ -63,10 +74,13 @@ def _pending(call: Call) -> tuple[Job, Review]:
 
 
 def _report(call: Call, decision: str, job: Job, review: Review, run: Run) -> None:
-    lines = [f"{decision} the {review.subject} of {job.name} (version {review.version})."]
+    lines = [_(_DECIDED[decision, review.subject]).format(name=job.name, version=review.version)]
     if not run.ended and job.state == "paused":
-        lines.append(f"It is paused: {job.command('resume')}")
+        lines.append(_("It is paused: {command}").format(command=job.command("resume")))
     elif not run.ended and not (call.lent and call.wake.is_served(run.need)):
         # A chat shows the outcome unasked.
-        lines += [call.wake.firing_prospects(job), f"To follow it: {job.command('wait')}"]
+        lines += [
+            call.wake.firing_prospects(job),
+            _("To follow it: {command}").format(command=job.command("wait")),
+        ]
     call.answer(run_view(run, job.tz) | {"version": review.version}, "\n".join(lines))

@@ -19,6 +19,7 @@ from wakeful.core.runs import Run
 from wakeful.engine.background import Background
 from wakeful.engine.events import Event
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.operations.waits import watch_store
 from wakeful.timing import format_instant
 from wakeful.views import run_view
@@ -34,7 +35,9 @@ def run(call: Call) -> int:
     job = wake.job(call.args.job)
     if any(review.phase == "plan" for review in wake.reviews(job)):
         raise Refused(
-            f"A plan of {job.name} waits for you, and goes first: {job.command('approve')}"
+            _("A plan of {name} waits for you, and goes first: {command}").format(
+                name=job.name, command=job.command("approve")
+            )
         )
     served = wake.is_served(need_of(job))
     obstacle = _obstacle(wake, job)
@@ -42,17 +45,21 @@ def run(call: Call) -> int:
         raise Refused(obstacle)
     if call.lent:
         queued = wake.run(job)
-        text = f"Queued run {queued.id} of {job.name}. {wake.destination(job)}"
+        text = _("Queued run {id} of {name}. {destination}").format(
+            id=queued.id, name=job.name, destination=wake.destination(job)
+        )
         call.answer(run_view(queued, job.tz), text)
         return OK
 
     display = _Display(call)
     with _node_here(wake, display, wanted=not obstacle) as node:
         if obstacle:
-            warn(f"{obstacle} Another node will run it.")
+            warn(_("{obstacle} Another running wakeful will do it.").format(obstacle=obstacle))
         run = (None if served else _left_waiting(wake, job)) or wake.run(job, node=node)
         try:
-            with display.breaking_silence(f"Waiting for run {run.id}. Ctrl-C cancels it."):
+            with display.breaking_silence(
+                _("Waiting for run {id}. Ctrl-C cancels it.").format(id=run.id)
+            ):
                 run, interrupted = _follow(wake, job, run, node), False
         except KeyboardInterrupt:
             wake.stop_run(run)
@@ -107,10 +114,14 @@ def _obstacle(wake: Wakeful, job: Job) -> str | None:
     wrong_label = spec.label and spec.label not in wake.settings.labels
     wrong_host = not spec.label and spec.host not in (None, socket.gethostname())
     if job.node or wrong_label or wrong_host:
-        return f"{job.name} needs a node {describe_need(need_of(job))}."
+        return _("{name} needs a running wakeful {need}.").format(
+            name=job.name, need=describe_need(need_of(job))
+        )
     nodes = wake.nodes().values()
     if any(job.conversation in node.conversations and need_of(job) in node.needs for node in nodes):
-        return f'The conversation "{spec.conversation}" is open elsewhere.'
+        return _('The conversation "{conversation}" is open elsewhere.').format(
+            conversation=spec.conversation
+        )
     return None
 
 
@@ -156,8 +167,10 @@ def _follow(wake: Wakeful, job: Job, run: Run, node: str | None) -> Run:
 def _delay(wake: Wakeful, job: Job, run: Run) -> str | None:
     if run.due and run.attempt:
         again = format_instant(run.due, job.tz, now=wake.clock.now())
-        return f"Attempt {run.attempt} failed. The next is at {again}."
+        return _("Attempt {attempt} failed. The next is at {again}.").format(
+            attempt=run.attempt, again=again
+        )
     for other in wake.open_runs(job):
         if other.state == "running" and other.id < run.id and not run.step:
-            return f"It waits for run {other.id}, which is under way."
+            return _("It waits for run {id}, which is under way.").format(id=other.id)
     return None

@@ -24,6 +24,7 @@ from wakeful.core.messages import clip
 from wakeful.engine.node import Node
 from wakeful.errors import StoreError
 from wakeful.journal import log, log_job
+from wakeful.language import N_
 from wakeful.operations.inbox import messages_after
 from wakeful.web.access import load_token
 from wakeful.web.process import WebProcess
@@ -34,8 +35,8 @@ MOST_CHARS_SHOWN = 4000
 
 @command(
     *WEB,
-    switch("--no-link", help="do not print the page's link, which holds the token"),
-    switch("--quiet", help="log only warnings and errors"),
+    switch("--no-link", help=N_("do not print the page's link, which holds the token")),
+    switch("--quiet", help=N_("log only warnings and errors")),
     examples=("serve", "serve --web 8765", "serve 2>> wakeful.log"),
 )
 def serve(call: Call) -> None:

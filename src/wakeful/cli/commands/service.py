@@ -4,20 +4,27 @@ from wakeful.cli.command import FAILED, OK, Call, argument, command
 from wakeful.cli.output import say
 from wakeful.config.settings import Home
 from wakeful.errors import Refused, WakefulError
+from wakeful.language import N_, _
 from wakeful.operations.marks import get_mark, set_mark
 from wakeful.service import Service, system_service
 from wakeful.web.access import load_token
 from wakeful.web.address import LOOPBACK, Address
 
 WEB = (
-    argument("--web", type=int, metavar="PORT", help="also serve the page, the API and webhooks"),
-    argument("--host", metavar="ADDRESS", help=f"where they listen (default: {LOOPBACK})"),
-    argument("--public-url", metavar="URL", help="where a proxy or a tunnel offers them"),
+    argument(
+        "--web", type=int, metavar="PORT", help=N_("also serve the page, the API and webhooks")
+    ),
+    argument(
+        "--host",
+        metavar="ADDRESS",
+        help=lambda: _("where they listen (default: {host})").format(host=LOOPBACK),
+    ),
+    argument("--public-url", metavar="URL", help=N_("where a proxy or a tunnel offers them")),
 )
 
 
 @command(
-    argument("action", choices=("install", "uninstall", "status"), help="what to do"),
+    argument("action", choices=("install", "uninstall", "status"), help=N_("what to do")),
     *WEB,
     examples=("service install", "service install --web 8765", "service status"),
 )
@@ -26,18 +33,27 @@ def service(call: Call) -> int:
     can read. Install it again after changing any of them, or after upgrading wakeful.
     """
     if (unit := system_service(Home())) is None:
-        raise Refused("There is no systemd or launchd here. Keep `wakeful serve` up another way.")
+        raise Refused(
+            _("There is no systemd or launchd here. Keep `wakeful serve` up another way.")
+        )
     lines = []
     if call.args.action == "install":
         lines = _install_with_web(unit, web) if (web := web_address(call)) else _install(unit)
     elif call.args.action == "uninstall" and unit.installed:
         unit.uninstall()
-        lines = ["The service is removed. No job fires until a node runs."]
+        lines = [_("The service is removed. No job runs until you start wakeful again.")]
     running = unit.installed and unit.running()
     if not lines and unit.installed:
-        lines = [f"The service is {'running' if running else 'not running'}. Log: {unit.logs}"]
+        form = (
+            _("The service is running. Log: {logs}")
+            if running
+            else _("The service is not running. Log: {logs}")
+        )
+        lines = [form.format(logs=unit.logs)]
     view = {"installed": unit.installed, "running": running, "file": str(unit.file)}
-    call.answer(view, "\n".join(lines) or "The service is not installed: wakeful service install")
+    call.answer(
+        view, "\n".join(lines) or _("The service is not installed: wakeful service install")
+    )
     return FAILED if call.args.action == "status" and not running else OK
 
 
@@ -46,7 +62,7 @@ def web_address(call: Call) -> Address | None:
     if port is not None:
         return Address(port, LOOPBACK if host is None else host, public_url)
     if host or public_url:
-        raise Refused("--host and --public-url go with --web PORT.")
+        raise Refused(_("--host and --public-url go with --web PORT."))
     return None
 
 
@@ -59,21 +75,27 @@ def offer_service(call: Call) -> None:
     if not unit or unit.installed or any(not node.defers for node in call.wake.nodes().values()):
         return
     set_mark(site, "service offered")
-    if call.ask("Install a background service, so that jobs fire with no terminal open?"):
+    if call.ask(_("Install a background service, so that jobs run with no terminal open?")):
         try:
             say("\n".join(_install(unit)))
         except WakefulError as error:
-            say(f"The job is saved, but the service is not installed. {error}")
+            say(
+                _("The job is saved, but the service is not installed. {error}").format(error=error)
+            )
 
 
 def _install(unit: Service) -> list[str]:
     notes = unit.install()
-    return [f"Installed and started {unit.file}", *notes, f"Log: {unit.logs}"]
+    return [
+        _("Installed and started {file}").format(file=unit.file),
+        *notes,
+        _("Log: {logs}").format(logs=unit.logs),
+    ]
 
 
 def _install_with_web(unit: Service, web: Address) -> list[str]:
     if not web.port:
-        raise Refused("A service needs a fixed port, so that its link lasts: --web 8765")
+        raise Refused(_("A service needs a fixed port, so that its link lasts: --web 8765"))
     if not (unit.installed and unit.running()):
         web.listen().close()  # Once it is installed, a port in use would show only in its log.
     unit.command += ["--web", str(web.port), "--host", web.host, "--no-link"]

@@ -12,16 +12,18 @@ from wakeful.cli.descriptions import (
 )
 from wakeful.cli.output import indented, inert, spelled_out
 from wakeful.core.jobs import Job, Spec
+from wakeful.language import N_, _, pgettext
 from wakeful.operations.options import options_of
 from wakeful.routines.mission.operations import folder_of
 from wakeful.store.rows import DamagedJob
+from wakeful.text.states import state_name
 from wakeful.timing import format_duration, format_instant
 from wakeful.views import detail_view, progress_view
 
 
 @command(
     JOB,
-    switch("--rotate", help="first give a webhook job a new secret URL"),
+    switch("--rotate", help=N_("first give a webhook job a new secret URL")),
     examples=("show backup", "show 3f9a --json"),
 )
 def show(call: Call) -> None:
@@ -42,12 +44,19 @@ def show(call: Call) -> None:
     if progress:
         folder = str(folder_of(wake.site, job))
         view["mission"] = progress_view(progress) | {"folder": folder}
-        parts.append(f"{progress_text(progress)}\nIts files: {folder}")
+        parts.append(
+            progress_text(progress) + "\n" + _("Its files: {folder}").format(folder=folder)
+        )
     if last and last.state != "review":
         error = None if (last.error or "") in (last.result or "") else last.error
         outcome = indented(inert("\n".join(filter(None, (last.result, error)))))
         when = format_instant(last.slot, job.tz, now=wake.clock.now())
-        parts.append(f"Last run, {when}. {headline(last)}\n{outcome}".rstrip())
+        parts.append(
+            (
+                _("Last run, {when}. {headline}").format(when=when, headline=headline(last))
+                + f"\n{outcome}"
+            ).rstrip()
+        )
     parts += [review_text(wake, job, review) for review in reviews]
     call.answer(view, "\n\n".join(parts))
 
@@ -60,14 +69,14 @@ def _fields(job: Job, state: str) -> str:
         job.spec, run=job.spec.shown_run, watch=job.spec.shown_watch, tz=options_of(job.spec)["tz"]
     )
     plain = Spec(when="", tz="", workdir="")
-    fields = {"id": job.id, "state": state, "when": job.when}
+    fields = {"id": job.id, "state": state_name(state), "when": job.when}
     for option in OPTIONS:
         key = key_of(option)
         if (value := getattr(spec, key, None)) != getattr(plain, key, None):
             if isinstance(value, float) and key != "max_usd":
                 value = format_duration(timedelta(seconds=value))
             elif isinstance(value, bool):
-                value = "yes"
+                value = pgettext("answer", "yes")
             fields[option.flags[0][2:]] = (
                 "\n".join(value) if isinstance(value, tuple) else str(value)
             )

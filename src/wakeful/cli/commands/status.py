@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from wakeful.cli.argparse_words import heading
 from wakeful.cli.command import FAILED, OK, Call, command
-from wakeful.cli.descriptions import moment
+from wakeful.cli.descriptions import about, moment
 from wakeful.cli.output import indented, one_line
+from wakeful.language import _, ngettext, pgettext
 from wakeful.operations.status import MOST_COUNTED, Status
 from wakeful.operations.usage import cost_text
 from wakeful.timing import format_relative
-from wakeful.timing.display import counted
 from wakeful.views.reports import status_view
 
 MOST_RUNNING = 10
@@ -31,31 +32,50 @@ def _sections(status: Status, tz: str, now: datetime) -> Iterator[str]:
         f"- {one_line(words.text, PROBLEM_CHARS)}\n{indented(words.fix or '')}".rstrip()
         for _, words in status.problems
     ]
-    heading = f"{counted(len(problems), 'problem')}:" if problems else "No problems."
-    yield "\n".join([heading, *problems])
+    form = ngettext("{count} problem:", "{count} problems:", len(problems))
+    yield "\n".join(
+        [form.format(count=len(problems)) if problems else _("No problems."), *problems]
+    )
 
     running = [
-        f"{run.name or 'your message'}: started {format_relative(run.started or now, now)}"
+        _("{name}: started {when}").format(
+            name=run.name or _("your message"), when=format_relative(run.started or now, now)
+        )
         for run in status.running
     ]
     if (rest := len(running) - MOST_RUNNING) > 0:
-        running[MOST_RUNNING:] = [f"and {rest} more"]
-    coming = [f"{job.name}: {moment(job.next or now, tz, now)}" for job in status.next]
-    for title, lines in (("Running", running), ("Next", coming)):
+        running[MOST_RUNNING:] = [_("and {count:,} more").format(count=rest)]
+    coming = [about(job.name, moment(job.next or now, tz, now)) for job in status.next]
+    for title, lines in (
+        (pgettext("status", "Running"), running),
+        (pgettext("status", "Next"), coming),
+    ):
         if lines:
-            yield f"{title}:\n" + indented("\n".join(lines))
+            yield f"{heading(title)}\n" + indented("\n".join(lines))
 
     today = status.today
     lines = [
-        f"Spent today: {cost_text(today)} of ${status.daily_usd:,.2f}, "
-        f"and {today.tokens:,} of {status.daily_tokens:,} tokens."
+        _(
+            "Spent today: {cost} of ${daily_usd:,.2f}, and {tokens:,} of {daily_tokens:,} tokens."
+        ).format(
+            cost=cost_text(today),
+            daily_usd=status.daily_usd,
+            tokens=today.tokens,
+            daily_tokens=status.daily_tokens,
+        )
     ]
     if status.reviews:
-        lines.append(f"Waiting for your review: {_many(status.reviews)}. See: wakeful list")
+        lines.append(
+            _("Waiting for your review: {count}. See: wakeful list").format(
+                count=_many(status.reviews)
+            )
+        )
     if status.unread:
-        lines.append(f"Unread messages: {_many(status.unread)}. See: wakeful inbox")
+        lines.append(
+            _("Unread messages: {count}. See: wakeful inbox").format(count=_many(status.unread))
+        )
     yield "\n".join(lines)
 
 
 def _many(count: int) -> str:
-    return f"{count:,}{' or more' if count == MOST_COUNTED else ''}"
+    return _("{count:,} or more").format(count=count) if count == MOST_COUNTED else f"{count:,}"

@@ -1,12 +1,15 @@
 """`wait`."""
 
+import re
+
 from wakeful.cli.command import FAILED, JOB, OK, TIMED_OUT, Call, argument, command
-from wakeful.cli.descriptions import headline, review_text, state_of
+from wakeful.cli.descriptions import about, headline, review_text, state_of
 from wakeful.cli.job_options import seconds_or_words
 from wakeful.cli.output import warn
 from wakeful.cli.progress import working
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
+from wakeful.language import N_, _, pgettext
 from wakeful.operations.waits import DEFAULT_WAIT
 from wakeful.views import run_view, standing_view
 
@@ -20,7 +23,7 @@ _NOT_A_FAILURE = ("done", "review", "skipped")
         type=seconds_or_words,
         default=DEFAULT_WAIT,
         metavar="DURATION",
-        help="default: 60s",
+        help=N_("default: 60s"),
     ),
     examples=("wait backup", "wait report --timeout 10m --json"),
 )
@@ -32,15 +35,16 @@ def wait(call: Call) -> int:
     unserved = None if first.settled else _unserved(call, first.job, first.run)
     if unserved:
         warn(unserved)
-    with working(call, "Waiting"):
+    with working(call, _("Waiting")):
         standing = wake.wait(first.job, call.args.timeout)
     job, run, view = standing.job, standing.run, standing_view(standing)
     if standing.settled and run:
         return report(call, job, run)
-    why = (
-        standing.note or f"The time ran out. It {f'is {state_of(run)}' if run else 'has not run'}."
-    )
-    warn(f"{job.name}: {why}")
+    if run:
+        why = standing.note or _("The time ran out. It is {state}.").format(state=state_of(run))
+    else:
+        why = standing.note or _("The time ran out. It has not run.")
+    warn(about(job.name, why))
     call.answer(view | {"reason": " ".join(filter(None, (why, unserved)))}, "")
     return TIMED_OUT
 
@@ -55,8 +59,9 @@ def report(call: Call, job: Job, run: Run, *, shown: str = "") -> int:
     call.answer(run_view(run, job.tz) | {"timed_out": False}, text)
     warn(headline(run))
     if run.error:
-        cause, _, output = run.error.partition(":\n")
-        warn(f"{cause}." if output and output in shown else run.error)
+        cause, *output = re.split("[:：]\n", run.error, maxsplit=1)
+        repeated = any(text and text in shown for text in output)
+        warn(cause + pgettext("end of a sentence", ".") if repeated else run.error)
     return OK if run.state in _NOT_A_FAILURE else FAILED
 
 

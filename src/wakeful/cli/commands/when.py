@@ -2,20 +2,23 @@
 
 from wakeful.cli.command import Call, argument, command
 from wakeful.cli.job_options import TIME, given_options
-from wakeful.cli.output import GAP
+from wakeful.cli.output import GAP, fitted, width_of
 from wakeful.clock import Clock
 from wakeful.config.settings import Home
+from wakeful.language import N_
 from wakeful.operations.previews import preview
 from wakeful.timing import format_instant, format_relative
 from wakeful.views.reports import preview_view
 
 
 @command(
-    argument("when", nargs="*", metavar="WHEN", help="a phrase in English or Chinese, or cron"),
+    argument("when", nargs="*", metavar="WHEN", help=N_("a phrase in English or Chinese, or cron")),
     argument(
-        "--from", dest="start", metavar="INSTANT", help="as if it were then: 2027-03-10T08:00"
+        "--from", dest="start", metavar="INSTANT", help=N_("as if it were then: 2027-03-10T08:00")
     ),
-    argument("-n", type=int, default=5, metavar="N", help="how many times to list (default: 5)"),
+    argument(
+        "-n", type=int, default=5, metavar="N", help=N_("how many times to list (default: 5)")
+    ),
     *TIME,
     usage="WHEN [options]",
     examples=(
@@ -33,9 +36,9 @@ def when(call: Call) -> None:
     )
     schedule = found.schedule
     dates = [format_instant(slot, schedule.tz, now=None) for slot in found.slots]
-    size = max(map(len, dates), default=0)
+    size = max(map(width_of, dates), default=0)
     lines = [
-        f"{GAP}{date:<{size}}{GAP}{format_relative(slot, found.now)}"
+        f"{GAP}{fitted(date, size)}{GAP}{format_relative(slot, found.now)}"
         for date, slot in zip(dates, found.slots, strict=True)
     ]
     heading = f"{schedule.describe()} ({schedule.tz})"
