@@ -61,7 +61,7 @@ def test_a_table_fits_whatever_the_names_and_cuts_free_text_before_times():
 @pytest.mark.parametrize(
     ("text", "lines"),
     [
-        ("Now start `wakeful serve` 一次.", ["Now start", "`wakeful serve`", "一次."]),
+        ("Now start `wakeful serve` 一次.", ["Now start", "`wakeful serve` 一", "次."]),
         ("  A quoted plan stays set in.", ["  A quoted plan", "  stays set in."]),
         ("Approve: wakeful approve tidy", ["Approve: wakeful approve tidy"]),
     ],

@@ -1,12 +1,12 @@
 """What a command is made of: its arguments, its help, and the call that it is given."""
 
+import argparse
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from wakeful.cli.argparse_words import Formatter, Parser, heading
-from wakeful.cli.output import say, say_json, terminal_width, warn, wrapped
+from wakeful.cli.output import broken, heading, say, say_json, terminal_width, warn, wrapped
 from wakeful.errors import Refused, WakefulError
 from wakeful.language import N_, _, pgettext
 
@@ -110,12 +110,12 @@ class Command(NamedTuple):
         width = terminal_width() or 80
         details = " ".join((self.action.__doc__ or "").split())
         stop = pgettext("end of a sentence", ".")
-        parser = Parser(
+        parser = _Parser(
             prog=f"wakeful {name}",
             usage=self.usage and f"%(prog)s {self.usage}",
             description=wrapped(f"{_(summary)}{stop}\n\n{details and _(details)}", width),
             epilog="\n  wakeful ".join([heading(_("examples")), *self.examples]),
-            formatter_class=partial(Formatter, max_help_position=28, width=width),
+            formatter_class=partial(_Formatter, max_help_position=28, width=width),
             allow_abbrev=False,
         )
         titles = dict.fromkeys(each.group for each in self.arguments if each.group)
@@ -131,3 +131,39 @@ def command(
 ) -> Callable[[Action], Command]:
     """Makes a command of a function. Its docstring goes into the help."""
     return lambda action: Command(action, arguments, examples, usage)
+
+
+_ARGPARSE_WORDS = (
+    N_("positional arguments"),
+    N_("options"),
+    N_("show this help message and exit"),
+    N_("argument %(argument_name)s: %(message)s"),
+    N_("the following arguments are required: %s"),
+    N_("unrecognized arguments: %s"),
+    N_("expected one argument"),
+    N_("expected at least one argument"),
+    N_("ignored explicit argument %r"),
+    N_("invalid %(type)s value: %(value)r"),
+    N_("invalid choice: %(value)r (choose from %(choices)s)"),
+)
+"""Without "usage: ", because argparse relies on its length."""
+
+# argparse looks its words up in the process's one gettext domain, and offers no other way in.
+vars(argparse)["_"] = lambda words: _(words) if words in _ARGPARSE_WORDS else words
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        return broken(text, width) if text.strip() else []
+
+
+class _Parser(ArgumentParser):
+    def format_help(self) -> str:
+        text = super().format_help().replace("usage: ", _("usage: "), 1)
+        for group in self._action_groups:
+            text = text.replace(f"\n{group.title}:\n", f"\n{heading(group.title or '')}\n")
+        return text
+
+    def error(self, message: str) -> NoReturn:
+        sentence = _("{fault}. See `{command} --help`.")
+        raise Refused(sentence.format(fault=message[0].upper() + message[1:], command=self.prog))

@@ -10,6 +10,7 @@ from unicodedata import category, east_asian_width
 
 from wakeful.core.controls import CONTROL, INVISIBLE
 from wakeful.core.controls import spelled_out as spelled_out
+from wakeful.language import _
 
 GAP = "  "
 NARROWEST_COLUMN = 5
@@ -138,6 +139,10 @@ def table(
         GAP.join(fitted(cell, size) for cell, size in zip(line, sizes, strict=True)).rstrip()
         for line in lines
     )
+
+
+def heading(title: str) -> str:
+    return _("{heading}:").format(heading=title)
 
 
 def indented(text: str, margin: str = GAP) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from wakeful.cli.argparse_words import heading
 from wakeful.cli.commands import COMMANDS, GROUPS
-from wakeful.cli.output import broken, terminal_width
+from wakeful.cli.output import broken, heading, terminal_width
 from wakeful.errors import Refused
 from wakeful.language import _
 

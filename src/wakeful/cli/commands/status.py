@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from wakeful.cli.argparse_words import heading
 from wakeful.cli.command import FAILED, OK, Call, command
 from wakeful.cli.descriptions import about, moment
-from wakeful.cli.output import indented, one_line
+from wakeful.cli.output import heading, indented, one_line
 from wakeful.language import _, ngettext, pgettext
 from wakeful.operations.status import MOST_COUNTED, Status
 from wakeful.operations.usage import cost_text

@@ -5,7 +5,7 @@ from wakeful.cli.job_options import TIME, given_options
 from wakeful.cli.output import GAP, fitted, width_of
 from wakeful.clock import Clock
 from wakeful.config.settings import Home
-from wakeful.language import N_
+from wakeful.language import N_, _
 from wakeful.operations.previews import preview
 from wakeful.timing import format_instant, format_relative
 from wakeful.views.reports import preview_view
@@ -41,5 +41,5 @@ def when(call: Call) -> None:
         f"{GAP}{fitted(date, size)}{GAP}{format_relative(slot, found.now)}"
         for date, slot in zip(dates, found.slots, strict=True)
     ]
-    heading = f"{schedule.describe()} ({schedule.tz})"
+    heading = _("{description} ({tz})").format(description=schedule.describe(), tz=schedule.tz)
     call.answer(preview_view(found), "\n".join([heading, *found.notes, *lines]))
