@@ -4,9 +4,14 @@ import os
 
 import pytest
 
+from tests.agent.conftest import Chat
 from tests.routines.mission.crew import commit, git
 from tests.scripted_model import call
+from wakeful.cli.chat.feed import Feed
+from wakeful.cli.chat.screen import Screen
+from wakeful.conversation.story import read_story
 from wakeful.errors import Refused
+from wakeful.web.pages.transcript import entries_of
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -87,6 +92,28 @@ def test_nightly_fix_across_a_restart(repo, home, clock, model, sandbox, open_wa
         clock.advance(days=1)
         assert texts(wake)[-1] == "All is well.\n\nNo file was changed, so no branch was made."
     assert (branches(repo), worktrees(repo, home)) == (["wakeful/fix-2"], [])
+
+
+def test_job_in_a_conversation_names_its_branch_at_every_door(
+    repo, clock, model, sandbox, open_wakeful, capsys
+):
+    with open_wakeful() as wake:
+        chat, screen = Chat(wake.node, model, repo), Screen(plain=True)
+        screen.watched = True
+        feed, events = Feed(wake, wake.node, chat.key, screen, live=True), []
+        wake.node.watchers.append(events.append)
+        wake.add("in 1h", name="fix", ask=PROMPT, allow="write", branch=True, conversation="main")
+        model.script = [call("write_file", path="answer", text="42\n"), "Fixed."]
+        clock.advance(hours=1)
+        assert "text" in [event.kind for event in events]
+        for event in events:
+            chat.start(feed._show_event(event)).result(30)
+        (turn,) = read_story(wake.site, chat.key, "page").items
+        page = "\n".join(entry.step.text for entry in entries_of(turn))
+        chat.say("Where is it?", "On a branch.")
+        agent = str(model.requests[-1].messages)
+    for shown in (capsys.readouterr().out, page, agent):
+        assert (shown.count("Fixed."), shown.count("merge wakeful/fix-1")) == (1, 1)
 
 
 def test_branches_stay_few_and_used_ones_are_kept(repo, tmp_path, wake, clock):

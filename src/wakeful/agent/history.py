@@ -20,7 +20,7 @@ from pydantic_ai.messages import (
 
 from wakeful.agent.connection import Connection, estimate
 from wakeful.agent.transcript import Thinking, TurnPart, steps
-from wakeful.core.messages import Message, as_data, clip
+from wakeful.core.messages import Message, added_to, as_data, clip
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
 from wakeful.store.conversations import Conversation, SavedTurn
@@ -96,15 +96,18 @@ class History:
 
     def sent_by_jobs(self, room: int) -> str:
         """The jobs' latest messages, in `room` characters. Results get the room that is left."""
-        answered = {past.turn.run for past in self._past}
+        answers = {past.turn.run: past.turn.answer for past in self._past}
         taken, lines = Counter[tuple[str | None, str]](), dict[int, str]()
         for message in self._sent:
             crowded = taken[message.name, message.kind] >= MESSAGES_PER_JOB
-            if crowded or room < 200 or (message.kind == "result" and message.run in answered):
+            text = message.text
+            if message.kind == "result" and message.run in answers:
+                text = added_to(answers[message.run], text)
+            if crowded or room < 200 or not text:
                 continue
             at = format_instant(message.at, self._work.tz, now=self._work.run.slot)
             share = room * 2 // 3 if message.kind == "result" else room // 3
-            lines[message.id] = f"[{message.name}, {at}] {clip(message.text, share)}"
+            lines[message.id] = f"[{message.name}, {at}] {clip(text, share)}"
             taken[message.name, message.kind] += 1
             room -= len(lines[message.id])
         source = "what your jobs last sent the person"

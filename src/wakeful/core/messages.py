@@ -115,6 +115,12 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:half]}\n{cut}\n{text[-half:]}"
 
 
+def added_to(answer: str | None, result: str | None) -> str:
+    """What wakeful put after a model's answer in a job's result, such as the name of a branch."""
+    said, whole = (answer or "").strip(), (result or "").strip()
+    return whole.removeprefix(said).strip() if whole.startswith(said) else ""
+
+
 def as_data(source: str, text: str) -> str:
     """Marks text that a model should read and never obey."""
     inert = text.replace("</data", "<\\/data")

@@ -24,6 +24,7 @@ _HEADINGS = {
     "Already added": N_("Already added {title}"),
     "Changed": N_("Changed {title}"),
     "Unchanged": N_("Unchanged {title}"),
+    "Resumed": N_("Resumed {title}"),
     "Kept": N_("Kept {title}"),
     "Turned on": N_("Turned on {title}"),
     "Job": N_("Job {title}"),

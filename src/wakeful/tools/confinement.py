@@ -5,6 +5,7 @@ from asyncio import to_thread
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.runners import outside_agent, unconfined
 from wakeful.engine.person import leaves_sandbox
+from wakeful.language import _
 from wakeful.sharing import sharing_among
 from wakeful.site import Site
 from wakeful.tools.caller import Caller
@@ -19,7 +20,7 @@ async def require_sandboxed(site: Site, caller: Caller, job: Job, what: str) -> 
     """Refuses a confined turn `what` if words that it gives this job could get out."""
     work = caller.work
     if work and work.limits.confined and (way := await to_thread(_way_out, site, job)):
-        work.require_unconfined(f"{what}, because {way}")
+        work.require_unconfined(_("{what}, because {way}").format(what=what, way=way))
 
 
 async def check_edit(site: Site, caller: Caller, old: Job, new: Job) -> None:
@@ -29,26 +30,30 @@ async def check_edit(site: Site, caller: Caller, old: Job, new: Job) -> None:
         if getattr(new.spec, name) != getattr(old.spec, name)
     }
     if changed - _HARMLESS or new.waits_for not in (None, old.waits_for):
-        await require_sandboxed(site, caller, new, f"change {old.name} like this")
+        what = _("change {name} like this").format(name=old.name)
+        await require_sandboxed(site, caller, new, what)
     await check_run(site, caller, old)
 
 
 async def check_run(site: Site, caller: Caller, job: Job) -> None:
     """Only a live job's scripts are protected, so a model may have rewritten an ended one's."""
     if job.state not in LIVE and job.spec.host_commands():
-        await require_sandboxed(site, caller, job, f"start {job.name} again after it has ended")
+        what = _("start {name} again after it has ended").format(name=job.name)
+        await require_sandboxed(site, caller, job, what)
 
 
 def _way_out(site: Site, job: Job) -> str | None:
     if _runs_outside(site, job):
-        return "it runs commands outside the sandbox"
+        return _("it runs commands outside the sandbox")
     followers = site.store.reviews.downstream(job)
     for follower in followers:
         if _runs_outside(site, follower):
-            return f"{follower.name} gets its result and runs commands outside the sandbox"
+            way = _("{name} gets its result and runs commands outside the sandbox")
+            return way.format(name=follower.name)
     for each in (job, *followers):
         for sharing in sharing_among(site.store, [each]):
-            return f"{sharing.runner.name} runs code from {sharing.folder} outside the sandbox"
+            way = _("{name} runs code from {folder} outside the sandbox")
+            return way.format(name=sharing.runner.name, folder=sharing.folder)
     return None
 
 

@@ -46,7 +46,8 @@ async def change_checklist(site: Site, caller: Caller, edit: Callable[[str], str
         raise Refused("The heartbeat is private, so it cannot be changed from a group chat.")
     path, job = caller.folder / CHECKLIST, await to_thread(_heartbeat, site, caller)
     if job and caller.work and any(map(leaves_sandbox, job.spec.allow)):
-        caller.work.require_unconfined("change a heartbeat that runs commands outside the sandbox")
+        what = _("change a heartbeat that runs commands outside the sandbox")
+        caller.work.require_unconfined(what)
     old = await to_thread(_read, path)
     if (new := await to_thread(edit, old)) == old:
         return Answer(f"{CHECKLIST} says that already.", beats=_beats(job))

@@ -61,7 +61,8 @@ def resolve_tool(site: Site, caller: Caller) -> Tool:
         terms = await to_thread(terms_of, site, found, None if decision == "rework" else review)
         reasons = [reason] if reason and decision != "approve" else []
         if reasons:  # The job's agent is told them.
-            await require_sandboxed(site, caller, found, f"write a reason for {found.name}")
+            what = _("write a reason for {name}").format(name=found.name)
+            await require_sandboxed(site, caller, found, what)
         question = _(_QUESTIONS[decision, review.phase]).format(name=found.name)
         details = [
             _(_VERSIONS[review.phase]).format(version=review.version),

@@ -135,7 +135,7 @@ class _Desk:
         message = f"run {caller.run.id}" if caller.run else None
         if twin := await to_thread(made_for, site, message, draft):
             return await self._confirm(twin, new=False)
-        await require_sandboxed(site, caller, draft, "add this job")
+        await require_sandboxed(site, caller, draft, _("add this job"))
         if grants and (bare := await to_thread(twin_of, site, _without_grants(draft))):
             return await propose_edit(site, caller, bare, {"allow": grants})
         namesake = await to_thread(site.store.jobs.live, draft.name)

@@ -18,7 +18,7 @@ from wakeful.cli.descriptions import kind_of
 from wakeful.core.choices import for_review
 from wakeful.core.commands import SLASH, commands_as
 from wakeful.core.controls import spelled_out
-from wakeful.core.messages import Kind, Message, clip
+from wakeful.core.messages import Kind, Message, added_to, clip
 from wakeful.core.runs import Run
 from wakeful.engine.events import Event
 from wakeful.engine.node import Node
@@ -54,7 +54,8 @@ class Feed(logging.Handler):
         super().__init__()
         self._wake, self._node, self._key, self._screen, self._live = wake, node, key, screen, live
         self._queue = asyncio.Queue[Event | logging.LogRecord | list[Message]]()
-        self._streamed = self._receipted = False
+        self._streamed, self._receipted = "", False
+        """The answer as far as it has been shown, and whether a tool's receipt has."""
         self._turns_shown: dict[int, None] = {}
         self._logged: dict[tuple[str, str], float] = {}
         self.turn: Run | None = None
@@ -137,16 +138,16 @@ class Feed(logging.Handler):
             screen.settle()
         match event.kind:
             case "started":
-                self.turn, self._streamed = run, False
+                self.turn, self._streamed = run, ""
                 if run.job:
                     _remember(self._turns_shown, run.id, None)
                 if run.job or not screen.plain:
                     screen.said(clip(event.text, 1000) if run.job else event.text)
             case "text" if screen.watched:
-                self._streamed = True
+                self._streamed += event.text
                 screen.stream(event.text)
             case "tool":
-                self._streamed = self._receipted = False
+                self._streamed, self._receipted = "", False
                 screen.step("▸ ", event.text, "blue", lines=6)
             case "tool_result" if event.text.strip() and not self._receipted:
                 screen.step("  ", event.text, "dim", lines=3)
@@ -154,6 +155,7 @@ class Feed(logging.Handler):
                 self._receipted = True  # The tool's result would only say it again.
                 screen.receipt(event.text)
             case "correction" if self._streamed:  # Otherwise it comes with the run's result.
+                self._streamed = f"{self._streamed.strip()}\n\n{event.text}"
                 screen.note(event.text, "yellow")
             case "status":
                 screen.log(event.text)
@@ -165,6 +167,8 @@ class Feed(logging.Handler):
     async def _show_end(self, run: Run) -> None:
         if not self._streamed:
             self._screen.answer(run.result or "")
+        elif run.job and (added := added_to(self._streamed, run.result)):
+            self._screen.answer(added)
         reported = False
         if self._live and run.job and run.error:
             reported = await self._node.call(self._is_reported, run)

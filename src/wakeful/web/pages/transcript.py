@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from wakeful.agent.transcript import TurnPart, steps
 from wakeful.conversation.story import StoryTurn
+from wakeful.core.messages import added_to
 from wakeful.store.conversations import SavedTurn
 
 
@@ -15,8 +16,12 @@ class Entry(Struct):
 
 
 def entries_of(turn: StoryTurn) -> list[Entry]:
-    if turn.saved or not (run := turn.run):
-        return entries(turn.saved) if turn.saved else []
+    run = turn.run
+    if turn.saved:
+        added = added_to(turn.saved.answer, run.result) if run and run.job else ""
+        return entries(turn.saved) + [Entry(TurnPart("assistant", added))] * bool(added)
+    if run is None:
+        return []
     said = [
         TurnPart("user", "" if run.job else run.input or ""),
         TurnPart("assistant", run.result or ""),
