@@ -17,5 +17,8 @@ def state_name(state: str) -> str:
         "skipped": pgettext("state", "skipped"),
         "missed": pgettext("state", "missed"),
         "interrupted": pgettext("state", "interrupted"),
+        "planning": pgettext("label", "planning"),
+        "working": pgettext("label", "working"),
+        "unapproved": pgettext("label", "unapproved"),
     }
     return names.get(state, state)
