@@ -88,6 +88,7 @@ class DiscordServer(SocketServer):
         channel, user = CHANNELS[shown.chat], {"user": USERS[sender]}
         who = {"guild_id": "300", "member": user} if channel in IN_SERVER else user
         press = {"id": self._id(), "type": 3, "token": "press-token", "channel_id": channel}
+        press["locale"] = self.language
         written = "INTERACTION_CREATE", press | who | {"data": {"custom_id": value}}
         self.deliver_again(written)
         return written

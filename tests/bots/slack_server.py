@@ -220,6 +220,9 @@ class SlackServer(SocketServer):
         match method:
             case "auth.test":
                 return {"user": "wakeful", "user_id": BOT, "bot_id": "B0BOT", "team_id": "T0TEAM"}
+            case "users.info":
+                locale = {"locale": self.language} if given.get("include_locale") else {}
+                return {"user": {"id": given["user"], **locale}}
             case "bots.info":
                 return {"bot": {"id": given["bot"], "app_id": "A0WAKEFUL"}}
             case "apps.connections.open":

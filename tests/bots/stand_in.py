@@ -54,6 +54,8 @@ class StandIn:
     bold, files, voice, sharing (no sign of a second program), backlog (no way to get what was
     sent while nobody listened)."""
 
+    language: str = "en-US"
+    """That of every account. A service gives it only where the real one does."""
     options: dict[str, str]
     """For `Wakeful.connect`: the credentials, and `api`."""
     shown: list[Shown]

@@ -41,7 +41,7 @@ class TelegramServer(PollingServer):
         return len(self._updates)
 
     def publish(self, draft):
-        message = _message(next(self._ids), draft.chat) | {"from": _user(draft.sender)}
+        message = _message(next(self._ids), draft.chat) | {"from": self._user(draft.sender)}
         message["date"] = int(draft.sent.timestamp() if draft.sent else time.time())
         text = f"@{BOT['username']} {draft.text}" if draft.mention else draft.text
         if draft.forwarded:
@@ -61,7 +61,7 @@ class TelegramServer(PollingServer):
 
     def press(self, shown, value, *, sender="owner"):
         message = _message(int(shown.id), shown.chat) | {"from": BOT}
-        press = {"id": str(next(self._ids)), "from": _user(sender), "message": message}
+        press = {"id": str(next(self._ids)), "from": self._user(sender), "message": message}
         return self.deliver_again({"callback_query": press | {"data": value}})
 
     def deliver_again(self, written):
@@ -140,14 +140,14 @@ class TelegramServer(PollingServer):
     def answerCallbackQuery(self, given):
         return True
 
+    def _user(self, sender):
+        user = {"id": USERS[sender], "is_bot": False, "first_name": "Sam"}
+        return user | {"language_code": self.language}
+
     def _post(self, shown):
         shown.id = str(next(self._ids))
         self.shown.append(shown)
         return _message(int(shown.id), shown.chat)
-
-
-def _user(sender):
-    return {"id": USERS[sender], "is_bot": False, "first_name": "Sam"}
 
 
 def _message(id, place):

@@ -187,8 +187,8 @@ def test_due_run_that_no_node_can_do_is_reported_once(hook, open_wakeful, clock)
             clock.advance(minutes=5)
     (alert,) = hook.texts
     assert (
-        'thought was due Wed 10 Mar 08:01, and is waiting for a node with the agent "program"'
-        in alert
+        "thought was due Wed 10 Mar 08:01, and is waiting for a running wakeful "
+        'with the agent "program"' in alert
     )
 
 

@@ -91,7 +91,7 @@ def test_ten_years_ahead_is_one_catch_up_and_one_missed_row(wake, clock):
     assert (ran.state, ran.slot) == ("done", clock.now())
     assert (missed.state, missed.count) == ("missed", 10_000)
     assert missed.last_slot == clock.now() - timedelta(seconds=1)
-    assert missed.reason.startswith("at least 10,000 slots")
+    assert missed.reason.startswith("at least 10,000 runs")
 
 
 def test_an_hour_back_runs_no_slot_twice(wake, clock):

@@ -141,7 +141,7 @@ def test_problem_is_told_once_across_restarts_and_by_two_nodes(hook, open_wakefu
     assert len(hook.texts) == 1
     with open_wakeful(agent=lambda turn: None):
         clock.advance(minutes=2)
-    assert hook.texts[1:] == ["thought is no longer waiting for a node."]
+    assert hook.texts[1:] == ["thought is no longer waiting for a wakeful that can run it."]
 
 
 @pytest.mark.parametrize("damage", ["daily_usd = = 1", "", None], ids=["typo", "empty", "absent"])

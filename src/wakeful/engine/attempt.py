@@ -18,7 +18,7 @@ from wakeful.engine.failures import MAX_ERROR_CHARS, MAX_PASSED_CHARS, Failed, t
 from wakeful.engine.service import log
 from wakeful.engine.work import Work
 from wakeful.errors import NotGranted, WakefulError
-from wakeful.language import _
+from wakeful.language import _, speaking
 from wakeful.sharing import report_unasked
 from wakeful.timing import format_duration
 
@@ -131,7 +131,9 @@ async def _kept(work: Work, result: str, *, succeeded: bool) -> str:
 
 async def _attempt(work: Work, routines: Routines) -> Outcome:
     try:
-        outcome = await _perform(work, routines)
+        node, origin = work.node, work.origin
+        with speaking(origin and await node.call(node.store.chats.language_of, origin)):
+            outcome = await _perform(work, routines)
         if outcome.result:
             outcome.result = await _kept(work, outcome.result, succeeded=outcome.state == "done")
         return outcome

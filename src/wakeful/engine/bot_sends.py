@@ -11,7 +11,7 @@ from wakeful.core.chats import FIRST_NUMBER, Button, Chat, Connection, Post
 from wakeful.core.messages import Delivery, Message
 from wakeful.engine.context import Context
 from wakeful.errors import Refused, StoreError
-from wakeful.language import _
+from wakeful.language import _, speaking
 from wakeful.store import Store
 from wakeful.text import chats
 from wakeful.text.choices import button_label, with_commands
@@ -21,12 +21,23 @@ async def send_by_bot(
     node: Context, delivery: Delivery, connection: Connection, repeat: str
 ) -> None:
     """`repeat` is added to the title of a part that may have arrived before."""
-    store, message = node.store, delivery.message
     try:
         bot = await asyncio.to_thread(open_bot, connection)
     except Refused as error:
         raise SendFailed(str(error), of_channel=True) from None
-    chat, is_home, buttons = await node.call(_prepare, store, delivery)
+    chat, is_home, language = await node.call(_destination, node.store, delivery)
+    with speaking(language):
+        try:
+            await _send_parts(node, delivery, bot, chat, repeat)
+        except SendFailed as failure:
+            # A group that has thrown the bot out says nothing of the channel.
+            failure.of_channel &= is_home or not failure.permanent
+            raise
+
+
+async def _send_parts(node: Context, delivery: Delivery, bot: Bot, chat: Chat, repeat: str) -> None:
+    store, message = node.store, delivery.message
+    buttons = await node.call(_buttons, store, message)
     title = _title(message)
     text = with_commands(message.body, [each for each in message.choices if each.verb == "allow"])
     markdown = message.extras.markdown
@@ -51,12 +62,7 @@ async def send_by_bot(
 
     for number in range(delivery.parts_sent, len(parts) + len(message.extras.files)):
         heading = (title + repeat).strip() if delivery.uncertain else title
-        try:
-            id = await asyncio.to_thread(send, number, heading)
-        except SendFailed as failure:
-            # A group that has thrown the bot out says nothing of the channel.
-            failure.of_channel &= is_home or not failure.permanent
-            raise
+        id = await asyncio.to_thread(send, number, heading)
         delivery.parts_sent, delivery.uncertain = number + 1, False
         if not await node.write(record, number, id):
             raise StoreError(_("Another running wakeful has taken the delivery over."))
@@ -71,13 +77,13 @@ def _title(message: Message) -> str:
     return "" if repeats or message.kind in ("alert", "review") else name
 
 
-def _prepare(store: Store, delivery: Delivery) -> tuple[Chat, bool, tuple[Button, ...]]:
-    """The chat that the message belongs to, whether that is the owner's own, and the buttons."""
+def _destination(store: Store, delivery: Delivery) -> tuple[Chat, bool, str | None]:
+    """The chat that the message belongs to, whether that is the owner's own, and its language."""
     channel, home = delivery.channel, store.chats.home(delivery.channel)
     bound = store.chats.of(delivery.message.conversation)
     if not (chat := bound[1] if bound and bound[0] == channel else home):
         raise SendFailed(_("No account is paired with it yet."), of_channel=True)
-    return chat, chat == home, _buttons(store, delivery.message)
+    return chat, chat == home, store.chats.language(channel, chat)
 
 
 def _buttons(store: Store, message: Message) -> tuple[Button, ...]:

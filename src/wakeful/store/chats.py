@@ -40,7 +40,7 @@ class Chats:
 
     def bind(self, conversation: str, channel: str, chat: Chat) -> None:
         self.db.execute(
-            "INSERT INTO chats VALUES (?, ?, ?) ON CONFLICT (conversation) DO UPDATE "
+            "INSERT INTO chats VALUES (?, ?, ?, NULL) ON CONFLICT (conversation) DO UPDATE "
             "SET channel = excluded.channel, chat = excluded.chat",
             *(conversation, channel, to_json(chat)),
         )
@@ -55,6 +55,19 @@ class Chats:
             if chat := to_chat(stored):
                 return channel, chat
         return None
+
+    def language(self, channel: str, chat: Chat) -> str | None:
+        """That of the paired account which was last heard there, if the app gave it."""
+        sql = "SELECT max(language) FROM chats WHERE channel = ? AND chat = ?"
+        tag = self.db.value(sql, channel, to_json(chat))
+        return tag if isinstance(tag, str) else None
+
+    def language_of(self, conversation: str | None) -> str | None:
+        return self.language(*bound) if (bound := self.of(conversation)) else None
+
+    def set_language(self, channel: str, chat: Chat, tag: str | None) -> None:
+        sql = "UPDATE chats SET language = ? WHERE channel = ? AND chat = ?"
+        self.db.execute(sql, tag, channel, to_json(chat))
 
     def is_shared(self, conversation: str | None) -> bool:
         """Whether people other than the owner can read the conversation."""

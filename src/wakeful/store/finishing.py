@@ -11,6 +11,8 @@ from wakeful.core.messages import Draft, Extras, clip
 from wakeful.core.runs import KEPT_RESULT_CHARS, Outcome, Run, check_move
 from wakeful.core.slots import count_runs
 from wakeful.core.verdict import conclude
+from wakeful.language import speaking
+from wakeful.store.chats import Chats
 from wakeful.store.database import Database, Row, marks
 from wakeful.store.envelopes import Envelopes
 from wakeful.store.firing import JobFiring
@@ -36,6 +38,7 @@ class Finishing:
         runs: Runs,
         envelopes: Envelopes,
         inbox: Inbox,
+        chats: Chats,
         reviews: Reviews,
         readable: ReadableJobs,
         firing: JobFiring,
@@ -47,6 +50,7 @@ class Finishing:
         self._runs = runs
         self._envelopes = envelopes
         self._inbox = inbox
+        self._chats = chats
         self._reviews = reviews
         self._readable = readable
         self._firing = firing
@@ -120,7 +124,11 @@ class Finishing:
     def _reply(self, run: Run, now: datetime) -> None:
         """Sends the end of a person's turn by its envelope's channel, if it names one."""
         envelope = self._envelopes.of(run)
-        if envelope and envelope.reply_to and (text := turn_reply(run)):
+        if not (envelope and envelope.reply_to):
+            return
+        with speaking(self._chats.language_of(run.conversation)):
+            text = turn_reply(run)
+        if text:
             draft = Draft("result", text, extras=Extras(markdown=run.state == "done"))
             self._inbox.reply(draft, envelope.reply_to, run.conversation, run, now)
 

@@ -109,7 +109,8 @@ class Store:
         self.zones = Zones(marks, jobs, inbox, readable)
         self.claiming = Claiming(db, nodes, readable, stopping)
         self.finishing = finishing = Finishing(
-            db, jobs, runs, envelopes, inbox, reviews, readable, firing, watches, self._queue_sequel
+            *(db, jobs, runs, envelopes, inbox, chats, reviews, readable, firing, watches),
+            self._queue_sequel,
         )
         self.decisions = Decisions(db, runs, inbox, reviews, readable, finishing)
         self.recovery = Recovery(db, jobs, runs, nodes, outbox, readable, stopping, finishing)

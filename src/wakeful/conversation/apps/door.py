@@ -1,11 +1,12 @@
 """A chat app's door: decides who is heard, and hands what they sent to their conversation."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from hashlib import sha256
 
-from wakeful.channels.bots import bot_class
+from wakeful.channels.bots import bot_class, open_bot
 from wakeful.conversation import commands, slash
 from wakeful.conversation.apps import presses
 from wakeful.conversation.apps.attachments import download_all
@@ -20,7 +21,7 @@ from wakeful.core.messages import as_data, clip
 from wakeful.engine.node import Node
 from wakeful.engine.service import log
 from wakeful.errors import Refused, StoreError, WakefulError
-from wakeful.language import _
+from wakeful.language import _, speaking
 from wakeful.text import chats
 
 TURN_SECONDS = 30 * 60
@@ -43,6 +44,7 @@ class AppDoor:
         )
         self.sessions = Sessions(node, self._envelope)
         self._guesses = Guesses()
+        self._languages: dict[str, str | None] = {}
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
@@ -66,8 +68,10 @@ class AppDoor:
         session = await self._session(arrival)
         if await node.call(session.has_taken, arrival.id):
             return
+        language = await self._note_language(arrival)
         try:
-            await self._take(session, arrival)
+            with speaking(language):
+                await self._take(session, arrival)
         except StoreError:
             raise
         except Exception as error:  # Or the app would deliver it for ever, and nothing after it.
@@ -82,18 +86,40 @@ class AppDoor:
             return False
         if not (code := self._guesses.admit(arrival, now)):
             return False
-        key = self._key(arrival.chat)
+        key, language = self._key(arrival.chat), await self._language(arrival)
 
         def pair() -> bool:
             if right := store.listeners.use_code(channel, code, now):
                 account = arrival.sender, arrival.sender_name
                 store.chats.pair(channel, *account, arrival.chat, arrival.sent)
                 store.chats.bind(key, channel, arrival.chat)
+                store.chats.set_language(channel, arrival.chat, language)
                 Session(self._node, key, self._envelope).note(chats.paired(), key=arrival.id)
                 store.outbox.try_again(channel)
             return right
 
-        return await self._node.write(pair)
+        with speaking(language):
+            return await self._node.write(pair)
+
+    async def _language(self, arrival: Arrival) -> str | None:
+        """The sender's. An app that has to be asked is asked once for each account."""
+        account = arrival.sender
+        if arrival.language:
+            self._languages[account] = arrival.language
+        elif account not in self._languages:
+            with suppress(WakefulError):  # The message matters more than its answer's language.
+                self._languages[account] = await asyncio.to_thread(
+                    lambda: open_bot(self._connection).language_of(account)
+                )
+        return self._languages.get(account)
+
+    async def _note_language(self, arrival: Arrival) -> str | None:
+        """The chat keeps its language, for what is sent later and for arrivals that name none."""
+        chat = self._channel, arrival.chat
+        kept = await self._node.call(self._store.chats.language, *chat)
+        if (language := await self._language(arrival) or kept) != kept:
+            await self._node.write(self._store.chats.set_language, *chat, language)
+        return language
 
     async def _session(self, arrival: Arrival) -> Session:
         key, bound = self._key(arrival.chat), (self._channel, arrival.chat)

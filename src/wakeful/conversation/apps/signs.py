@@ -12,6 +12,7 @@ from wakeful.engine.events import Event
 from wakeful.engine.node import Node
 from wakeful.engine.service import log
 from wakeful.errors import StoreError
+from wakeful.language import speaking
 from wakeful.store.posts import Posted
 
 TYPING_SECONDS = 4.5
@@ -71,9 +72,13 @@ class Signs:
                 await asyncio.wait_for(change.wait(), RETRY_SECONDS if resting else None)
 
     def _decided(self) -> list[tuple[Posted, str]]:
+        waiting = self._node.store.posts.waiting(self._channel)
+        return [(each, text) for each in waiting if (text := self._outcome(each))]
+
+    def _outcome(self, posted: Posted) -> str | None:
         store = self._node.store
-        waiting = store.posts.waiting(self._channel)
-        return [(each, text) for each in waiting if (text := outcome(store, each.message))]
+        with speaking(store.chats.language(self._channel, posted.chat)):
+            return outcome(store, posted.message)
 
     async def _edit(self, posted: Posted, outcome: str) -> bool:
         """Returns False if it is worth another try. A press does nothing meanwhile."""

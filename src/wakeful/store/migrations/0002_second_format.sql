@@ -105,7 +105,8 @@ CREATE TABLE accounts (
 CREATE TABLE chats (
     conversation TEXT PRIMARY KEY,
     channel      TEXT NOT NULL,
-    chat         TEXT NOT NULL               -- JSON
+    chat         TEXT NOT NULL,              -- JSON
+    language     TEXT                        -- the app's tag, as it last gave one
 );
 
 -- What a bot has sent, by the app's id for it.
