@@ -81,3 +81,13 @@ def test_when_all_fail_each_fault_is_named(fire, wake, clock, model, spare):
     assert first.startswith("scripted: The model server answered 503: Down.")
     assert second.startswith("spare: The model server answered 500: Also down.")
     assert len(model.requests) + len(spare.requests) == 10
+
+
+def test_turn_is_cut_to_fit_a_fallback_that_holds_less(fire, home, workdir, spare):
+    facts = {"ollama:small": {"base_url": spare.url}}
+    home.configure({"fallback_models": ["ollama:small"], "models": facts})
+    spare.context_length = 4096
+    (workdir / "long").write_text("word " * 3000)
+    assert fire(call("read_file", path="long"), Error(402)).result == "From the spare"
+    (request,) = spare.requests
+    assert request.size // 4 + request.body["max_tokens"] <= 4096

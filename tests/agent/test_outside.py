@@ -85,7 +85,11 @@ def test_program_gets_its_login_and_no_other_secret(agent, fire, script, seen, m
     keys = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY"}
     for variable in (*keys.values(), "DEEPSEEK_API_KEY"):
         monkeypatch.setenv(variable, "a-made-up-key")
+    logins = {"CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"}
+    for variable in logins:
+        monkeypatch.setenv(variable, str(home.path / "login"))
     fire(agent=agent)
+    assert logins & seen()["env"].keys() == {n for n in logins if n.startswith(agent.upper())}
     given = [name for name in seen()["env"] if name.endswith("_API_KEY")]
     assert given == ([] if agent == "claude" else [keys[agent]])
     assert seen()["env"]["WAKEFUL_RELAY_PASS"] not in " ".join(seen()["arguments"])

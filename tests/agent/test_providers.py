@@ -1,5 +1,6 @@
 import json
-import socket
+import socketserver
+import threading
 
 import httpx2
 import pytest
@@ -166,6 +167,7 @@ def test_each_provider_works_by_name(model, prefix):
     ],
 )
 def test_api_is_one_on_which_the_model_can_use_tools(monkeypatch, name, url, path):
+    # https://github.com/laurent22/joplin/pull/16451
     paths = []
 
     def refuse(request):
@@ -194,13 +196,28 @@ def test_ollama_tag_is_no_provider():
     assert endpoint(Settings(model="mistral:7b", base_url=SERVER)).name == "mistral:7b"
 
 
-@pytest.mark.parametrize(("scheme", "words"), [("socks5", "cannot be reached"), ("x", "ALL_PROXY")])
-def test_proxy_is_used_or_its_fault_is_named(monkeypatch, scheme, words):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{closed.getsockname()[1]}")
-        (step,) = try_model(Settings(model="m", base_url="https://host.test/v1"), full=False)
-    assert not step.ok and words in step.text
+def test_socks_proxy_carries_the_request_and_a_bad_one_is_named(model, monkeypatch):
+    class Socks(socketserver.StreamRequestHandler):
+        """https://www.rfc-editor.org/rfc/rfc1928"""
+
+        def handle(self):
+            self.rfile.read(self.rfile.read(2)[1])
+            self.wfile.write(b"\5\0")
+            hosts.append(self.rfile.read(self.rfile.read(5)[4] + 2)[:-2])
+            self.wfile.write(b"\5\0\0\1" + bytes(6))
+            model._server.finish_request(self.request, self.client_address)
+
+    hosts, model.script = [], ["Hello"]
+    settings = Settings(model="m", base_url="http://host.test/v1")
+    with socketserver.TCPServer(("127.0.0.1", 0), Socks) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{proxy.server_address[1]}")
+        assert ([step.ok for step in try_model(settings, full=False)], hosts) == (
+            [True],
+            [b"host.test"],
+        )
+    monkeypatch.setenv("ALL_PROXY", "x://127.0.0.1:1")
+    assert "Check ALL_PROXY" in try_model(settings, full=False)[0].text
 
 
 def test_each_provider_is_a_need_of_its_own():

@@ -96,7 +96,7 @@ def test_kimi_gets_its_reasoning_back_in_later_turns_too(chat, model, home):
 def test_shortened_output_does_not_make_claude_refuse_a_request(
     wake, clock, model, home, workdir, monkeypatch
 ):
-    # pydantic-ai's `AnthropicStaleThinkingBlockWarning` describes the check.
+    # https://platform.claude.com/docs/en/build-with-claude/preserved-thinking/fix-bound-to-a-different-conversation
     def stream(handler, head, reply, *_):
         start, *rest = anthropic_events(reply)
         block = {"type": "thinking", "thinking": "Hm", "signature": "abc"}
@@ -111,6 +111,8 @@ def test_shortened_output_does_not_make_claude_refuse_a_request(
     def claude(request):
         sent = json.dumps(request.messages[:-1])
         dropped = "drop_block" in json.dumps(request.body.get("thinking"))
+        if dropped and "thinking-binding-controls" not in request.headers.get("anthropic-beta", ""):
+            return Error(400, "block_binding needs its beta header")
         if "characters cut" in sent and "abc" in sent and not dropped:
             return Error(400, "The block is bound to a different conversation")
         return (

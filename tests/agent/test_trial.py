@@ -26,6 +26,12 @@ def test_doctor_tells_the_whole_story_only_when_asked(model, capsys):
     status, found = doctor(capsys, "--model")
     subjects = ["answer", "tool call", "tool result", "second turn", "usage"]
     assert (status, [each["subject"] for each in found], len(model.requests)) == (0, subjects, 4)
+    assert [bool(request.body.get("tools")) for request in model.requests] == [
+        False,
+        True,
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +51,7 @@ def test_trial_names_the_step_that_fails(model, home, script, faults):
 def test_small_trial_is_one_request_and_never_shows_the_key(model, home):
     model.script = [Error(401, f"Bad key {API_KEY}")]
     (step,) = try_model(home.settings(), full=False)
-    assert (step.ok, len(model.requests)) == (False, 1)
+    assert (step.ok, [len(request.body["tools"]) for request in model.requests]) == (False, [1])
     assert "Bad key [secret]. Check the key in api_key" in step.text
 
 
