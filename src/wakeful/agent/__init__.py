@@ -12,6 +12,7 @@ from wakeful.config.settings import Settings
 from wakeful.core.jobs import DEFAULT_AGENT, Spec, provider_of
 from wakeful.core.runners import PRESETS, outside_agent
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.site import Site
 
 if TYPE_CHECKING:
@@ -43,13 +44,15 @@ def agent_fault(settings: Settings, spec: Spec, config: Path) -> str | None:
         return outside.fault(settings, name, spec.workdir)
     if spec.model or settings.model:
         return _model_fault(settings, spec.model)
-    advice = (
-        "No model is set. Choose one with `wakeful config model`, or add a line such as "
-        f'model = "deepseek:deepseek-flash" to {config} '
-        "(or set WAKEFUL_MODEL), and put its key in DEEPSEEK_API_KEY."
-    )
+    advice = _(
+        "No model is set. Choose one with `wakeful config model`, or add a line "
+        'such as model = "deepseek:deepseek-flash" to {config} (or set '
+        "WAKEFUL_MODEL), and put its key in DEEPSEEK_API_KEY."
+    ).format(config=config)
     for name in outside.installed(settings)[:1]:
-        advice += f' Or add agent = "{name}", to use {outside.described(name)}.'
+        advice = _('{advice} Or add agent = "{name}", to use {program}.').format(
+            advice=advice, name=name, program=outside.described(name)
+        )
     return advice
 
 

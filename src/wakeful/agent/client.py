@@ -176,7 +176,8 @@ class Client:
         if response.finish_reason == "error" or not (
             said or (is_counted(response) and response.finish_reason)
         ):
-            raise ModelEmptyResponseError(self.endpoint.name, said or "it stopped before the end")
+            why = said or _("it stopped before the end")
+            raise ModelEmptyResponseError(self.endpoint.name, why)
 
     def _own_thinking(self, message: ModelMessage) -> ModelMessage:
         """Another provider's thinking would be sent as if it had been said aloud."""

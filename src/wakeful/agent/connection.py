@@ -76,19 +76,20 @@ class Connection:
     ) -> ModelResponse:
         """Only the request is tried again, so no tool runs twice."""
         if self._requests >= (limit := self._settings.max_requests):
-            raise Failed(f"It reached its limit of {limit} requests in one turn (max_requests).")
+            text = _("It reached its limit of {limit} requests in one turn (max_requests).")
+            raise Failed(text.format(limit=limit))
         self._requests += 1
         tries = Tries()
         while True:
-            label = self._models.current.endpoint.label
+            asked = self._models.current.endpoint
             try:
                 response = await self._paid_request(messages, tools, aloud)
             except ModelAPIError as error:
                 if with_images(messages) and faults.may_be_about_images(error, tries.waits):
-                    raise faults.ImagesRefused(f"{label} took no images.") from None
+                    raise faults.ImagesRefused from None
                 await self._models.recover(error, tries)
             except UnexpectedModelBehavior as error:
-                raise Failed(f"{label} sent no usable answer: {error.message}") from None
+                raise faults.unusable(error, asked) from None
             else:
                 await self._models.report_change()
                 if not self._found_room_to_think(response):
@@ -108,7 +109,7 @@ class Connection:
             )
         elif self._cap < client.output_cap:
             full = _("The model's answer was cut off at {cap} tokens, when its context was full.")
-            text = f"{full} {faults.enlarge_context()}"
+            text = faults.with_context_advice(full)
         else:
             text = _(
                 "The model's answer was cut off at {cap} tokens. Ask for less at a time, or set a "
@@ -137,7 +138,8 @@ class Connection:
             raise faults.Overflow(self._models.with_earlier_faults(fault))
         booked = await budget.reserve(work, client.endpoint.model, size, wanted, self._price)
         self._rationed = booked.max_output < wanted
-        self._cap, meter = booked.max_output, Meter(booked.ceiling, work.node.clock)
+        self._cap = booked.max_output
+        meter = Meter(client.endpoint.label, booked.ceiling, work.node.clock)
         on_text = partial(work.emit, "text") if aloud else None
         try:
             response = await client.request(messages, tools, self._cap, meter, on_text)
@@ -147,10 +149,8 @@ class Connection:
             else:
                 await self._settle_unreported(booked, meter)
             if meter.fault and isinstance(error, Exception):
-                raise Failed(
-                    f"{client.endpoint.label} {meter.fault}, so wakeful stopped reading. It had "
-                    f"asked for {self._cap:,} tokens at most."
-                ) from None
+                text = _("{fault} It had asked for {cap} tokens at most.")
+                raise Failed(text.format(fault=meter.fault, cap=f"{self._cap:,}")) from None
             raise
         if is_counted(response):
             usage, reported = response.usage, response.usage.output_tokens

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from wakeful.agent import claims
@@ -15,6 +14,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.words import covers, stems
 from wakeful.engine.turn import Turn
 from wakeful.errors import Refused
+from wakeful.language import N_, _, speaking
 from wakeful.operations.listings import list_jobs
 from wakeful.operations.memory import read_memory
 from wakeful.provenance import has_outside_text
@@ -22,37 +22,17 @@ from wakeful.site import Site
 
 JOBS_COMPARED = 500
 
-
-class Correction(NamedTuple):
-    english: str
-    chinese: str
-
-
-NOT_SCHEDULED = Correction(
-    "Nothing was scheduled in this turn, so do not count on this. Ask again, or use `wakeful add`.",
-    "这一轮没有创建任何定时任务，上面说的事不会自动发生。请再说一次，或使用 `wakeful add`。",
+NOT_SCHEDULED = N_(
+    "Nothing was scheduled in this turn, so do not count on this. Ask again, or use `wakeful add`."
 )
-PARTLY_SCHEDULED = Correction(
-    "Only part of this was scheduled. `wakeful list` shows which jobs exist.",
-    "只有一部分任务创建成功。用 `wakeful list` 查看现有的任务。",
-)
-NOT_CHANGED = Correction(
-    "That change to a job was not made. `wakeful list` shows the jobs as they are.",
-    "对任务的这项更改没有生效。用 `wakeful list` 查看任务的现状。",
-)
-NOT_AGAIN = Correction(
-    "Nothing was scheduled, and this job will not run again. To run it again: `{command}`",
-    "没有安排后续任务，这个任务不会再运行。如需再次运行：`{command}`",
+PARTLY_SCHEDULED = N_("Only part of this was scheduled. `wakeful list` shows which jobs exist.")
+NOT_CHANGED = N_("That change to a job was not made. `wakeful list` shows the jobs as they are.")
+NOT_AGAIN = N_(
+    "Nothing was scheduled, and this job will not run again. To run it again: `{command}`"
 )
 NOT_IN_MEMORY = {
-    "remember": Correction(
-        "Nothing was saved to memory in this turn. To keep it: /memory add TEXT",
-        "这一轮没有保存任何记忆。如需记住，请使用：/memory add 内容",
-    ),
-    "forget": Correction(
-        "Nothing was removed from memory in this turn. To remove it: /memory forget TEXT",
-        "这一轮没有删除任何记忆。如需删除，请使用：/memory forget 内容",
-    ),
+    "remember": N_("Nothing was saved to memory in this turn. To keep it: /memory add TEXT"),
+    "forget": N_("Nothing was removed from memory in this turn. To remove it: /memory forget TEXT"),
 }
 
 
@@ -85,9 +65,7 @@ async def _note_if_clean(site: Site, turn: Turn) -> None:
         await node.write(node.store.recall.mark_clean, run)
 
 
-def _correct_memory(
-    site: Site, turn: Turn, answer: str, attempts: Sequence[Attempt]
-) -> Correction | None:
+def _correct_memory(site: Site, turn: Turn, answer: str, attempts: Sequence[Attempt]) -> str | None:
     done = {attempt.tool for attempt in attempts if attempt.facts}
     claimed = claims.memory_claims(answer)
     if not claims.hedges(answer):  # An answer that passes over a refusal.
@@ -108,9 +86,7 @@ def _is_kept(site: Site, turn: Turn, claimed: set[str]) -> bool:
     return False
 
 
-def _correct_reply(
-    site: Site, turn: Turn, answer: str, attempts: Sequence[Attempt]
-) -> Correction | None:
+def _correct_reply(site: Site, turn: Turn, answer: str, attempts: Sequence[Attempt]) -> str | None:
     said = claims.claims(answer)
     made = any(each.took_effect or (each.facts or {}).get("beats") for each in attempts)
     promises = [claim.sentence for claim in said if claim.kind == "promise"]
@@ -214,5 +190,7 @@ def _is_on_time(job: Job, promise: str, now: datetime) -> bool:
     return at.hour % 12 in (claims.hours_named(promise) or range(12))
 
 
-def _worded(correction: Correction, exchange: str) -> str:
-    return f"[wakeful] {correction.chinese if claims.is_chinese(exchange) else correction.english}"
+def _worded(correction: str, exchange: str) -> str:
+    """Who writes Chinese is corrected in Chinese, whatever the setting."""
+    with speaking("zh" if claims.is_chinese(exchange) else None):
+        return f"[wakeful] {_(correction)}"

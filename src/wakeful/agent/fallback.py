@@ -72,8 +72,8 @@ class Models:
                 str(failure), final=name == self._first and not faults.is_out_of_use(error)
             )
         if asked > LONGEST_WAIT.total_seconds():
-            longest = format_duration(LONGEST_WAIT)
-            return await self._drop(f"{what} It asks for a wait of over {longest}.")
+            text = _("{fault} It asks for a wait of over {wait}.")
+            return await self._drop(text.format(fault=what, wait=format_duration(LONGEST_WAIT)))
         if tries.waits >= WAITS_BEFORE_CHANGING or asked > LONGEST_WAIT_BEFORE_CHANGING:
             self._names.append(self._names.pop(0))
             await self._change_from(name)
@@ -81,12 +81,13 @@ class Models:
                 return None
         waits = WAITS_TO_CONNECT if work.person and faults.never_connected(error) else WAITS
         if tries.waits >= len(waits):
-            last = f"{what} That was the last of {len(tries.failed)} tries."
+            text = _("{fault} That was the last of {count} tries.")
+            last = text.format(fault=what, count=len(tries.failed))
             raise Failed(self.with_earlier_faults(last, name)) from None
         seconds = max(waits[tries.waits], asked)
         tries.waits += 1
         wait = format_duration(timedelta(seconds=round(seconds)))
-        work.emit("status", f"{what} Trying again in {wait}.")
+        work.emit("status", _("{fault} Trying again in {wait}.").format(fault=what, wait=wait))
         return await work.node.clock.sleep(seconds)
 
     async def report_change(self) -> None:

@@ -72,14 +72,17 @@ def was_free(error: ModelAPIError) -> bool:
 
 def describe(error: ModelAPIError, endpoint: Endpoint) -> str:
     if never_connected(error):
-        return f"{endpoint.label} cannot be reached at {endpoint.url}."
+        text = _("{provider} cannot be reached at {url}.")
+        return text.format(provider=endpoint.label, url=endpoint.url)
     body = error.body[0] if isinstance(error.body, list) and error.body else error.body  # Gemini
     body = body.get("error", body) if isinstance(body, dict) else body
     said = (body.get("message", body) if isinstance(body, dict) else body) or error.message
     words = clip(" ".join(mask_error(clip(str(said), 20_000)).split()), 400).rstrip(".")
     if isinstance(error, ModelHTTPError) and not error.in_stream:
-        return f"{endpoint.label} answered {error.status_code}: {words}."
-    return f"{endpoint.label} broke off its answer: {words}."
+        text = _("{provider} answered {status}: {words}.")
+        return text.format(provider=endpoint.label, status=error.status_code, words=words)
+    text = _("{provider} broke off its answer: {words}.")
+    return text.format(provider=endpoint.label, words=words)
 
 
 def failure(error: ModelAPIError, endpoint: Endpoint) -> Failed:
@@ -88,15 +91,26 @@ def failure(error: ModelAPIError, endpoint: Endpoint) -> Failed:
     if isinstance(error, errors.ModelContextWindowExceededError) or (
         isinstance(error, errors.ModelRequestRejectedError) and _TOO_LONG.search(what)
     ):
-        advice = _("Send less, or set context_tokens under {table} to what the model can hold.")
-        return Overflow(f"{what} {advice.format(table=endpoint.table)}")
+        text = _(
+            "{fault} Send less, or set context_tokens under {table} to what the model can hold."
+        )
+        return Overflow(text.format(fault=what, table=endpoint.table))
     if _is_unpaid(error):
-        return Failed(f"{what} Check the account's balance and spending limits.")
-    if isinstance(error, errors.ModelAuthenticationError):
-        return Failed(f"{what} Check the key in {endpoint.key_source}.")
-    if _is_gone(error):
-        return Failed(f'{what} Check that {endpoint.url} has the model "{endpoint.name}".')
-    return Failed(what)
+        text = _("{fault} Check the account's balance and spending limits.")
+    elif isinstance(error, errors.ModelAuthenticationError):
+        text = _("{fault} Check the key in {source}.")
+    elif _is_gone(error):
+        text = _('{fault} Check that {url} has the model "{model}".')
+    else:
+        return Failed(what)
+    return Failed(
+        text.format(fault=what, source=endpoint.key_source, url=endpoint.url, model=endpoint.name)
+    )
+
+
+def unusable(error: errors.UnexpectedModelBehavior, endpoint: Endpoint) -> Failed:
+    text = _("{provider} sent no usable answer: {error}")
+    return Failed(text.format(provider=endpoint.label, error=error.message))
 
 
 def too_small(endpoint: Endpoint, window: int, needed: int) -> str:
@@ -104,11 +118,11 @@ def too_small(endpoint: Endpoint, window: int, needed: int) -> str:
         "Ollama gives {model} a context of {window} tokens, and this request takes about {needed} "
         "before its answer. Ollama would drop its start, so it was not sent."
     ).format(model=endpoint.name, window=f"{window:,}", needed=f"{needed:,}")
-    return f"{text} {enlarge_context()}"
+    return with_context_advice(text)
 
 
-def enlarge_context() -> str:
+def with_context_advice(fault: str) -> str:
     return _(
-        "Raise the context length in Ollama's settings, or start it with "
+        "{fault} Raise the context length in Ollama's settings, or start it with "
         "`OLLAMA_CONTEXT_LENGTH=32768 ollama serve`."
-    )
+    ).format(fault=fault)

@@ -23,6 +23,7 @@ from wakeful.agent.transcript import Thinking, TurnPart, steps
 from wakeful.core.messages import Message, added_to, as_data, clip
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
+from wakeful.language import ENGLISH, _, speaking
 from wakeful.store.conversations import Conversation, SavedTurn
 from wakeful.timing import format_instant
 
@@ -105,7 +106,8 @@ class History:
                 text = added_to(answers[message.run], text)
             if crowded or room < 200 or not text:
                 continue
-            at = format_instant(message.at, self._work.tz, now=self._work.run.slot)
+            with speaking(ENGLISH):
+                at = format_instant(message.at, self._work.tz, now=self._work.run.slot)
             share = room * 2 // 3 if message.kind == "result" else room // 3
             lines[message.id] = f"[{message.name}, {at}] {clip(text, share)}"
             taken[message.name, message.kind] += 1
@@ -147,7 +149,7 @@ class History:
         if not (old := self._past[:cut]):
             return
         node = self._work.node
-        self._work.emit("status", "Summarising the earlier conversation.")
+        self._work.emit("status", _("Summarising the earlier conversation."))
         # A character is a token at worst, and the summary needs room too.
         text = self._in_words(old, limit * 2 // 3)
         request = ModelRequest(
@@ -157,7 +159,8 @@ class History:
             summary = ((await model.reply([request], (), aloud=False)).text or "").strip()
         except Failed as error:
             summary = ""
-            self._work.emit("status", f"No summary was made. {node.site.mask(str(error))}")
+            status = _("No summary was made. {fault}")
+            self._work.emit("status", status.format(fault=node.site.mask(str(error))))
         # An excerpt serves for this turn alone. The turns stay, and the next one tries again.
         room = min(SUMMARY_CHARS, limit // 4)
         self._summary = clip(node.site.mask(summary or text), room)

@@ -7,6 +7,7 @@ import httpx2
 from pydantic_ai.messages import ModelResponseStreamEvent, PartDeltaEvent, PartStartEvent
 
 from wakeful.clock import Clock
+from wakeful.language import _
 from wakeful.timing import format_duration
 
 BYTES_PER_TOKEN = 4
@@ -26,8 +27,8 @@ class Overrun(Exception):
 
 
 class Meter:
-    def __init__(self, ceiling: int, clock: Clock) -> None:
-        self._ceiling, self._clock = ceiling, clock
+    def __init__(self, provider: str, ceiling: int, clock: Clock) -> None:
+        self._provider, self._ceiling, self._clock = provider, ceiling, clock
         self._received = self._content = 0
         self._stalled: datetime | None = None
         self.fault: str | None = None
@@ -50,9 +51,16 @@ class Meter:
         self._received += size
         self._stalled = self._stalled or now
         if self._received > SPARE_BYTES + WRAPPING * self._content:
-            self._stop(f"sent {self._received:,} bytes with little or no answer in them")
+            text = _(
+                "{provider} sent {amount} bytes with little or no answer in them, so "
+                "wakeful stopped reading."
+            )
+            self._stop(text, f"{self._received:,}")
         if now - self._stalled > LONGEST_STALL:
-            self._stop(f"added nothing to its answer for {format_duration(LONGEST_STALL)}")
+            text = _(
+                "{provider} added nothing to its answer for {amount}, so wakeful stopped reading."
+            )
+            self._stop(text, format_duration(LONGEST_STALL))
 
     def count_event(self, event: ModelResponseStreamEvent) -> None:
         """Text, thinking and tool calls all count."""
@@ -62,11 +70,15 @@ class Meter:
                 self._content += len(text.encode(errors="replace"))
                 self._stalled = None
             if self.tokens > self._ceiling:
-                self._stop(f"sent over {self._ceiling:,} tokens in one answer")
+                fault = _(
+                    "{provider} sent over {amount} tokens in one answer, so wakeful stopped "
+                    "reading."
+                )
+                self._stop(fault, f"{self._ceiling:,}")
 
-    def _stop(self, fault: str) -> None:
-        self.fault = fault
-        raise Overrun(fault)
+    def _stop(self, sentence: str, amount: str) -> None:
+        self.fault = sentence.format(provider=self._provider, amount=amount)
+        raise Overrun(self.fault)
 
 
 class _Body(httpx2.AsyncByteStream):

@@ -8,7 +8,7 @@ from wakeful.core.grants import describe_grants, describe_limits, holds
 from wakeful.core.messages import as_data, clip
 from wakeful.engine.turn import Turn
 from wakeful.errors import WakefulError
-from wakeful.language import ENGLISH, speaking
+from wakeful.language import ENGLISH, language, pgettext, speaking
 from wakeful.operations.additions import waited_since
 from wakeful.shell.files import read_file
 from wakeful.shell.view import View
@@ -38,13 +38,19 @@ DELEGATED = "Another assistant gave you this task and reads your answer. Nobody 
 PHONE = "Your answer is read on a phone: keep it short, with no wide tables."
 GROUP = "Everyone in a group chat reads your answer, so keep the owner's private matters out of it."
 CONFINED = "Nothing outside the sandbox can be allowed from here: that needs the terminal."
+WRITE_IN = "The person reads {language}. Answer in it, unless they write in or ask for another."
+REPORT_IN = (
+    "The owner reads {language}. Write your answer and notices in it, even if the task is in "
+    "English, unless the task asks for another language or for exact words."
+)
 
 
 def system_prompt(turn: Turn, *, delegated: bool = False) -> str:
     """Reads files and may try the sandbox, so call it in a thread."""
     if turn.bare:
         return BASE
-    parts = [BASE, DELEGATED if delegated else _duty(turn), _limits(turn, delegated)]
+    parts = [BASE, DELEGATED] if delegated else [BASE, _duty(turn), *language_note(turn)]
+    parts.append(_limits(turn, delegated))
     work = turn.work
     shared = work.node.store.chats.is_shared(work.origin)
     if work.envelope and work.envelope.reply_to and not delegated:
@@ -59,6 +65,14 @@ def system_prompt(turn: Turn, *, delegated: bool = False) -> str:
     if briefing := turn.briefing:
         parts.append(briefing)
     return turn.work.node.site.mask("\n\n".join(parts))
+
+
+def language_note(turn: Turn) -> list[str]:
+    """A job's prompt, such as the heartbeat's, may not show which language its owner reads."""
+    if turn.bare or language() == ENGLISH:
+        return []
+    name = pgettext("this catalogue's language, as a model is told it", "English")
+    return [(WRITE_IN if turn.attended else REPORT_IN).format(language=name)]
 
 
 def time_note(turn: Turn) -> str:

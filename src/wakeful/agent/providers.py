@@ -10,7 +10,7 @@ import msgspec
 from wakeful.config.settings import ModelFacts, Settings
 from wakeful.core.jobs import CUSTOM, provider_of
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import N_, _
 
 
 class Provider(NamedTuple):
@@ -76,7 +76,7 @@ PROVIDERS = {
         "FIREWORKS_API_KEY", "accounts/fireworks/models/gpt-oss-120b", "https://app.fireworks.ai"),
     "azure": Provider("Azure", None, "AZURE_OPENAI_API_KEY", None, "https://ai.azure.com"),
     "ollama": Provider("Ollama", "http://127.0.0.1:11434/v1"),
-    CUSTOM: Provider("The model server"),
+    CUSTOM: Provider(N_("The model server")),
 }
 """By the prefix of a model's name."""
 # fmt: on
@@ -102,7 +102,7 @@ class Endpoint(NamedTuple):
 
     @property
     def label(self) -> str:
-        return PROVIDERS[self.provider].label
+        return _(PROVIDERS[self.provider].label)
 
     @property
     def model(self) -> str:
@@ -111,7 +111,7 @@ class Endpoint(NamedTuple):
     @property
     def table(self) -> str:
         """The heading of its facts in the config."""
-        return f'[models."{self.provider}:{self.name}"]'
+        return _table(self.provider, self.name)
 
     @property
     def service(self) -> str:
@@ -128,11 +128,15 @@ class Endpoint(NamedTuple):
 def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
     """Where requests for a model go; by default, for the configured one."""
     if not (model := model or settings.model):
-        raise Refused("No model is set. Choose one with `wakeful config model`.")
+        raise Refused(_("No model is set. Choose one with `wakeful config model`."))
     prefix, name = _split(model)
     provider = PROVIDERS[prefix]
     if not name:
-        raise Refused(f'"{model}" names no model. Write it as "{prefix}:NAME".')
+        raise Refused(
+            _('"{model}" names no model. Write it as "{prefix}:NAME".').format(
+                model=model, prefix=prefix
+            )
+        )
     tables = (facts for key, facts in settings.models.items() if _split(key) == (prefix, name))
     facts = next(tables, ModelFacts())
     # `base_url` and `api_key` go with the configured model, and never to another provider.
@@ -147,39 +151,55 @@ def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
         configured = False
     key: str | None
     if facts.api_key:
-        key, source = facts.api_key, f'api_key under [models."{prefix}:{name}"]'
+        key = facts.api_key
+        source = _("api_key under {table}").format(table=_table(prefix, name))
     elif (configured and settings.api_key) or not provider.key_variable:
         key = settings.api_key if configured else None
         source = (
-            "WAKEFUL_API_KEY" if os.environ.get("WAKEFUL_API_KEY") else "api_key in config.toml"
+            "WAKEFUL_API_KEY" if os.environ.get("WAKEFUL_API_KEY") else _("api_key in config.toml")
         )
     elif variable := provider.exported:
         key, source = os.environ[variable].strip(), variable
     else:
-        line = ', or add api_key = "…" to config.toml' if configured else ""
-        raise Refused(f"{model} needs a key. Set {provider.key_variable}{line}.")
+        if configured:
+            text = _('{model} needs a key. Set {variable}, or add api_key = "…" to config.toml.')
+        else:
+            text = _("{model} needs a key. Set {variable}.")
+        raise Refused(text.format(model=model, variable=provider.key_variable))
     if key and not (key.isascii() and key.isprintable()):
-        raise Refused(f"{source} holds a character that no key has. Paste the key again.")
+        text = _("{source} holds a character that no key has. Paste the key again.")
+        raise Refused(text.format(source=source))
     return Endpoint(prefix, name, url, key, source, facts)
 
 
 def at_hand() -> list[tuple[str, str]]:
     """A `model` setting and a label for each model that needs no more set-up than that line."""
+    form = _("{provider}, with {variable}")
     found = [
-        (f"{prefix}:{provider.suggested}", f"{provider.label}, with {provider.exported}")
+        (
+            f"{prefix}:{provider.suggested}",
+            form.format(provider=provider.label, variable=provider.exported),
+        )
         for prefix, provider in PROVIDERS.items()
         if provider.suggested and provider.exported
     ]
     if pulled := _ollama_models():
-        found += [(f"ollama:{name}", f"Ollama, with {name}") for name in pulled]
+        found += [
+            (f"ollama:{name}", _("Ollama, with {model}").format(model=name)) for name in pulled
+        ]
     elif shutil.which("ollama"):
-        found.append(("ollama:qwen3", "Ollama, once it runs and you have done `ollama pull qwen3`"))
+        label = _("Ollama, once it runs and you have done `ollama pull qwen3`")
+        found.append(("ollama:qwen3", label))
     return found
 
 
 def _split(model: str) -> tuple[str, str]:
     prefix, name = provider_of(model), model.partition(":")[2].strip()
     return (prefix, name) if prefix != CUSTOM or model.startswith(f"{CUSTOM}:") else (CUSTOM, model)
+
+
+def _table(prefix: str, name: str) -> str:
+    return f'[models."{prefix}:{name}"]'
 
 
 def _usual_url(prefix: str) -> str | None:
@@ -211,7 +231,7 @@ def _check_url(url: str) -> None:
     except ValueError:
         usable = False
     if not usable:
-        raise Refused('The model\'s base_url is no address. Write one like "https://host/v1".')
+        raise Refused(_('The model\'s base_url is no address. Write one like "https://host/v1".'))
 
 
 class _Model(msgspec.Struct):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from wakeful.agent.transcript import TurnPart
 from wakeful.engine.failures import Failed
 from wakeful.engine.turn import Turn
+from wakeful.language import _
 
 
 class Record:
@@ -38,4 +39,4 @@ class Record:
             node.clock.now(),
         )
         if not held:
-            raise Failed("Its node lost hold of it.")
+            raise Failed(_("The wakeful that ran it lost hold of it."))

@@ -6,6 +6,8 @@ from datetime import timedelta
 
 from pydantic_ai.messages import ToolCallPart
 
+from wakeful.language import _
+
 WARN_AT, STOP_AT = 3, 5
 WAITING = timedelta(seconds=10)
 """A call that takes this long is waiting for something, and may well have to wait again."""
@@ -35,11 +37,11 @@ class Repeats:
 
     def fault(self) -> str | None:
         """Why the turn must end. Ask once a reply, so that the model reads a warning first."""
-        for (tool, _), count in self._counts.most_common(1):
+        for (tool, _arguments), count in self._counts.most_common(1):
             if self._warned and count >= STOP_AT:
-                return (
-                    f"The model kept repeating itself after a warning, so it was stopped: it "
-                    f"called {tool} {count} times with the same arguments and the same result."
-                )
+                return _(
+                    "The model kept repeating itself after a warning, so it was stopped: it "
+                    "called {tool} {count} times with the same arguments and the same result."
+                ).format(tool=tool, count=count)
             self._warned = count >= WARN_AT
         return None

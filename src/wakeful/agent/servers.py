@@ -35,6 +35,7 @@ from wakeful.engine.failures import TAIL_CHARS
 from wakeful.engine.time_limit import time_limit
 from wakeful.engine.work import Work
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.shell.guard import GUARD
 from wakeful.shell.tree import MARK, end_trees
 from wakeful.timing import format_duration
@@ -64,18 +65,20 @@ class Servers:
 
     async def tools(self, server: str) -> list[Remote]:
         """Those that the job is granted."""
-        _, offered = await self._link(server)
+        _client, offered = await self._link(server)
         grants = self._work.grants
         names = [tool.name for tool in offered]
         for name in subjects(grants, f"mcp:{server}"):
             if name not in names:
-                raise Broken(f'The MCP server {server} has no tool "{name}".{suggest(name, names)}')
+                text = _('The MCP server {server} has no tool "{tool}".')
+                raise Broken(text.format(server=server, tool=name) + suggest(name, names))
         listed = [tool for tool in offered if holds(grants, f"mcp:{server}:{tool.name}")]
         if len(listed) > MAX_TOOLS:
-            raise Broken(
-                f"The MCP server {server} has over {MAX_TOOLS} tools. "
-                f"Allow only some of them: mcp:{server}:TOOL"
+            text = _(
+                "The MCP server {server} has over {most} tools. Allow only some of them: "
+                "mcp:{server}:TOOL"
             )
+            raise Broken(text.format(server=server, most=MAX_TOOLS))
         return [
             Remote(
                 ToolDefinition(
@@ -95,7 +98,7 @@ class Servers:
         async def mcp(server: str, tool: str = "", arguments: dict[str, Any] | str = "") -> str:
             self._settings.mcp_server(server)
             if not tool:
-                _, listed = await self._link(server)
+                _client, listed = await self._link(server)
                 lines = (f"{t.name}: {t.description} {_json(t.input_schema)}" for t in listed)
                 return self._marked(server, "\n".join(lines))
             given = _object(arguments)
@@ -109,17 +112,19 @@ class Servers:
         return mcp
 
     async def _call(self, server: str, tool: str, arguments: dict[str, Any]) -> str:
-        client, _ = await self._link(server)
+        client, _tools = await self._link(server)
         try:
             async with time_limit(self._work, COMMAND_LIMIT):
                 result = await client.call_tool(tool, arguments)
         except TimeoutError:
-            raise self._fault(f"The MCP server {server} did not answer {tool} in time.") from None
+            fault = _("The MCP server {server} did not answer {tool} in time.")
+            raise self._fault(fault.format(server=server, tool=tool)) from None
         except MCPError as error:
             if error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
                 raise Refused(self._marked(server, str(error))) from None
             said = self._marked(server, str(error)) if self._work.person else error
-            raise self._fault(f"The MCP server {server} broke down in {tool}: {said}") from None
+            fault = _("The MCP server {server} broke down in {tool}: {error}")
+            raise self._fault(fault.format(server=server, tool=tool, error=said)) from None
         text = "\n".join(map(_text, result.content)) or _json(result.structured_content or "")
         if result.is_error:
             raise Refused(self._marked(server, text))
@@ -141,7 +146,8 @@ class Servers:
                     log.seek(0)
                     said = self._work.node.site.mask(log.read(100_000)).strip()[-TAIL_CHARS:]
                     why = f"{_cause(holder.exception())}\n{said}".strip()
-                    raise self._fault(f"The MCP server {name} did not start: {why}")
+                    fault = _("The MCP server {server} did not start: {why}")
+                    raise self._fault(fault.format(server=name, why=why))
         return self._links[name]
 
     async def _hold(
@@ -182,7 +188,7 @@ def _cause(error: BaseException | None) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, TimeoutError):
-        return f"It was silent for {format_duration(START_LIMIT)}."
+        return _("It was silent for {duration}.").format(duration=format_duration(START_LIMIT))
     return mask_error(str(error)) or type(error).__name__
 
 

@@ -65,7 +65,9 @@ async def check_context(client: Client) -> tuple[bool, str]:
     )
     if (client.window or 0) >= CONVERSATION_TOKENS:
         return True, text
-    return False, " ".join([text, _("A conversation needs more."), faults.enlarge_context()])
+    return False, faults.with_context_advice(
+        _("{size} A conversation needs more.").format(size=text)
+    )
 
 
 class _Story:
@@ -76,7 +78,7 @@ class _Story:
         self._pieces: list[str] = []
 
     async def steps(self, full: bool) -> AsyncIterator[Step]:
-        answer = await self._step("answer", self._answer())
+        answer = await self._step("answer", self._answer(with_tool=not full))
         yield answer
         if not answer.ok:
             return
@@ -114,12 +116,14 @@ class _Story:
         except TimeoutError:
             text = _("{provider} did not finish its answer in {seconds} seconds.")
             raise Failed(text.format(provider=asked.label, seconds=SECONDS)) from None
-        except (UnexpectedModelBehavior, Overrun) as error:
-            text = _("{provider} sent no usable answer: {error}")
-            raise Failed(text.format(provider=asked.label, error=error)) from None
+        except UnexpectedModelBehavior as error:
+            raise faults.unusable(error, asked) from None
+        except Overrun as error:
+            raise Failed(str(error)) from None
 
-    async def _answer(self) -> str:
-        reply = await self._ask(UserPromptPart("Say hello."))
+    async def _answer(self, *, with_tool: bool) -> str:
+        """A tool shows that the server takes tools, but a small model calls it and says nothing."""
+        reply = await self._ask(UserPromptPart("Say hello."), with_tool=with_tool)
         self._messages.clear()
         if not reply.parts and reply.finish_reason != "length":
             raise Failed(_("The model's answer was empty."))
@@ -167,11 +171,14 @@ class _Story:
             raise Failed(text)
         return text
 
-    async def _ask(self, *parts: UserPromptPart | ToolReturnPart) -> ModelResponse:
-        client = self._client
+    async def _ask(
+        self, *parts: UserPromptPart | ToolReturnPart, with_tool: bool = True
+    ) -> ModelResponse:
+        client, tools = self._client, [_TOOL] if with_tool else []
         self._messages.append(ModelRequest(parts))
-        cap, meter = min(OUTPUT, client.output_cap), Meter(4 * OUTPUT, Clock())
-        reply = await client.request(self._messages, [_TOOL], cap, meter, self._pieces.append)
+        cap = min(OUTPUT, client.output_cap)
+        meter = Meter(client.endpoint.label, 4 * OUTPUT, Clock())
+        reply = await client.request(self._messages, tools, cap, meter, self._pieces.append)
         client.require_whole(reply)
         self._messages.append(reply)
         self._replies.append(reply)

@@ -11,6 +11,7 @@ from wakeful.agent.workspace_tools import AttendedWorkspaceTools, WorkspaceTools
 from wakeful.core.grants import subjects
 from wakeful.engine.failures import Failed
 from wakeful.engine.turn import Turn
+from wakeful.language import _
 from wakeful.site import Site
 from wakeful.tools import Caller, scheduling_tools
 
@@ -50,7 +51,7 @@ def check_answer(turn: Turn, answer: str, *, acted: bool) -> None:
         spoke_otherwise = work.notices or work.again or work.gave_up or (turn.tools and acted)
         excused = bool(spoke_otherwise) or turn.job.spec.quiet
     if not (answer or excused):
-        raise Failed("The model's answer was empty.")
+        raise Failed(_("The model's answer was empty."))
 
 
 def _functions(site: Site, turn: Turn) -> list[Callable[..., Any]]:

@@ -14,6 +14,7 @@ from wakeful.engine.budget import OverBudget
 from wakeful.engine.failures import Failed
 from wakeful.engine.work import Work
 from wakeful.errors import NotGranted, StoreError, WakefulError
+from wakeful.language import ngettext
 from wakeful.tools import Answer
 from wakeful.tools.calls import dispatch
 from wakeful.tools.schemas import describe
@@ -97,7 +98,12 @@ class Toolbox:
     def pass_over(self, calls: Sequence[ToolCallPart]) -> None:
         """Notes calls that were not run, so that an answer which counts on them is corrected."""
         self.attempts += [Attempt(call.tool_name, call.args_as_dict(), None) for call in calls]
-        self._work.emit("status", f"{len(calls)} calls were not run: the reply had too many.")
+        text = ngettext(
+            "{count} call was not run: the reply had too many.",
+            "{count} calls were not run: the reply had too many.",
+            len(calls),
+        )
+        self._work.emit("status", text.format(count=len(calls)))
 
     def check_progress(self) -> None:
         """Ends a turn that repeats itself. Call it after each reply's calls."""

@@ -20,13 +20,14 @@ from wakeful.engine.person import leaves_sandbox
 from wakeful.engine.time_limit import time_limit
 from wakeful.engine.turn import Turn
 from wakeful.errors import NotGranted, Refused
+from wakeful.language import _
 from wakeful.operations.habits import CHECKLIST
 from wakeful.sharing import Sharing, shared_with
 from wakeful.shell import files
 from wakeful.shell.links import real
 from wakeful.shell.output import Excerpt, Finished
 from wakeful.site import Site
-from wakeful.timing import format_duration
+from wakeful.timing.display import listed
 from wakeful.tools import Caller, start_background
 from wakeful.tools.calls import Count, Flag, Needed, Text
 from wakeful.tools.edit_heartbeat import change_checklist
@@ -49,7 +50,7 @@ def grant_for(tool: str, arguments: Mapping[str, Any], settings: Settings) -> st
     if tool == "fetch" and "://" in (url := str(arguments.get("url"))):
         with suppress(ValueError):
             return _host_grant(urlsplit(url).hostname or "")
-    server, _, remote = tool.partition("__")
+    server, remote = tool.partition("__")[::2]
     return f"mcp:{server}:{remote}" if remote and server in settings.mcp else GRANT_OF.get(tool)
 
 
@@ -59,12 +60,16 @@ def _host_grant(host: str) -> str:
 
 def _requested(allow: str) -> str:
     """A grant that `bash` may ask for, in its one spelling."""
-    kind, _, subject = allow.partition(":")
+    kind, subject = allow.partition(":")[::2]
     if allow not in ("net", "host") and not (allow.startswith(_FOR_BASH) and subject.strip()):
         raise Refused("allow is net, read:PATH, write:PATH, env:NAME or host, or is left out.")
     if "\0" in subject:
         raise Refused("allow holds a character that no path has.")
     return allow if kind == "write" else parse_grants([allow])[0]
+
+
+def _question(what: str) -> str:
+    return _("May the agent {what}?").format(what=what)
 
 
 def output_room(settings: Settings) -> int:
@@ -223,8 +228,9 @@ class WorkspaceTools:
             async with time_limit(self._work, COMMAND_LIMIT):
                 return await access.run(command, on_output=printed.add, max_output=self._room)
         except TimeoutError:
+            minutes = COMMAND_LIMIT // timedelta(minutes=1)
             raise Refused(
-                f"It was stopped after {format_duration(COMMAND_LIMIT)}. Longer work belongs in "
+                f"It was stopped after {minutes} minutes. Longer work belongs in "
                 f"the background.\n{as_data('a command', str(printed))}"
             ) from None
 
@@ -264,7 +270,7 @@ class AttendedWorkspaceTools(WorkspaceTools):
         """Create or replace a file."""
         if not self._is_checklist(path):
             return await super().write_file(path, text)
-        return await change_checklist(self._site, Caller.of_turn(self._turn), lambda _: text)
+        return await change_checklist(self._site, Caller.of_turn(self._turn), lambda _old: text)
 
     async def edit_file(self, path: Needed, old: Needed, new: Needed) -> str:
         """Replace the one place in a file where `old` stands."""
@@ -289,8 +295,8 @@ class AttendedWorkspaceTools(WorkspaceTools):
 
     async def _settle(self, sharing: Sharing) -> None:
         work, details = self._work, f"{sharing.describe()}\n{sharing.remedy()}"
-        what = f"change files here, where {sharing.runner.name} runs code as you"
-        question, choices = f"May the agent {what}?", ["no", "once", "always"]
+        what = _("change files here, where {job} runs code as you").format(job=sharing.runner.name)
+        question, choices = _question(what), ["no", "once", "always"]
         try:
             work.require_unconfined(what)
         except Refused:  # The turn goes on, and can only read.
@@ -301,15 +307,18 @@ class AttendedWorkspaceTools(WorkspaceTools):
         if choice == "always":
             await work.node.write(work.node.store.set_mark, sharing.key, "accepted")
 
-    def _runners(self, path: str) -> str:
-        """Says who runs a path, if anyone does."""
+    def _change_of(self, path: str) -> str:
+        """Words the change of a protected path, with who runs it, if anyone does."""
         target = real(self._located(path))
         names = {
-            f"the job {job.name}" if job else "wakeful"
+            _("the job {job}").format(job=job.name) if job else "wakeful"
             for file, job in self._work.in_use.items()
             if target.is_relative_to(real(file)) or real(file).is_relative_to(target)
         }
-        return f", which {' and '.join(sorted(names))} runs" if names else ", which is protected"
+        if not names:
+            return _("change {path}, which is protected").format(path=path)
+        text = _("change {path}, which {runners} runs")
+        return text.format(path=path, runners=listed(sorted(names)))
 
     async def obtain(self, grant: str, details: str) -> Grants:
         if holds(self.grants, grant):
@@ -317,13 +326,12 @@ class AttendedWorkspaceTools(WorkspaceTools):
         person, choices = self._work.person, ["no", "once", "always"]
         if paths := subjects((grant,), "write"):
             await self._work.protect_files_in_use()
-            runners = await asyncio.to_thread(self._runners, paths[0])
-            what, choices = f"change {paths[0]}{runners}", ["no", "once"]
+            what, choices = await asyncio.to_thread(self._change_of, paths[0]), ["no", "once"]
         else:
             what = describe_grants((grant,))
         if leaves_sandbox(grant):
             self._work.require_unconfined(what)
-        choice = await person.ask(f"May the agent {what}?", details, choices) if person else None
+        choice = await person.ask(_question(what), details, choices) if person else None
         if person is None or choice not in choices[1:]:
             raise NotGranted(f"The person did not allow `{grant}`. Do not try another way round.")
         if choice == "always":

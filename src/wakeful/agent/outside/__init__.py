@@ -29,14 +29,15 @@ def described(name: str) -> str:
 def fault(settings: Settings, name: str, workdir: str = ".") -> str | None:
     """Why the agent cannot be started here, and what to do."""
     if name not in (known := list(dict.fromkeys((*PRESETS, *settings.agents)))):
-        return (
-            f'There is no agent "{name}".{suggest(name.lower(), known)} Choose from '
-            f"{', '.join(known)}, or add [agents.{name}] with a command to the config."
-        )
+        return _(
+            'There is no agent "{name}".{hint} Choose from {known}, or add '
+            "[agents.{name}] with a command to the config."
+        ).format(name=name, hint=suggest(name.lower(), known), known=", ".join(known))
     program = command_of(settings, name)[0]
     if shutil.which(Path(workdir, program) if os.sep in program else program):
         return None
-    return (
-        f'The agent "{name}" needs the program `{program}`, which was not found. Install it, or '
-        f"give its full path as the command under [agents.{name}] in the config."
-    )
+    return _(
+        'The agent "{name}" needs the program `{program}`, which was not found. '
+        "Install it, or give its full path as the command under [agents.{name}] "
+        "in the config."
+    ).format(name=name, program=program)

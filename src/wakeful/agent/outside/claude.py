@@ -58,7 +58,7 @@ def _read(events: Sequence[Event]) -> Report | None:
     tokens = sum(model.get(count, 0) for model in used for count in _COUNTS)
     text, usd = result.get("result") or "", result.get("total_cost_usd")
     if result.get("is_error"):
-        error = text or " ".join(result.get("errors", ())) or result.get("subtype", "an error")
+        error = text or " ".join(result.get("errors", ())) or result.get("subtype", _("an error"))
         return Report("", mask_error(error), tokens, usd)
     return Report(text, None, tokens, usd)
 

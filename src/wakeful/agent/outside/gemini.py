@@ -57,7 +57,7 @@ def _read(events: Sequence[Event]) -> Report | None:
     tokens = result.get("stats", {}).get("total_tokens")
     if result.get("status") != "success":
         fault = result.get("error") or preset.last(events, "error") or {}
-        return Report(error=mask_error(fault.get("message", "an error")), tokens=tokens)
+        return Report(error=mask_error(fault.get("message", _("an error"))), tokens=tokens)
     answer = ""
     for event in events:
         if event.get("type") == "tool_use":

@@ -14,7 +14,7 @@ from wakeful.agent.history import History
 from wakeful.agent.outside import claude, codex, command_of, gemini, preset
 from wakeful.agent.outside.preset import Terms
 from wakeful.agent.outside.relay import Relay
-from wakeful.agent.prompt import system_prompt, time_note
+from wakeful.agent.prompt import language_note, system_prompt, time_note
 from wakeful.agent.record import Record
 from wakeful.agent.tool_choice import check_answer, equipped
 from wakeful.agent.toolbox import Toolbox
@@ -31,6 +31,7 @@ from wakeful.engine import budget
 from wakeful.engine.failures import MAX_PASSED_CHARS, Failed, describe_exit
 from wakeful.engine.turn import Turn
 from wakeful.engine.work import Work
+from wakeful.language import _
 from wakeful.shell.command import run_command
 from wakeful.shell.output import Finished, Output
 from wakeful.site import Site
@@ -73,14 +74,17 @@ def _check(turn: Turn, name: str) -> None:
         if fault := unenforceable(job.spec, name):
             raise Failed(fault)
         if name not in PRESET_OF and job.spec.agent != name:
-            raise Failed(
-                f'The default agent is now "{name}", which runs as you, and this job was made to '
-                f"keep to its grants. To accept that: {job.command('edit', '--agent', name)}"
+            text = _(
+                'The default agent is now "{name}", which runs as you, and this job was '
+                "made to keep to its grants. To accept that: {command}"
             )
+            raise Failed(text.format(name=name, command=job.command("edit", "--agent", name)))
     if name not in PRESET_OF:
-        turn.work.require_unconfined(f'answer, because the default agent "{name}" runs as you')
+        what = _('answer, because the default agent "{name}" runs as you')
+        turn.work.require_unconfined(what.format(name=name))
     if turn.tools and name not in PRESET_OF:
-        raise Failed(f'The agent "{name}" cannot call tools, and this work needs them.')
+        text = _('The agent "{name}" cannot call tools, and this work needs them.')
+        raise Failed(text.format(name=name))
 
 
 class Session:
@@ -118,16 +122,17 @@ class Session:
         reached_model = bool(report.tokens if report else events)
         advice = "" if reached_model else f"\n{self._preset.login_advice(self._env)}".rstrip()
         if report and report.error:
-            raise Failed(f"{self._label} failed: {report.error}{advice}")
+            text = _("{program} failed: {error}")
+            raise Failed(text.format(program=self._label, error=report.error) + advice)
         if finished.status or not report:
-            raise Failed(
-                f"{self._label} did not finish its turn: {describe_exit(finished)}{advice}"
-            )
+            text = _("{program} did not finish its turn: {exit}")
+            raise Failed(text.format(program=self._label, exit=describe_exit(finished)) + advice)
         if self._tools.definitions and not relay.listed:
-            raise Failed(
-                f"{self._label} did not load wakeful's tools, so it could neither look nor report. "
-                "Update it, and check that no policy forbids it MCP servers."
+            text = _(
+                "{program} did not load wakeful's tools, so it could neither look nor "
+                "report. Update it, and check that no policy forbids it MCP servers."
             )
+            raise Failed(text.format(program=self._label))
         return report.answer.strip()
 
     async def _settle_unreported(self, booking: budget.Reservation) -> None:
@@ -166,7 +171,7 @@ class Session:
         running = asyncio.create_task(program)
         tasks = (running, asyncio.create_task(self._answer_calls(relay)))
         try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done, _pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 task.result()
             return running.result()
@@ -177,7 +182,7 @@ class Session:
 
     async def _answer_calls(self, relay: Relay) -> None:
         limit = self._work.node.site.settings.max_requests
-        for _ in range(limit):
+        for _number in range(limit):
             call, answer = await relay.calls.get()
             if self._work.gave_up:  # It is left to end by itself, for the sake of its report.
                 answer.set_result("Error: You gave up, so end your turn.")
@@ -189,13 +194,14 @@ class Session:
             self._tools.check_progress()
             answer.set_result(result)
         await relay.calls.get()
-        raise Failed(f"It reached its limit of {limit} calls in one turn (max_requests).")
+        text = _("It reached its limit of {limit} calls in one turn (max_requests).")
+        raise Failed(text.format(limit=limit))
 
 
 async def _run_command(turn: Turn, name: str) -> str:
     """It reports no usage, so the ledger gets an estimate of what went in and came out."""
     work = turn.work
-    prompt = await _prompt(turn, turn.briefing)
+    prompt = await _prompt(turn, *language_note(turn), turn.briefing)
     booking = await _book(work, name, prompt)
     finished = await _run_within_budget(
         work,
@@ -210,10 +216,12 @@ async def _run_command(turn: Turn, name: str) -> str:
     cut = max(0, finished.printed.stdout.length - len(finished.stdout)) // CHARS_PER_TOKEN
     await budget.settle(work, booking, _tokens(prompt + finished.stdout) + cut, None)
     if finished.status:
-        raise Failed(f'The agent "{name}" ended with {describe_exit(finished)}')
-    if not (answer := finished.stdout.strip()):
-        raise Failed(f'The agent "{name}" printed no answer, and had {describe_exit(finished)}')
-    return answer
+        text = _('The agent "{name}" ended with {exit}')
+    elif not (answer := finished.stdout.strip()):
+        text = _('The agent "{name}" printed no answer, and had {exit}')
+    else:
+        return answer
+    raise Failed(text.format(name=name, exit=describe_exit(finished)))
 
 
 def _answer_tokens(printed: Output) -> int:
@@ -233,7 +241,7 @@ async def _run_within_budget(
     room = booking.max_output + await work.node.call(budget.tokens_left, work)
     used = 0
 
-    def measure(_: str) -> None:
+    def measure(_text: str) -> None:
         nonlocal used
         if used <= room and (used := tokens_in(printed)) > room:
             stop.reschedule(0)
@@ -243,20 +251,21 @@ async def _run_within_budget(
             return await run_command(command, output=printed, on_output=measure, **options)
     except TimeoutError:
         await budget.settle(work, booking, booking.input_tokens + used, booking.usd)
-        raise _Endless(
-            f"The agent printed {printed.both.length:,} characters without finishing, more than "
-            "the run's limit of tokens allows (max_tokens), so it was stopped."
-        ) from None
+        text = _(
+            "The agent printed {count} characters without finishing, more than the "
+            "run's limit of tokens allows (max_tokens), so it was stopped."
+        )
+        raise _Endless(text.format(count=f"{printed.both.length:,}")) from None
 
 
-async def _prompt(turn: Turn, opening: str) -> str:
+async def _prompt(turn: Turn, *opening: str) -> str:
     work = turn.work
-    parts = [opening, turn.message]
+    parts = [*opening, turn.message]
     if not turn.bare:
         history, room = await History.load(work), work.node.site.settings.context_tokens
         sent = history.sent_by_jobs(room // 3)
         files = (await asyncio.to_thread(attachments, turn, most_images=0)).note
-        parts = [opening, history.retold(room), sent, turn.message, files, time_note(turn)]
+        parts = [*opening, history.retold(room), sent, turn.message, files, time_note(turn)]
     return work.node.site.mask("\n\n".join(part for part in parts if part))
 
 
@@ -268,7 +277,11 @@ async def _book(work: Work, name: str, prompt: str) -> budget.Reservation:
     # Ctrl-C in a chat must not use up the day's money, which only jobs are held to.
     whole = name in CAPS_MONEY and work.job is not None
     return await budget.reserve(
-        work, name, _tokens(prompt), BOOKED_TOKENS, lambda *_: _allowance(work) if whole else None
+        work,
+        name,
+        _tokens(prompt),
+        BOOKED_TOKENS,
+        lambda *_sizes: _allowance(work) if whole else None,
     )
 
 
