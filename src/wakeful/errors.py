@@ -13,6 +13,10 @@ class NotFound(Refused, LookupError):
     """The input names a job, run or channel that does not exist."""
 
 
+class NoAgent(Refused):
+    """A job asks an agent, and none can answer."""
+
+
 class StoreError(WakefulError):
     """The store cannot be read or written. Nothing unsaved was acknowledged."""
 

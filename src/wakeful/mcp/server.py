@@ -14,10 +14,9 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from wakeful.api import Wakeful
-from wakeful.core.jobs import Spec
 from wakeful.core.messages import clip
 from wakeful.engine.person import Person
-from wakeful.errors import WakefulError
+from wakeful.errors import NoAgent, WakefulError
 from wakeful.language import N_, _
 from wakeful.mcp.server_calls import Calls, Context
 from wakeful.tools import Caller, Tool, scheduling_tools
@@ -110,17 +109,13 @@ class SchedulingServer:
             if isinstance(answer, types.InputRequiredResult):
                 return answer
         except WakefulError as error:
-            return types.CallToolResult(content=self._content(self._explain(error)), is_error=True)
+            text = f"{NO_AGENT}\n{error}" if isinstance(error, NoAgent) else str(error)
+            return types.CallToolResult(content=self._content(text), is_error=True)
         unread = await asyncio.to_thread(has_news, self._wake.site, self._workdir)
         content = self._content(f"{answer}\n{UNREAD}" if unread else answer)
         # Some clients show their model the structured result alone, so it holds the text too.
         data = self._fit(answer.data) | {"text": content[0].text}
         return types.CallToolResult(content=content, structured_content=data)
-
-    def _explain(self, error: WakefulError) -> str:
-        any_ask = Spec(when="now", tz=self._wake.site.tz, workdir=str(self._workdir), ask="…")
-        fault = self._wake.agent_fault(any_ask)
-        return f"{NO_AGENT}\n{error}" if fault and fault in str(error) else str(error)
 
     def _content(self, text: str) -> list[Any]:
         return [types.TextContent(text=self._wake.site.mask(str(text)))]

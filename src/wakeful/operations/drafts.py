@@ -17,7 +17,7 @@ from wakeful.core.messages import INWARD
 from wakeful.core.needs import need_of
 from wakeful.core.runners import outside_agent, unconfined, unenforceable
 from wakeful.core.watches import is_path
-from wakeful.errors import Refused
+from wakeful.errors import NoAgent, Refused
 from wakeful.language import _
 from wakeful.operations.defaults import default_origin, names_zone, to_record
 from wakeful.operations.options import LOCAL, is_local, to_spec
@@ -123,7 +123,7 @@ def vet_job(site: Site, job: Job, author: Author) -> None:
     if spec.ask and author != "program" and (fault := site.process.agent_fault(spec)):
         need = need_of(job)
         if not any(need in node.needs for node in site.store.nodes.alive().values()):
-            raise Refused(fault)
+            raise NoAgent(fault)
     if spec.ask and spec.agent != OWN_AGENT:
         outside = outside_agent(spec, site.settings.agent)
         if outside and (fault := unenforceable(spec, outside)):
