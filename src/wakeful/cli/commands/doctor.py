@@ -70,5 +70,11 @@ def _subject(finding: Finding) -> str:
         "model": pgettext("finding", "model"),
         "sandbox": pgettext("finding", "sandbox"),
         "channels": pgettext("finding", "channels"),
+        "answer": pgettext("finding", "answer"),
+        "context": pgettext("finding", "context"),
+        "tool call": pgettext("finding", "tool call"),
+        "tool result": pgettext("finding", "tool result"),
+        "second turn": pgettext("finding", "second turn"),
+        "usage": pgettext("finding", "usage"),
     }
     return names.get(finding.subject, finding.subject)
