@@ -107,7 +107,7 @@ def test_failing_store_is_503_and_a_bug_shows_no_detail(web, monkeypatch, caplog
     path = web.wake.webhook_url(web.wake.add("webhook", say="hi"))
     for error, status in ((StoreError("The disk is full."), 503), (KeyError("inner"), 500)):
 
-        def fail(*_, error=error):
+        def fail(*_, error=error, **__):
             raise error
 
         monkeypatch.setattr(web.wake, "receive", fail)
@@ -126,3 +126,19 @@ def test_token_is_made_once_and_privately(home, monkeypatch):
     monkeypatch.setenv("WAKEFUL_TOKEN", " ")
     with pytest.raises(Refused, match="WAKEFUL_TOKEN must hold"):
         load_token(home)
+
+
+def test_sign_in_page_takes_the_token_or_the_link_and_leads_on(web):
+    def sign_in(token, next):
+        return web.stranger.post("/sign-in", data={"token": token, "next": next})
+
+    page = web.stranger.get("/jobs?q=a&token=replaced")
+    assert 'name="next" value="/jobs?q=a"' in page.text and "may have been replaced" in page.text
+    assert web.stranger.get("/static/base.css").status_code == 200
+    wrong = sign_in("guess", "/inbox")
+    assert (wrong.status_code, 'value="/inbox"' in wrong.text) == (401, True)
+    assert web.access.csrf not in page.text + wrong.text and not web.stranger.cookies
+
+    assert sign_in(web.link, "//a.invalid").headers["location"] == "/a.invalid"
+    assert sign_in(f" {web.access.token}", "/jobs?q=a").headers["location"] == "/jobs?q=a"
+    assert web.stranger.get("/sign-in").headers["location"] == "/"

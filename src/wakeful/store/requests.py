@@ -31,6 +31,15 @@ class Requests:
             *(_digest(key.encode()), _digest(request), made, now.timestamp()),
         )
 
+    def amend(self, key: str, made: str | None) -> None:
+        """Replaces what the request made. `None` lets the key be used again."""
+        if made is None:
+            self.db.execute("DELETE FROM requests WHERE key = ?", _digest(key.encode()))
+        else:
+            self.db.execute(
+                "UPDATE requests SET made = ? WHERE key = ?", made, _digest(key.encode())
+            )
+
     def free_key(self, skipped: Run) -> None:
         """Keeps the record of a delivery that was turned away, and lets its id be used again."""
         sql = "UPDATE runs SET key = ?, input = NULL WHERE id = ?"

@@ -8,7 +8,7 @@ A handler gets these by naming them as parameters, typed `NamedDependency[…]`:
 - `changes: Changes`, to follow the store.
 
 `static/` is served at `/static`. For templates, see `wakeful.web.templating`; for forms,
-`wakeful.web.guard`; for errors, `wakeful.web.refusals`.
+`wakeful.web.guard` and `wakeful.web.repeats`; for errors, `wakeful.web.refusals`.
 """
 
 from pathlib import Path
@@ -31,6 +31,7 @@ from wakeful.web.monitoring import monitoring_routes
 from wakeful.web.negotiation import in_browsers_language
 from wakeful.web.pages import PAGES
 from wakeful.web.refusals import answer_error, no_such_address
+from wakeful.web.repeats import OnlyOnce
 
 
 def create_app(wake: Wakeful, door: PageDoor, changes: Changes, access: Access) -> ASGIApp:
@@ -50,7 +51,7 @@ def create_app(wake: Wakeful, door: PageDoor, changes: Changes, access: Access) 
         plugins=[TimeSchemas()],
         logging_config=None,
     )
-    return in_browsers_language(Guard(app, access))
+    return in_browsers_language(Guard(OnlyOnce(app, wake.site), access))
 
 
 def _provide(value: object) -> Provide:

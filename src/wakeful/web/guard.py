@@ -7,7 +7,7 @@ With the cookie, any request other than GET or HEAD must carry the CSRF value: i
 
 import asyncio
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from litestar import Request
 from litestar.datastructures import Cookie, MutableScopeHeaders
@@ -17,7 +17,7 @@ from litestar.utils.scope.state import ScopeState
 
 from wakeful.language import _
 from wakeful.web.access import Access, matches
-from wakeful.web.refusals import FOR_PROGRAMS, AnyRequest, refusal
+from wakeful.web.refusals import FOR_PROGRAMS, SIGN_IN, AnyRequest, refusal
 
 MAX_BODY_BYTES = 1024 * 1024
 BODY_SECONDS = 30
@@ -56,31 +56,30 @@ class Guard:
             answer = refusal(request, stop.status_code, stop.detail, stop.headers)
             await answer.to_asgi_response(None, request)(scope, receive, send_with_headers)
         else:
-            ScopeState.from_scope(scope).csrf_token = self.access.csrf
-            await self.app(scope, _replaying(body, receive), send_with_headers)
+            await self.app(scope, replaying(body, receive), send_with_headers)
 
     async def _admit(self, request: AnyRequest) -> bytes:
         """Returns the body of a request that may go on."""
         path, access = request.scope["path"], self.access
         # A tunnel or a load balancer brings its own Host. A hook rests on the secret in its path.
         if path == "/healthz" or path.startswith("/hooks/"):
-            return await _read_body(request)
+            return await read_body(request)
         self._check_sender(request)
+        if request.method == "GET" and path.startswith("/static/"):  # For the sign-in page.
+            return b""
         if request.method == "GET" and not path.startswith(FOR_PROGRAMS):
             self._follow_link(request)
+        if request.method == "POST" and path == SIGN_IN:
+            self._take_sign_in(request, await read_body(request))
         scheme, _space, bearer = request.headers.get("authorization", "").partition(" ")
         has_token = scheme.lower() == "bearer" and matches(bearer.strip(), access.token)
         if not (has_token or matches(request.cookies.get(access.cookie_name), access.cookie)):
-            raise HTTPException(
-                _(
-                    "This needs the token. Open the link that `wakeful serve --web` printed, or "
-                    "send the header `Authorization: Bearer TOKEN`."
-                ),
-                status_code=401,
-                headers={"www-authenticate": "Bearer"},
-            )
+            raise _unknown()
+        if path == SIGN_IN:
+            raise HTTPException(_("Signed in."), status_code=303, headers={"location": "/"})
         request.scope["auth"] = True
-        body = await _read_body(request)
+        ScopeState.from_scope(request.scope).csrf_token = access.csrf
+        body = await read_body(request)
         only_reads = request.method in ("GET", "HEAD")
         if not (has_token or only_reads or matches(_csrf(request, body), access.csrf)):
             raise HTTPException(
@@ -109,8 +108,20 @@ class Guard:
     def _follow_link(self, request: AnyRequest) -> None:
         """Trades the token in the printed link for a cookie, and takes it out of the address."""
         query = dict(parse_qsl(request.scope["query_string"].decode("latin-1")))
-        if not matches(query.pop("token", None), self.access.token):
-            return
+        if matches(query.pop("token", None), self.access.token):
+            raise self._signed_in(request, request.scope["path"], query)
+
+    def _take_sign_in(self, request: AnyRequest, body: bytes) -> None:
+        """The person may paste the whole link."""
+        form = dict(parse_qsl(body.decode("latin-1")))
+        given, token = form.get("token", "").strip(), self.access.token
+        if matches(given, token) or matches(unquote(given.partition("?token=")[2]), token):
+            path, _mark, query = form.get("next", "").partition("?")
+            raise self._signed_in(request, unquote(path), dict(parse_qsl(query)))
+        request.state.next = form.get("next", "/")
+        raise _unknown()
+
+    def _signed_in(self, request: AnyRequest, path: str, query: dict[str, str]) -> HTTPException:
         cookie = Cookie(
             self.access.cookie_name,
             value=self.access.cookie,
@@ -120,12 +131,23 @@ class Guard:
             secure=request.headers.get("x-forwarded-proto") == "https",
         )
         # One slash only: to a browser, two would begin the name of another host.
-        place = "/" + quote(request.scope["path"].lstrip("/"))
+        place = "/" + quote(path.lstrip("/"))
         headers = {
             "location": f"{place}?{urlencode(query)}" if query else place,
             "set-cookie": cookie.to_header(header="").strip(),
         }
-        raise HTTPException(_("Signed in."), status_code=303, headers=headers)
+        return HTTPException(_("Signed in."), status_code=303, headers=headers)
+
+
+def _unknown() -> HTTPException:
+    return HTTPException(
+        _(
+            "This needs the token. Open the link that `wakeful serve --web` printed, or "
+            "send the header `Authorization: Bearer TOKEN`."
+        ),
+        status_code=401,
+        headers={"www-authenticate": "Bearer"},
+    )
 
 
 def _csrf(request: AnyRequest, body: bytes) -> str | None:
@@ -134,7 +156,7 @@ def _csrf(request: AnyRequest, body: bytes) -> str | None:
     return dict(parse_qsl(body.decode("latin-1"))).get("_csrf_token")
 
 
-async def _read_body(request: AnyRequest) -> bytes:
+async def read_body(request: AnyRequest) -> bytes:
     too_large = HTTPException(_("The body is over the limit of 1 MB."), status_code=413)
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise too_large
@@ -152,7 +174,7 @@ async def _read_body(request: AnyRequest) -> bytes:
     raise HTTPException(_("The body was cut short."), status_code=400)
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def replaying(body: bytes, receive: Receive) -> Receive:
     unread = [body]
 
     async def replay() -> Any:

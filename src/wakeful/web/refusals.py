@@ -6,10 +6,12 @@ A handler just lets a `WakefulError` through.
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote, urlencode
 
 import msgspec
 from litestar import MediaType, Request, Response
 from litestar.exceptions import HTTPException, NotFoundException
+from litestar.utils.scope.state import ScopeState
 
 from wakeful.errors import NotFound, Refused, StoreError, WakefulError
 from wakeful.journal import log
@@ -17,6 +19,7 @@ from wakeful.language import _
 from wakeful.web.templating import TEMPLATES
 
 FOR_PROGRAMS = ("/api", "/hooks", "/healthz", "/metrics")
+SIGN_IN = "/sign-in"
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -50,8 +53,13 @@ def refusal(
     body, kind = message.encode(errors="replace"), MediaType.TEXT
     if _from_program(request):
         body, kind = msgspec.json.encode({"error": body.decode()}), MediaType.JSON
-    elif request.scope.get("auth"):  # Anyone else would be refused the page's styles too.
-        page = TEMPLATES.get_template("error.html").render(error=body.decode(), badges={})
+    elif status == 401:
+        body, kind = _sign_in_page(request).encode(), MediaType.HTML
+    elif request.scope.get("auth"):  # It holds the CSRF value, so it is for nobody else.
+        csrf = ScopeState.from_scope(request.scope).csrf_token
+        page = TEMPLATES.get_template("error.html").render(
+            error=body.decode(), badges={}, csrf=csrf
+        )
         body, kind = page.encode(), MediaType.HTML
     return Response(body, status_code=status, media_type=kind, headers=dict(headers or {}))
 
@@ -78,6 +86,16 @@ def no_such_address(request: AnyRequest, _error: Exception) -> Response[bytes]:
     if _from_program(request):
         return refusal(request, 404, _("There is no such address. /api/openapi.json lists them."))
     return refusal(request, 404, _("There is no page at this address."))
+
+
+def _sign_in_page(request: AnyRequest) -> str:
+    """It leads on to the page that was wanted."""
+    query, tried = dict(request.query_params), request.state.get("next")
+    wrong = query.pop("token", None) is not None or tried is not None
+    wanted = (
+        f"{quote(request.scope['path'])}?{urlencode(query)}" if request.method == "GET" else "/"
+    )
+    return TEMPLATES.get_template("sign_in.html").render(next=tried or wanted, wrong=wrong)
 
 
 def _in_words(fault: Mapping[str, str]) -> str:

@@ -85,7 +85,7 @@ def test_page_follows_the_browser_and_then_the_setting(home, start_web, setting)
 
 def test_api_does_not_follow_the_browser(web):
     web.wake.add("every 1h", say="Hi")
-    assert "需要令牌" in web.stranger.get("/", headers=CHINESE).text
+    assert "链接或令牌" in web.stranger.get("/", headers=CHINESE).text
     for path in ("/api/jobs", "/api/nowhere"):
         assert web.client.get(path, headers=CHINESE).json() == web.client.get(path).json()
 

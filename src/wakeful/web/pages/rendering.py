@@ -1,5 +1,6 @@
 """What every page is rendered with: the navigation's counts, the time, and the filters."""
 
+import os
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any
@@ -55,6 +56,7 @@ def render(
         now=wake.clock.now(),
         tz=wake.site.tz,
         csrf=ScopeState.from_scope(request.scope).csrf_token,
+        form_key=os.urandom(16).hex(),
         source=f"{url.path}?{url.query}" if request.method == "GET" else None,
         badges={what: count_of(wake.site, what, COUNTED) for what in ("reviews", "unseen")},
         firing=wake.is_firing(),

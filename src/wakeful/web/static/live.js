@@ -82,7 +82,8 @@ async function refresh() {
       const page = new DOMParser().parseFromString(await answer.text(), "text/html");
       const usable = answer.status < 500 && page.querySelector(".top") !== null;
       if (usable) show(page);
-      setOffline(!usable);
+      document.getElementById("signed-out").hidden = answer.status !== 401;
+      setOffline(!usable && answer.status !== 401);
     }
   } catch {
     setOffline(true);
