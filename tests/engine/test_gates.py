@@ -148,7 +148,7 @@ def test_gate_that_closes_on_a_promised_look_does_not_end_the_job_unheard(open_w
         clock.advance(hours=1)
     assert [run.state for run in wake.runs(job)] == ["skipped", "done"]
     (alert,) = (message.text for message in wake.inbox() if message.kind == "alert")
-    assert "look was to check again, but that was skipped (its --if" in alert
+    assert "look was to check again, but that was skipped (the output" in alert
 
 
 def test_gate_that_answers_again_ends_its_failures(wake, clock, workdir):
