@@ -4,6 +4,7 @@ import os
 import plistlib
 import shlex
 import shutil
+import socket
 import stat
 import subprocess
 import sys
@@ -11,9 +12,23 @@ import sys
 import pytest
 
 from wakeful import WakefulError
+from wakeful.cli import main
 from wakeful.config.settings import Home
 from wakeful.language import LOCALE_VARIABLES, set_default
 from wakeful.service import Launchd, Systemd
+
+LAUNCHCTL = """#!/bin/sh
+cd {folder}; echo launchctl "$@" >> calls
+case $1 in
+  bootstrap) test ! -e state || {{ echo "Bootstrap failed: 5: Input/output error" >&2; exit 5; }}
+             echo running > state ;;
+  bootout) echo SIGTERMed > state ;;
+  print) test -e state || exit 113
+         printf 'agent = {{\\n\\tstate = %s\\n\\tjob = {{\\n\\t\\tstate = running\\n' "$(cat state)"
+         if grep -q SIGTERMed state; then rm state; fi ;;
+esac
+"""
+"""A label outlives its `bootout`: https://github.com/rossoctl/cortex/pull/880"""
 
 
 @pytest.fixture
@@ -25,6 +40,7 @@ def manager(tmp_path, monkeypatch):
         script = f'#!/bin/sh\necho {name} "$@" >> {folder}/calls\n! test -e "$0.fails"\n'
         (folder / name).write_text(script)
         (folder / name).chmod(0o755)
+    (folder / "launchctl").write_text(LAUNCHCTL.format(folder=folder))
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
@@ -94,6 +110,30 @@ def test_launchd_agent_is_private_and_kept_alive(manager, odd_home):
     assert written["KeepAlive"] and written["ProgramArguments"][0] == sys.executable
     assert written["EnvironmentVariables"]["DEEPSEEK_API_KEY"] == 'key"with$odd\\signs'
     assert f"bootstrap gui/{os.getuid()} {agent.file}" in (manager / "calls").read_text()
+
+
+def test_launchd_agent_runs_after_a_second_install_and_not_while_it_keeps_crashing(manager, home):
+    agent = Launchd(home)
+    for state in ("running", "spawn scheduled"):
+        (manager / "state").write_text(state)
+        assert agent.running() == (state == "running")
+        agent.install()
+        assert agent.running()
+    agent.uninstall()
+    assert not (manager / "state").exists()
+
+
+def test_service_keeps_the_page_until_it_is_uninstalled(manager, home, monkeypatch):
+    monkeypatch.setattr("wakeful.cli.commands.service.system_service", Launchd)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+
+    def served(*commands):
+        assert [main(["service", *each.split()]) for each in commands] == [0] * len(commands)
+        return port in plistlib.loads(Launchd(home).file.read_bytes())["ProgramArguments"]
+
+    assert served(f"install --web {port}", "install")
+    assert not served("uninstall", "install", "install")
 
 
 def test_service_carries_the_variables_that_jobs_are_allowed(manager, open_wakeful, home):

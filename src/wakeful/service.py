@@ -4,7 +4,9 @@ import os
 import re
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +29,8 @@ _NEEDED = "|".join(
     ]
 )
 """A service starts with next to no environment, so these are copied from the installing shell."""
+STOP_SECONDS = 30
+"""launchd gives a program 20 seconds to stop, and then kills it."""
 
 
 class Service(ABC):
@@ -103,7 +107,7 @@ class Systemd(Service):
         _require("systemctl", "--user", "daemon-reload")
         _require("systemctl", "--user", "enable", self.UNIT)
         _require("systemctl", "--user", "restart", self.UNIT)
-        if _fault_of("loginctl", "--no-ask-password", "enable-linger"):
+        if _run("loginctl", "--no-ask-password", "enable-linger").returncode:
             life = _("It stops when you log out, until you run: sudo loginctl enable-linger $USER")
         else:
             life = _("It keeps running when you log out, and starts at boot.")
@@ -116,12 +120,12 @@ class Systemd(Service):
         _require("systemctl", "--user", "daemon-reload")
 
     def running(self) -> bool:
-        return not _fault_of("systemctl", "--user", "is-active", "--quiet", self.UNIT)
+        return not _run("systemctl", "--user", "is-active", "--quiet", self.UNIT).returncode
 
     def _unit(self) -> str:
         lines = [
             "[Unit]",
-            "Description=wakeful: fires scheduled jobs",
+            "Description=wakeful: runs scheduled jobs",
             "StartLimitIntervalSec=0",
             "",
             "[Service]",
@@ -145,7 +149,9 @@ class Launchd(Service):
         super().__init__(home)
         self.file = Path.home() / "Library" / "LaunchAgents" / f"{self.LABEL}.plist"
         self._log = home.path / "serve.log"
+        assert sys.platform != "win32"
         self._domain = f"gui/{os.getuid()}"
+        self._target = f"{self._domain}/{self.LABEL}"
 
     @property
     def logs(self) -> str:
@@ -173,11 +179,20 @@ class Launchd(Service):
         self.file.unlink(missing_ok=True)
 
     def running(self) -> bool:
-        return not _fault_of("launchctl", "print", f"{self._domain}/{self.LABEL}")
+        """One that keeps crashing stays loaded, in the state "spawn scheduled"."""
+        return "\n\tstate = running\n" in _run("launchctl", "print", self._target).stdout
+
+    def _unloaded(self) -> bool:
+        return bool(_run("launchctl", "print", self._target).returncode)
 
     def _stop(self) -> None:
-        if self.running():
-            _require("launchctl", "bootout", f"{self._domain}/{self.LABEL}")
+        """`bootout` returns before the program has ended, and until then `bootstrap` fails."""
+        if self._unloaded():
+            return
+        _run("launchctl", "bootout", self._target)  # It fails if a stop is under way already.
+        if not _comes_true(self._unloaded, STOP_SECONDS):
+            sentence = _("The service has not stopped after {seconds} seconds. Try again.")
+            raise WakefulError(sentence.format(seconds=STOP_SECONDS))
 
 
 def system_service(home: Home) -> Service | None:
@@ -193,21 +208,23 @@ def _quoted(text: str, also: str = "") -> str:
     return f'"{escaped}"'
 
 
-def _fault_of(*command: str) -> str | None:
+def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return met
+
+
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
     try:
-        done = subprocess.run(command, capture_output=True, errors="replace", timeout=60)
+        return subprocess.run(command, capture_output=True, errors="replace", timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    sentence = _("exit status {status}")
-    return (
-        (done.stderr.strip() or sentence.format(status=done.returncode))
-        if done.returncode
-        else None
-    )
+        return subprocess.CompletedProcess(command, 1, "", str(error))
 
 
 def _require(*command: str) -> None:
-    if fault := _fault_of(*command):
+    if (done := _run(*command)).returncode:
+        fault = done.stderr.strip() or _("exit status {status}").format(status=done.returncode)
         sentence = _(
             "`{command}` failed: {fault}\nWhere there is no user service manager, have something "
             "else keep `wakeful serve` up."

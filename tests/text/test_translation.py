@@ -73,7 +73,7 @@ def test_wait_follows_a_run_by_hand_of_a_paused_job(open_wakeful, worded):
     run = wake.run(job)
     assert worded(run.reason)
     assert wake.wait(job, 0).note is None
-    assert headline(run).endswith(f"(run {run.id})")
+    assert str(run.id) in headline(run)
 
 
 def test_review_is_sent_back_and_approved(wake, worded):

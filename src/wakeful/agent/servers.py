@@ -13,7 +13,7 @@ from contextlib import AsyncExitStack
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import httpx2
 import mcp_types as types
@@ -139,7 +139,7 @@ class Servers:
             server, ready = self._settings.mcp_server(name), asyncio.Future[None]()
             # A file, so that a server that logs without end can neither block nor fill memory.
             with tempfile.TemporaryFile("w+", errors="replace") as log:
-                holder = asyncio.create_task(self._hold(name, server, log, ready))
+                holder = asyncio.create_task(self._hold(name, server, cast(TextIO, log), ready))
                 self._holders.append(holder)
                 await asyncio.wait([holder, ready], return_when=asyncio.FIRST_COMPLETED)
                 if not ready.done():

@@ -22,6 +22,11 @@ from wakeful.shell.environment import IN_SANDBOX
 if TYPE_CHECKING:
     from wakeful.api import Wakeful
 
+_TO_A_SANDBOXED_MODEL = (
+    "`wakeful {name}` did nothing: the sandbox cannot reach wakeful's jobs. An agent "
+    "uses its tools: `schedule` to add a job, `list_jobs` to see them and `manage_job` "
+    "to change one. If you lack those tools, tell the person what you wanted to do."
+)
 _NEED_NO_STORE = ("when", "completion")
 
 
@@ -81,11 +86,7 @@ def _perform(call: Call, argv: Sequence[str]) -> int:
             sys.stdout.flush()
             return OK
         if IN_SANDBOX in os.environ and name not in _NEED_NO_STORE:
-            raise Refused(
-                f"`wakeful {name}` did nothing: the sandbox cannot reach wakeful's jobs. An agent "
-                "uses its tools: `schedule` to add a job, `list_jobs` to see them and `manage_job` "
-                "to change one. If you lack those tools, tell the person what you wanted to do."
-            )
+            raise Refused(_TO_A_SANDBOXED_MODEL.format(name=name))
         return command.action(call) or OK
     except WakefulError as error:
         warn(str(error))

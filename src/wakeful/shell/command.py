@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -14,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 from wakeful.errors import Refused, WakefulError
 from wakeful.language import _
+from wakeful.shell import windows
 from wakeful.shell.bounds import Bounds
 from wakeful.shell.guard import GUARD, OWN_CONSOLE_GROUP
 from wakeful.shell.limits import INTERVAL, Usage
@@ -181,12 +183,14 @@ def _prepare(
     if any(map(_UNPASSABLE.search, (*argv, *env, *env.values()))):
         raise Refused(_("A command cannot hold a NUL or half of a character. Remove it."))
     program = str(cwd / argv[0]) if os.sep in argv[0] else argv[0]
-    if not shutil.which(program, path=env.get("PATH", os.defpath)):
+    if not (found := shutil.which(program, path=env.get("PATH", os.defpath))):
         raise WakefulError(
             _(
                 "There is no program {program} that can be run. Install it, or give its full path."
             ).format(program=repr(argv[0]))
         )
+    if sys.platform == "win32" and not isinstance(command, str):
+        argv = windows.started_as(found, argv[1:])
     launch = Launch(argv, {**env, MARK: GUARD.new_mark()})
     return sandboxed(launch, cwd, bounds, held, renamed) if bounds else launch
 

@@ -1,6 +1,7 @@
 """The variables that a command starts with."""
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,6 +26,7 @@ def command_env(*, path: str, tz: str | None, passed: Sequence[str] = ()) -> dic
     env = {"HOME": str(Path.home()), "TERM": "dumb"}
     env |= {name: os.environ[name] for name in names if name in os.environ}
     env["PATH"] = path
-    if zone := tz or os.environ.get("TZ"):
+    # Windows programs misread a zone's IANA name, so there they keep the system's zone.
+    if sys.platform != "win32" and (zone := tz or os.environ.get("TZ")):
         env["TZ"] = zone
     return env

@@ -51,7 +51,8 @@ class Postgres(Database):
                     "in the password percent-encoded."
                 )
             ) from None
-        self.name = f"postgresql://{given.get('host', '')}/{given.get('dbname', '')}"
+        port = f":{given['port']}" if "port" in given else ""
+        self.name = f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}"
         # Without these, a server that has silently gone would hold a thread for minutes.
         self._options: dict[str, Any] = {
             "application_name": "wakeful",

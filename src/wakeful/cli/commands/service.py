@@ -1,5 +1,7 @@
 """`service`, and the offer of it that comes with a person's first job."""
 
+import msgspec
+
 from wakeful.cli.command import FAILED, OK, Call, argument, command
 from wakeful.cli.output import say
 from wakeful.config.settings import Home
@@ -10,6 +12,8 @@ from wakeful.service import Service, system_service
 from wakeful.web.access import load_token
 from wakeful.web.address import LOOPBACK, Address
 
+WEB_MARK = "service web"
+"""Where the service serves the page, so that installing it again keeps that."""
 WEB = (
     argument(
         "--web", type=int, metavar="PORT", help=N_("also serve the page, the API and webhooks")
@@ -38,7 +42,11 @@ def service(call: Call) -> int:
         )
     lines = []
     if call.args.action == "install":
-        lines = _install_with_web(unit, web) if (web := web_address(call)) else _install(unit)
+        site = call.wake.site
+        earlier = unit.installed and get_mark(site, WEB_MARK)
+        web = web_address(call) or (msgspec.json.decode(earlier, type=Address) if earlier else None)
+        lines = _install_with_web(unit, web) if web else _install(unit)
+        set_mark(site, WEB_MARK, msgspec.json.encode(web).decode() if web else "")
     elif call.args.action == "uninstall" and unit.installed:
         unit.uninstall()
         lines = [_("The service is removed. No job runs until you start wakeful again.")]
