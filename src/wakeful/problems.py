@@ -6,6 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from wakeful.core.jobs import split_conversation
 from wakeful.core.messages import INWARD
 from wakeful.core.needs import PERSON, lane_of
 from wakeful.core.problems import Kind, Problem
@@ -35,18 +36,21 @@ def budget_problem(site: Site) -> Problem | None:
 class _Search:
     def __init__(self, site: Site) -> None:
         self.site, self.store, self.now = site, site.store, site.clock.now()
-        self.nodes = [node for node in self.store.nodes.alive().values() if node.needs]
+        self.alive = self.store.nodes.alive()
+        self.nodes = [node for node in self.alive.values() if node.needs]
         self.known = self.store.problems.open()
         self.listeners = self.store.listeners.all()
 
     def all(self) -> list[Problem]:
         found = [
             *self.stopped(),
+            *self.questions(),
             *self.config(),
             *self.channels(),
             *filter(None, [budget_problem(self.site)]),
             *self.waiting(),
             *self.failing(),
+            *self.unfinished(),
             *self.sources(),
             *self.set_aside(),
             *self.orphaned(),
@@ -187,6 +191,16 @@ class _Search:
                 continue  # Its record is damaged, which is a problem of its own.
             facts = job.state, memory.error or "", memory.failures
             yield Problem("failing", job.id, job.name, *facts, since=memory.failing_since)
+
+    def unfinished(self) -> Iterator[Problem]:
+        for run in self.store.symptoms.unfinished(limit=MOST_JOBS):
+            yield replace(_about("unfinished", run, detail=run.error or ""), since=run.finished)
+
+    def questions(self) -> Iterator[Problem]:
+        for key, door, node, at in self.store.questions.waiting(limit=MOST_JOBS):
+            if node in self.alive:
+                name = split_conversation(key)[0]
+                yield Problem("question", key, cause=door, others=(name,), since=at)
 
     def sources(self) -> Iterator[Problem]:
         failing = self.store.watches.failing(limit=MOST_JOBS * MOST_NAMED)

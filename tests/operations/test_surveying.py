@@ -26,3 +26,31 @@ def test_attention_holds_live_failing_jobs_and_the_alerts_of_others(wake, clock)
     attention = needs_attention(wake.site)
     assert [problem.name for problem in attention.problems] == ["always"]
     assert [alert.name for alert in attention.alerts] == ["once"]
+
+
+def test_timeline_counts_each_missed_slot_where_it_fell(wake, clock):
+    wake.add("every 10m", say="Tick")
+    clock.jump(hours=12)
+    [lane] = make_timeline(wake.site).lanes
+    assert lane.summary == "71 missed, 1 done"
+    assert [cell.states["missed"] for _, cell in sorted(lane.past.items())] == [2, *[3] * 23, 0]
+
+    clock.jump(hours=30)
+    assert make_timeline(wake.site).lanes[0].summary == "144 missed, 1 done"
+
+
+def test_timeline_keeps_the_job_that_just_failed(wake, clock):
+    for number in range(13):
+        wake.add("every 2m", say=f"Tick {number}")
+    wake.add("in 1 minute", run="false", name="broken")
+    clock.advance(minutes=2)
+    timeline = make_timeline(wake.site)
+    assert (timeline.lanes[-1].job.name, len(timeline.lanes), timeline.more) == ("broken", 12, True)
+
+
+def test_costliest_job_is_the_one_that_spent_most_money(wake):
+    for name, tokens, usd in (("wordy", 9000, 0.1), ("dear", 10, 0.8), ("local", 99_000, None)):
+        run = wake.wait(wake.add("now", say=name, name=name)).run
+        with wake.store.write():
+            wake.store.ledger.reserve(run, wake.site.today().isoformat(), "model", tokens, usd)
+    assert list(wake.usage(1).by_job) == ["dear", "wordy", "local"]

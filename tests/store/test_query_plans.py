@@ -12,7 +12,7 @@ pytestmark = pytest.mark.database("sqlite")
 
 SMALL = (
     r"\b(nodes|listeners|problems|migrations|conversations|sqlite_master|CONSTANT ROW"
-    r"|runs_open|runs_running|one_send_at_a_time|jobs_failing|sources_failing)\b"
+    r"|runs_open|runs_running|one_send_at_a_time|jobs_failing|sources_failing|questions_open)\b"
 )
 """Small tables, and indexes that hold only unfinished work."""
 WIDE = (
@@ -25,7 +25,7 @@ FIRST_FEW = (
     r"WHERE r.job (= \?|\+ 0 IS NOT NULL) ORDER BY r.id DESC LIMIT",
     r"^SELECT min\(next_at\) FROM jobs WHERE state = 'active'$",
     r"WHERE job = jobs.seq LIMIT 1 OFFSET",
-    r"WHERE n.job = r.job\s+ORDER BY n.id DESC LIMIT 1",
+    r"WHERE n.job = (r.job|done.seq)\s+ORDER BY n.id DESC LIMIT 1",
 )
 """Walks in an index's own order, which stop after a page."""
 

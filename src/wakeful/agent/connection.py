@@ -162,6 +162,7 @@ class Connection:
             await budget.settle(work, booked, usage.total_tokens, usd, estimated=doubted)
         else:
             await self._settle_unreported(booked, meter)
+            await work.note("answered")
         client.require_whole(response)
         return response
 

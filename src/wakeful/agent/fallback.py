@@ -87,6 +87,7 @@ class Models:
         seconds = max(waits[tries.waits], asked)
         tries.waits += 1
         wait = format_duration(timedelta(seconds=round(seconds)))
+        await work.note("model_failed", what, work.node.clock.now() + timedelta(seconds=seconds))
         work.emit("status", _("{fault} Trying again in {wait}.").format(fault=what, wait=wait))
         return await work.node.clock.sleep(seconds)
 
@@ -132,6 +133,7 @@ class Models:
             except Refused as error:
                 self._faults[self._names.pop(0)] = str(error)
         if self._names and self._names[0] != failed:
+            await self._work.note("model_failed", self._faults[failed])
             text = _("{fault} Trying {model}.")
             self._work.emit("status", text.format(fault=self._faults[failed], model=self._names[0]))
 

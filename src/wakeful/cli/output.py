@@ -8,7 +8,8 @@ from itertools import islice
 from typing import TextIO
 from unicodedata import category, east_asian_width
 
-from wakeful.core.controls import CONTROL, INVISIBLE
+from wakeful.core.controls import INVISIBLE
+from wakeful.core.controls import inert as inert
 from wakeful.core.controls import spelled_out as spelled_out
 from wakeful.language import _
 
@@ -16,18 +17,10 @@ GAP = "  "
 NARROWEST_COLUMN = 5
 JSON_BATCH = 500
 
-_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B"
 _HAN, _OPENING, _CLOSING = "\u4e00-\u9fff", "“（《「", "，。、；：！？）》」”"
 _UNBROKEN = f"`[^`]*`|/[^ {_CLOSING}]*|[^ {_HAN}{_OPENING}{_CLOSING}]"
 _WORD = f" *[{_OPENING}]*(?:(?:{_UNBROKEN})+|[^ ])[{_CLOSING}]*"
 """A word, a quoted command, a path or one Chinese character, with its punctuation."""
-
-
-def inert(text: str) -> str:
-    """The text without escape sequences and control characters. Newlines and tabs stay."""
-    if text.replace("\n", "").isprintable():
-        return text
-    return re.sub(f"{_ESCAPE}|{CONTROL}", "", re.sub(r"\r(?=[^\r\n])", "\n", text))
 
 
 def say(text: str, *, end: str = "\n") -> None:

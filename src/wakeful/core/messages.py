@@ -42,12 +42,18 @@ class Extras(Struct, frozen=True, omit_defaults=True):
 
     markdown: bool = False
     """Whether a model wrote the text, so that its formatting is drawn."""
+    output: bool = False
+    """Whether a command printed the text, so that its columns are kept."""
     files: tuple[str, ...] = ()
     """The paths of copies in wakeful's home, which are sent after the text."""
     held: tuple[str, ...] = ()
     """Those of a result under review, which are named now and sent once it is confirmed."""
     question: int | None = None
     """The id of the question that it puts."""
+
+    @property
+    def attached(self) -> tuple[str, ...]:
+        return (*self.files, *self.held)
 
 
 NO_EXTRAS = Extras()

@@ -22,6 +22,8 @@ Kind = Literal[
     "damaged",  # a job's record cannot be read
     "unschedulable",  # a job's times cannot be worked out
     "orphaned",  # a job runs after one that has ended
+    "unfinished",  # a mission has stopped before its end
+    "question",  # a turn waits for a person's answer
 ]
 
 PATIENCE: dict[Kind, timedelta] = {
@@ -43,11 +45,24 @@ CALM = timedelta(hours=12)
 """What keeps coming back within this time is told `MOST_TELLINGS` times, and its end only once."""
 
 OF_JOBS: frozenset[Kind] = frozenset(
-    {"unserved", "overdue", "stuck", "failing", "source", "damaged", "unschedulable", "orphaned"}
+    {
+        "unserved",
+        "overdue",
+        "stuck",
+        "failing",
+        "source",
+        "damaged",
+        "unschedulable",
+        "orphaned",
+        "unfinished",
+    }
 )
 """The kinds whose subject is a job's id."""
 
 OF_CHANNELS: frozenset[Kind] = frozenset({"channel", "undelivered"})
+
+UNWATCHED: frozenset[Kind] = frozenset({"failing", "unfinished", "question", "stopped"})
+"""The kinds that the monitor leaves alone: what opens one tells of it, or else nothing runs."""
 
 HINDERING: frozenset[Kind] = frozenset(
     {"stopped", "store", "config", "channel", "unserved", "overdue", "backlog"}

@@ -76,6 +76,28 @@ class Run(Struct, gc=False):
         return self.state not in MOVES
 
 
+IncidentKind = Literal[
+    "started",  # an attempt that was not the last
+    "failed",  # the end of such an attempt, with its error
+    "asked",  # a request went to this model
+    "answered",  # that request ended
+    "model_failed",  # with its error
+    "gate_closed",  # with what the command printed
+    "check_passed",  # with what the command printed
+]
+
+
+class Incident(Struct, frozen=True):
+    """Something that happened within an attempt, and that the run's own record does not keep."""
+
+    kind: IncidentKind
+    attempt: int
+    at: datetime
+    detail: str = ""
+    again: datetime | None = None
+    """When what failed is tried again."""
+
+
 class Outcome(Struct, kw_only=True, gc=False):
     """What one attempt came to, before the job's policies are applied."""
 
@@ -100,6 +122,7 @@ class Outcome(Struct, kw_only=True, gc=False):
     """When the run is tried again, with nothing counted against it."""
     at_gate: bool = False
     """It ended before its action: a gate was closed or broke, or its folder had gone."""
+    incidents: tuple[Incident, ...] = ()
     blameless: bool = False
     """The job is not at fault, as when the day's budget ran out or the node was shut down."""
 

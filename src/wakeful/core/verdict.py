@@ -67,12 +67,12 @@ def conclude(job: Job | None, run: Run, outcome: Outcome, now: datetime) -> Verd
     return verdict
 
 
-MARKDOWN = Extras(markdown=True)
+_EXTRAS = {"ask": Extras(markdown=True), "run": Extras(output=True)}
 
 
 def extras_of(run: Run) -> Extras:
     """Those of a run's result and notices, which are Markdown if a model wrote them."""
-    return MARKDOWN if lane_of(run.need) == "ask" else NO_EXTRAS
+    return _EXTRAS.get(lane_of(run.need), NO_EXTRAS)
 
 
 def _hands_on(job: Job, run: Run) -> bool:

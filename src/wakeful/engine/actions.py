@@ -95,6 +95,7 @@ async def _perform(work: Work, job: Job, act: Act, copy: "Copy | None") -> Outco
                     outcome.state = "failed"  # So that its files are dropped.
                     error = _("Its check failed with {exit}").format(exit=describe_exit(finished))
                     return Outcome(state="failed", result=outcome.result, error=error)
+                work.incidents += (work.incident("check_passed", finished.printed.summary()),)
     if job.spec.ask and outcome.result and run.phase == "execute":
         outcome.result = without_silence(job.spec.ask, outcome.result)
         if not outcome.result:
@@ -200,8 +201,11 @@ def _review_notes(job: Job, planning: bool, reviews: list[Review]) -> list[str]:
             "review: the steps, and exactly what they change or send. Once it is approved you "
             f"may {describe_grants(job.spec.allow)}."
         )
-    elif plans := [r.text for r in reviews if (r.phase, r.decision) == ("plan", "approved")]:
-        notes.append(f"The owner approved this plan. Carry it out, and no more:\n{plans[-1]}")
+    elif plans := [r for r in reviews if (r.phase, r.decision) == ("plan", "approved")]:
+        plan = plans[-1]
+        notes.append(f"The owner approved this plan. Carry it out, and no more:\n{plan.text}")
+        if plan.reason:
+            notes.append(f"They approved it with this note, which you must follow:\n{plan.reason}")
     return notes
 
 

@@ -161,7 +161,7 @@ def _finished(work: Work, outcome: Outcome) -> Outcome:
         outcome.notices = tuple(clip(mask(text), KEPT_RESULT_CHARS) for text in work.notices)
     outcome.notes = work.notes and mask(work.notes)
     outcome.again, outcome.paced, outcome.lacked = work.again, work.paced, work.lacked
-    outcome.at_gate = not work.past_gates
+    outcome.at_gate, outcome.incidents = not work.past_gates, work.incidents
     if work.lacked and not outcome.reason:
         outcome.reason = fact("lacked", grants=", ".join(work.lacked))
     return outcome

@@ -66,8 +66,11 @@ async def reserve(
 async def settle(
     work: Work, reservation: Reservation, tokens: int, usd: float | None, *, estimated: bool = False
 ) -> None:
-    ledger = work.node.store.ledger
-    await work.node.write(ledger.settle, work.run, reservation.entry, tokens, usd, estimated)
+    def record() -> None:
+        work.node.store.ledger.settle(work.run, reservation.entry, tokens, usd, estimated)
+        work.node.store.runs.note(work.run, work.incident("answered"))
+
+    await work.node.write(record)
 
 
 class Purse(NamedTuple):
@@ -126,6 +129,7 @@ def _book(
         if (output := output // 2) < least:
             return _stopped("max_usd", f"${max_usd:g}", f"${spent.known_usd:.4f}")
     entry = store.ledger.reserve(run, day, model, input_tokens + output, usd)
+    store.runs.note(run, work.incident("asked", model))
     ceiling = min(LEEWAY * output, max_tokens - spent.tokens - input_tokens)
     while ceiling > output and spent.known_usd + (price(input_tokens, ceiling) or 0) > max_usd:
         ceiling = max(output, ceiling // 2)

@@ -42,12 +42,12 @@ async def _closed_gate(work: Work, job: Job, outcome: Outcome) -> Fact | None:
     if job.spec.only_if:
         finished = await _gate(work, "only_if", "--if", allowed=(0, 1))
         if finished.status:
-            return fact("condition_unmet")
+            return _closed(work, finished, "condition_unmet")
         seen.append(await _gate_output(work, finished, "--if"))
     if job.spec.if_changed:
         finished = await _gate(work, "if_changed", "--if-changed", allowed=(0,))
         if finished.digest == job.memory.digest:
-            return fact("unchanged")
+            return _closed(work, finished, "unchanged")
         output = await _gate_output(work, finished, "--if-changed")
         outcome.baseline = finished.digest, output
         if job.memory.digest:
@@ -56,6 +56,12 @@ async def _closed_gate(work: Work, job: Job, outcome: Outcome) -> Fact | None:
         seen.append(output)
     outcome.input = "\n".join(text.rstrip() for text in seen if text.strip()) or None
     return None
+
+
+def _closed(work: Work, finished: Finished, code: str) -> Fact:
+    if printed := finished.printed.summary():
+        work.incidents += (work.incident("gate_closed", printed),)
+    return fact(code)
 
 
 async def _gate(work: Work, option: str, flag: str, *, allowed: tuple[int, ...]) -> Finished:

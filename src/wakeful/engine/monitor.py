@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from wakeful.core.messages import INWARD, Draft
-from wakeful.core.problems import HINDERING, PATIENCE, Problem
+from wakeful.core.problems import HINDERING, PATIENCE, UNWATCHED, Problem
 from wakeful.core.slots import GRACE
 from wakeful.direct import send_now
 from wakeful.engine.context import Context
@@ -80,8 +80,7 @@ class Monitor(Service):
                 with store.write():
                     store.outbox.try_new_address(name, address)
         found = find_problems(site)
-        # A failure is told by the transaction that records it, and so is the run that ends it.
-        watched = [problem for problem in found if problem.kind not in ("failing", "stopped")]
+        watched = [problem for problem in found if problem.kind not in UNWATCHED]
         doubted = store.time.doubted_until(now)
         missed = not doubted and store.downtime.has_news()
         if self._outage_told or missed or store.problems.changes(watched, now):

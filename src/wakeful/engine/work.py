@@ -15,7 +15,7 @@ from wakeful.attachments import VARIABLE, Attachments
 from wakeful.core.conversations import Envelope, Limits
 from wakeful.core.grants import Grants, holds
 from wakeful.core.jobs import Job, split_conversation
-from wakeful.core.runs import Outcome, Run
+from wakeful.core.runs import Incident, IncidentKind, Outcome, Run
 from wakeful.core.watches import Item
 from wakeful.engine import received
 from wakeful.engine.access import Access
@@ -41,6 +41,8 @@ class Work:
     again: datetime | None = None
     paced: datetime | None = None
     lacked: Grants = ()
+    incidents: tuple[Incident, ...] = ()
+    """Those that are stored when the attempt ends."""
     attachments: Attachments | None = None
     """Set if the run may attach files."""
     items: Sequence[Item] = ()
@@ -182,6 +184,19 @@ class Work:
         if kind == "status":
             self.status = text
         self.node.emit(kind, self.run, text)
+
+    def incident(
+        self, kind: IncidentKind, detail: str = "", again: datetime | None = None
+    ) -> Incident:
+        node = self.node
+        return Incident(kind, self.run.attempt, node.clock.now(), node.site.mask(detail), again)
+
+    async def note(
+        self, kind: IncidentKind, detail: str = "", again: datetime | None = None
+    ) -> None:
+        """Stores an incident at once, for whoever is following the run."""
+        incident = self.incident(kind, detail, again)
+        await self.node.write(self.node.store.runs.note, self.run, incident)
 
     def lack(self, grant: str | None) -> None:
         """Notes a missing grant, for the owner to hear of."""

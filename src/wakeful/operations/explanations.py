@@ -14,6 +14,7 @@ from wakeful.language import _, pgettext
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.receipts import firing_prospects, is_served, live_nodes
+from wakeful.operations.run_details import model_wait
 from wakeful.operations.usage import daily_limit_reached
 from wakeful.site import Site
 from wakeful.store.rows import DamagedJob
@@ -42,7 +43,10 @@ def explain_job(site: Site, job: JobRef) -> Explanation:
         if len(past) == MAX_LINES:
             break
         past.append(_past(site, job, list(alike), now))
-    coming = [explain_run(site, job, run) for run in site.store.runs.open(job)[:MAX_LINES]]
+    coming = [
+        " ".join(filter(None, (explain_run(site, job, run), model_wait(site, run))))
+        for run in site.store.runs.open(job)[:MAX_LINES]
+    ]
     ahead = hooks_of(job).outlook(site, job) or [*coming, *_future(site, job, now)]
     return Explanation(job, past[::-1], ahead)
 

@@ -1,9 +1,12 @@
 """Reads the inbox, and marks its messages as seen."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from wakeful.core.messages import Draft, Message
 from wakeful.core.runs import Run
+from wakeful.errors import NotFound
+from wakeful.language import _
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.listings import page_size
 from wakeful.site import Site
@@ -47,6 +50,17 @@ def messages_after(site: Site, id: int) -> list[Message]:
 
 def messages_of_run(site: Site, run: Run) -> list[Message]:
     return site.store.inbox.of_run(run.id)
+
+
+def attached_file(site: Site, id: int, index: int) -> Path:
+    """The copy of a file that goes with a message. Nothing else in the home can be had this way."""
+    message = site.store.inbox.get(id)
+    paths = message.extras.attached if message else ()
+    if 0 <= index < len(paths):
+        path = Path(paths[index]).resolve()
+        if path.is_relative_to((site.home.path / "files").resolve()) and path.is_file():
+            return path
+    raise NotFound(_("That file is no longer kept, or is on another computer."))
 
 
 def unseen_alerts(site: Site, *, limit: int) -> list[Message]:

@@ -56,13 +56,17 @@ def terms_of(site: Site, job: JobRef, review: Review | None = None) -> list[str]
 def approve(
     site: Site,
     job: JobRef,
+    note: str | None = None,
     *,
     version: int | None = None,
     by: str | None = None,
     where: str = "library",
 ) -> Run:
-    """Lets a plan execute, or confirms a result. Pass the `version` that the person saw."""
-    return _decide(site, job, "approved", version, None, by, where)
+    """Lets a plan execute, or confirms a result. Pass the `version` that the person saw.
+
+    A `note` goes on the record, and to the agent that carries the plan out.
+    """
+    return _decide(site, job, "approved", version, note, by, where)
 
 
 def reject(
@@ -123,7 +127,7 @@ def _decide(
     with site.store.write():
         # Whether or not a node is running, a plan that is too old cannot be approved.
         site.store.decisions.expire(site.clock.now())
-    if decision == "approved":
+    if decision != "rejected":  # The next plan replaces the file, so edits to it are kept first.
         _revise(site, job)
     with site.store.write():
         job = find_job(site, job)

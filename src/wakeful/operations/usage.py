@@ -27,9 +27,13 @@ def usage_statement(site: Site, days: int = 30) -> Statement:
     ledger, settings, today = site.store.ledger, site.settings, site.today()
     since = (today - timedelta(days=days - 1)).isoformat()
     by_day = spending_by_day(site, since)
-    by_job = sorted(ledger.grouped("name", since).items(), key=lambda row: -row[1].tokens)
+    by_job = sorted(ledger.grouped("name", since).items(), key=_dearest_first)
     spent = by_day.get(today.isoformat(), Spending())
     return Statement(spent, by_day, dict(by_job), settings.daily_tokens, settings.daily_usd)
+
+
+def _dearest_first(row: tuple[str | None, Spending]) -> tuple[float, int]:
+    return -row[1].known_usd, -row[1].tokens
 
 
 def spending_by_day(site: Site, since: str) -> dict[str, Spending]:

@@ -40,6 +40,7 @@ class Decisions:
         runs, run = self._runs, self._runs.get(review.run)
         assert run is not None
         self._reviews.record(review, now)
+        self._inbox.mark_review_seen(run)
         state: RunState = "queued" if review.decision == "rework" else "cancelled"
         if review.decision == "approved":
             run.phase, state = "execute", "queued" if review.phase == "plan" else "done"

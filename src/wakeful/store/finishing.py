@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from wakeful.core.facts import fact
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft, Extras, clip
-from wakeful.core.runs import KEPT_RESULT_CHARS, Outcome, Run, check_move
+from wakeful.core.runs import KEPT_RESULT_CHARS, Incident, Outcome, Run, check_move
 from wakeful.core.slots import count_runs
 from wakeful.core.verdict import conclude
 from wakeful.language import speaking
@@ -100,6 +100,8 @@ class Finishing:
                 )
             )
             moved.append((job, run))
+            if incidents := (*outcome.incidents, *_replaced_attempt(run, now)):
+                self._runs.note(run, *incidents)
             if job is None:
                 self._reply(run, now)
             counted = job and job.counts_passes and self._count_pass(job, run, outcome, now)
@@ -171,3 +173,13 @@ class Finishing:
         long = [run for _, run in succeeded if len(run.result or "") > KEPT_RESULT_CHARS]
         rows = [(clip(run.result or "", KEPT_RESULT_CHARS), run.id) for run in long]
         self.db.many("UPDATE runs SET result = ? WHERE id = ?", rows)
+
+
+def _replaced_attempt(run: Run, now: datetime) -> tuple[Incident, ...]:
+    """What the run's next attempt will write over."""
+    if run.state != "queued" or not run.error:
+        return ()
+    return (
+        Incident("started", run.attempt, run.started or now),
+        Incident("failed", run.attempt, now, run.error, run.due),
+    )

@@ -10,7 +10,7 @@ from wakeful.core.runs import Review, Run, RunState
 from wakeful.store.database import Database, marks
 from wakeful.store.jobs import IS_LIVE, Jobs
 from wakeful.store.reviews import Reviews
-from wakeful.store.rows import MESSAGE, to_message
+from wakeful.store.rows import MESSAGE, to_instant, to_message
 from wakeful.store.runs import Runs
 
 _COUNTED = {
@@ -28,6 +28,10 @@ class SpanCount(NamedTuple):
     state: RunState
     runs: int
     latest: int
+    slots: int
+    """More than `runs` for a record that stands for many. Such a record is counted by itself."""
+    first: datetime | None
+    last: datetime | None
 
 
 class Glance:
@@ -47,11 +51,22 @@ class Glance:
     def unseen_alerts(self, *, limit: int) -> list[Message]:
         return self._latest_messages("m.seen = 0 AND m.kind = 'alert'", limit)
 
-    def lately_run(self, since: datetime, *, among: int) -> list[int]:
-        """The jobs behind the latest runs, the most recent first."""
-        rows = self.db.rows("SELECT job, slot FROM runs ORDER BY id DESC LIMIT ?", among)
+    def lately_run(self, since: datetime, *, among: int) -> list[tuple[int, RunState]]:
+        """The job and the state of the latest runs, the most recent first."""
+        sql = """SELECT job, state, coalesce(finished, slot) FROM runs ORDER BY id DESC LIMIT ?"""
         start = since.timestamp()
-        return list(dict.fromkeys(job for job, slot in rows if job and slot >= start))
+        return [(job, state) for job, state, at in self.db.rows(sql, among) if job and at >= start]
+
+    def retrying(self, now: datetime, *, limit: int) -> list[Run]:
+        """The runs that have failed and wait to be tried again, the soonest first."""
+        clause = "r.state = 'queued' AND r.due > 0 AND r.due > ? AND r.error IS NOT NULL"
+        return self._runs.where(f"{clause} ORDER BY r.due LIMIT ?", now.timestamp(), limit)
+
+    def confirmed(self, *, limit: int) -> list[Run]:
+        """The runs whose results a person approved last."""
+        sql = """SELECT run FROM reviews WHERE decision = 'approved' AND phase = 'execute'
+                 ORDER BY decided DESC LIMIT ?"""
+        return list(self.runs(self.db.integers(sql, limit)).values())
 
     def outcomes(self, job: Job, *, limit: int) -> list[tuple[int, RunState]]:
         """The id and state of the latest runs, oldest first."""
@@ -62,12 +77,16 @@ class Glance:
         # It rounds down by way of `round`, because not every SQLite has `floor`.
         rows = self.db.rows(
             """SELECT CASE WHEN age < 0 THEN -1 ELSE round(age / ? + 0.5000001) - 1 END, state,
-                      count(*), max(id)
-               FROM (SELECT id, state, coalesce(last_slot, slot) - ? AS age FROM runs
-                     WHERE job = ? ORDER BY id DESC LIMIT ?) AS latest GROUP BY 1, 2""",
+                      count(*), max(id), sum(count), min(slot), max(last_slot)
+               FROM (SELECT id, state, count, slot, last_slot, coalesce(last_slot, slot) - ? AS age
+                     FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?) AS latest
+               GROUP BY 1, 2, CASE WHEN count > 1 THEN id END""",
             *(span.total_seconds(), start.timestamp(), job.seq, among),
         )
-        return [SpanCount(int(index), state, runs, latest) for index, state, runs, latest in rows]
+        return [
+            SpanCount(int(index), state, runs, id, int(slots), to_instant(first), to_instant(last))
+            for index, state, runs, id, slots, first, last in rows
+        ]
 
     def runs(self, ids: Collection[int]) -> dict[int, Run]:
         found = self._runs.where(f"r.id IN ({marks(ids)})", *ids) if ids else []

@@ -134,6 +134,9 @@ class Inbox:
         if ids:
             self.db.execute(f"UPDATE messages SET seen = 1 WHERE id IN ({marks(ids)})", *ids)
 
+    def mark_review_seen(self, run: Run) -> None:
+        self.db.execute("UPDATE messages SET seen = 1 WHERE run = ? AND kind = 'review'", run.id)
+
     def mark_seen_through(self, id: int) -> int:
         return self.db.execute("UPDATE messages SET seen = 1 WHERE seen = 0 AND id <= ?", id)
 

@@ -107,7 +107,7 @@ class Pruning:
             return
         among = f"IN ({marks(runs)})"
         self._forget_messages(f"run {among}", *runs)
-        for table in ("reviews", "envelopes"):
+        for table in ("reviews", "envelopes", "incidents"):
             self.db.execute(f"DELETE FROM {table} WHERE run {among}", *runs)
         # What a person said is part of their conversation until it has been summarised.
         self._forget_turns(f"SELECT id FROM turns WHERE run {among} AND attended = 0", *runs)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from wakeful.core.conversations import Question
 from wakeful.store.database import Database
-from wakeful.store.rows import to_json
+from wakeful.store.rows import to_instant, to_json
 
 _OPEN = "closed = 0 AND node IN (SELECT id FROM nodes)"
 
@@ -33,6 +33,13 @@ class Questions:
 
     def open(self, conversation: str, door: str) -> list[Question]:
         return self._where(f"conversation = ? AND door = ? AND {_OPEN}", conversation, door)
+
+    def waiting(self, *, limit: int) -> list[tuple[str, str, str, datetime | None]]:
+        """Each conversation with an open question: its key, door and node, and since when."""
+        sql = f"""SELECT conversation, min(door), min(node), min(at) FROM questions WHERE {_OPEN}
+                  GROUP BY conversation LIMIT ?"""
+        rows = self.db.rows(sql, limit)
+        return [(str(key), str(door), node, to_instant(at)) for key, door, node, at in rows]
 
     def close(self, id: int, answer: str | None = None) -> None:
         sql = "UPDATE questions SET closed = 1, answer = ? WHERE id = ? AND closed = 0"

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from wakeful.core.facts import BY_HAND, Fact
 from wakeful.core.jobs import Action, Job
 from wakeful.core.needs import lane_of, need_of
-from wakeful.core.runs import Run, RunState, check_move
+from wakeful.core.runs import Incident, Run, RunState, check_move
 from wakeful.core.slots import OpenRuns, Slot
 from wakeful.store.database import Database, Row, marks
 from wakeful.store.rows import (
@@ -16,9 +16,11 @@ from wakeful.store.rows import (
     RUNS,
     cause_columns,
     refuse_damaged,
+    to_instant,
     to_run,
     to_seconds,
 )
+from wakeful.store.shapes import INCIDENT_SHAPE
 from wakeful.text.reasons import reason_text
 
 INSERT = """
@@ -216,6 +218,27 @@ class Runs:
         """Records what became of an ended run's message."""
         sql = "UPDATE runs SET reason = ?, reason_values = ? WHERE id = ? AND finished IS NOT NULL"
         self.db.execute(sql, *cause_columns(reason), id)
+
+    def note(self, run: Run, *incidents: Incident) -> None:
+        self.db.many(
+            "INSERT INTO incidents (run, kind, attempt, at, detail, again) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (run.id, i.kind, i.attempt, i.at.timestamp(), i.detail, to_seconds(i.again))
+                for i in incidents
+            ],
+        )
+
+    def incidents(self, run: int, *, limit: int) -> list[Incident]:
+        """The latest, oldest first. No work depends on them, so a damaged one is left out."""
+        columns = ", ".join(INCIDENT_SHAPE.columns)
+        sql = f"SELECT {columns} FROM incidents WHERE run = ? ORDER BY id DESC LIMIT ?"
+        rows = map(INCIDENT_SHAPE.read, reversed(self.db.rows(sql, run, limit)))
+        return [
+            Incident(kind, attempt, datetime.fromtimestamp(at, UTC), detail, to_instant(again))
+            for (kind, attempt, at, detail, again), bad in rows
+            if not bad
+        ]
 
     def move(self, run: Run, state: RunState, now: datetime, *, reason: Fact) -> None:
         """Moves a run that no node holds."""

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from wakeful.core.jobs import JobState, Memory, Spec
 from wakeful.core.messages import Choice, Extras, Kind
-from wakeful.core.runs import Phase, RunState
+from wakeful.core.runs import IncidentKind, Phase, RunState
 from wakeful.language import _
 from wakeful.store.database import Row
 from wakeful.timing import Schedule
@@ -136,6 +136,9 @@ RUN_SHAPE = Shape(
     count=Column(COUNT.type, 1),
     last_slot=INSTANT.or_null(),
     reason_values=MAYBE_WORD,
+)
+INCIDENT_SHAPE = Shape(
+    kind=Column(IncidentKind), attempt=COUNT, at=INSTANT, detail=TEXT, again=INSTANT.or_null()
 )
 MESSAGE_SHAPE = Shape(
     id=NUMBER,

@@ -60,6 +60,7 @@ class Stopping:
             return
         if run.state == "review":
             self._reviews.withdraw(run, Fact(code), now)
+            self._inbox.mark_review_seen(run)
         self._runs.move(run, "cancelled", now, reason=Fact(code))
 
     def restart(self, job: Job, run: Run, code: str, now: datetime) -> None:
@@ -67,6 +68,7 @@ class Stopping:
         run.phase = "plan" if job.spec.review else "execute"
         if run.state == "review":
             self._reviews.withdraw(run, Fact(code), now)
+            self._inbox.mark_review_seen(run)
             self._runs.move(run, "queued", now, reason=Fact(code))
         else:
             self.db.execute("UPDATE runs SET phase = ? WHERE id = ?", run.phase, run.id)

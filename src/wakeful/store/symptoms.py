@@ -4,8 +4,9 @@ from datetime import datetime
 from itertools import takewhile
 from typing import NamedTuple
 
+from wakeful.core.policies import POLICIES
 from wakeful.core.runs import Run
-from wakeful.store.database import Database
+from wakeful.store.database import Database, marks
 from wakeful.store.glance import Glance
 from wakeful.store.jobs import Jobs
 from wakeful.store.rows import to_instant
@@ -68,6 +69,19 @@ class Symptoms:
         earlier = self.db.rows(sql, job.seq, run.id, 2000)
         cancelled = list(takewhile(lambda row: row[1] == "cancelled", earlier))
         return to_instant(cancelled[-1][0]) if len(cancelled) > 1 else None
+
+    def unfinished(self, *, limit: int) -> list[Run]:
+        """The last run of each job that works in steps, has ended, and did not succeed."""
+        routines = ["", *(name for name, policy in POLICIES.items() if policy.in_steps)]
+        return self._runs.where(
+            f"""r.id IN (SELECT (SELECT n.id FROM runs n WHERE n.job = done.seq
+                                 ORDER BY n.id DESC LIMIT 1)
+                         FROM jobs done
+                         WHERE done.routine IN ({marks(routines)}) AND done.state || '' = 'done')
+                AND r.state || '' IN ('failed', 'interrupted') LIMIT ?""",
+            *routines,
+            limit,
+        )
 
     def orphans(self, *, limit: int) -> list[Orphan]:
         """Jobs that wait for one that has ended, apart from those that it led once, as planned."""

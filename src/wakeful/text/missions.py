@@ -9,6 +9,7 @@ def stage_name(stage: str) -> str:
         "planning": pgettext("mission", "planning"),
         "unapproved": pgettext("mission", "unapproved"),
         "working": pgettext("mission", "working"),
+        "waiting": pgettext("mission", "waiting"),
         "open": pgettext("mission", "open"),
         "ready": pgettext("mission", "ready"),
         "checking": pgettext("mission", "checking"),

@@ -38,7 +38,7 @@ _OF_BOTS = {
 }
 """What is wrong with a chat app's connection, and what to do."""
 _COMMANDS = {
-    **{verb: (verb,) for verb in ("show", "stop", "why", "resume", "cancel", "edit")},
+    **{verb: (verb,) for verb in ("show", "stop", "why", "resume", "cancel", "archive", "edit")},
     "edit_when": ("edit", "--when"),
     "edit_overlap": ("edit", "--overlap", "skip"),
 }
@@ -157,6 +157,13 @@ def _sentences(problem: Problem) -> Words:
             return _stuck(problem)
         case "failing":
             return _failing(problem)
+        case "unfinished":
+            return Words(
+                _("The mission {name} stopped unfinished. {detail}"),
+                _("To see how to go on: {why}\nTo put it away: {archive}"),
+            )
+        case "question":
+            return Words(_('A question waits for your answer in the conversation "{others}".'))
         case "source":
             return Words(
                 _("{name} has not been able to see all that it watches since {at}.\n{detail}"),

@@ -77,6 +77,22 @@ def test_a_reworked_plan_replaces_the_first(repo, plan, wake, crew):
     assert wake.review("m", revised=True).version == 2
 
 
+def test_what_the_person_edited_and_noted_reaches_the_agent(repo, plan, wake, crew, home):
+    text = plan(story("a"))
+    assert f"The repository is {repo}." in text and "starts from your edits" in text
+    prd = home.path / "missions" / wake.job("m").id / "prd.json"
+    prd.write_text(json.dumps([story("a", title="Edited by hand")]))
+    with pytest.raises(Refused, match="Edited by hand"):
+        wake.rework("m", "Add detail", version=1)
+    wake.rework("m", "Add detail", version=2)
+    wake.wait("m")
+    assert "Edited by hand" in crew.model.requests[-1].prompt
+
+    wake.approve("m", "Use tabs")
+    assert wake.wait("m").state == "done"
+    assert "Use tabs" in crew.briefs["a"][0]
+
+
 def test_planning_that_yields_no_plan_is_announced_and_can_be_run_again(repo, wake, crew):
     assert wake.wait(wake.mission("Build it", name="m")).state == "failed"
     assert "submitted no valid plan" in wake.inbox()[0].text

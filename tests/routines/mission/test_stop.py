@@ -10,6 +10,9 @@ def test_stopped_mission_says_so_and_can_be_continued(repo, plan, wake, crew, ev
     end = wake.wait("m").run
     assert (end.state, wake.inbox()[0].kind) == ("failed", "alert")
     assert "stopped by the person" in end.result
+    assert [(each.kind, each.name) for each in wake.problems()] == [("unfinished", "m")]
+    wake.archive("m")
+    assert wake.problems() == []
     crew.attempts.clear()
     wake.continue_mission("m")
     assert wake.wait("m").state == "done"

@@ -80,6 +80,9 @@ def test_the_budget_covers_the_whole_mission_and_keeps_paid_work(repo, carry_out
     end = carry_out(story("a"), max_tokens=50_000)
     assert end.error.startswith("Its budget is spent")
     assert "--continue m --max-tokens 100000" in wake.inbox()[0].text
+    for spent in ({}, {"max_tokens": 55_000}):
+        with pytest.raises(Refused, match=r"too little of its limit.*--continue m --max-tokens"):
+            wake.continue_mission("m", **spent)
     wake.continue_mission("m", max_tokens=100_000)
     assert wake.wait("m").state == "done"
 
@@ -90,7 +93,9 @@ def test_a_spent_day_costs_no_attempt(repo, plan, wake, crew, clock, home, state
     plan(story("a"))
     wake.approve("m")
     clock.advance(hours=15)
-    assert (wake.progress("m").state, len(crew.briefs["a"])) == ("working", 1)
+    assert (wake.progress("m").state, len(crew.briefs["a"])) == ("waiting", 1)
+    with pytest.raises(Refused, match="goes on at midnight"):
+        wake.continue_mission("m")
     assert "Today's budget is spent" in wake.inbox()[0].text
     clock.advance(hours=1)
     assert (wake.wait("m").state, states()) == ("done", {"a": ("verified", 1)})

@@ -195,6 +195,9 @@ def test_mission_shows_its_stories_and_is_continued(planned, serving, web, submi
     assert landing.url.path == f"/jobs/{planned.job}"
     serving.wait("m")
     assert "Continue…" in read("/jobs/m")
+    serving.mark_seen(serving.inbox())
+    assert "The mission m stopped unfinished. It reached its cap" in read("/")
+    assert '"pill failed">unfinished' in web.browser.get("/jobs?show=all").text
     assert 'name="max_iterations" aria-describedby="max_iterations-hint" value="1"' in (
         web.browser.get("/jobs/m/continue").text
     )
@@ -206,6 +209,17 @@ def test_mission_shows_its_stories_and_is_continued(planned, serving, web, submi
     page = read("/jobs/m")
     assert "2 of 2 passed" in page and "Continue…" not in page
     assert re.search("verified Make a .* 1 attempt .* verified Make b", page)
+
+
+def test_mission_that_waits_for_tomorrow_says_so(planned, serving, home, clock, submit, read):
+    home.configure({"daily_tokens": 1})
+    clock.advance(minutes=1)
+    serving.approve("m")
+    clock.advance(minutes=1)
+    page = read("/jobs/m")
+    assert "m waiting" in page and "It waits until Thu 11 Mar 00:00" in page and "Continue…" in page
+    serving.mark_seen(serving.inbox())
+    assert "1 thing needs you" in read("/") and "budget is spent" in read("/")
 
 
 def test_form_says_that_an_identical_job_is_paused(serving, submit, read):

@@ -2,8 +2,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from tests.scripted_model import Reply
-from wakeful.operations.overview import needs_attention
+from tests.scripted_model import Reply, call
 from wakeful.store.sqlite import SQLite
 
 
@@ -23,10 +22,32 @@ def test_failing_job_needs_attention_until_it_works_again(wake, clock, read, sub
 
     (workdir / "ready").write_text("saved")
     clock.advance(hours=1)
-    assert "backup works again" in read("/")
-    for alert in needs_attention(wake.site).alerts:
-        page = submit("/inbox/dismiss", message=alert.id)
-    assert "All is well" in read(page)
+    page = read("/")
+    assert "backup works again" in page and "backup failed" not in page
+    assert "Nothing waits for you" in page and "All is well" not in page
+    submit("/inbox/read", through=wake.inbox()[0].id)
+    assert "All is well" in read("/")
+
+
+def test_every_failing_job_is_listed_and_counted(wake, clock, read):
+    for number in range(7):
+        wake.add("every 1h", run=f"exit {number + 1}", name=f"job{number}")
+    clock.advance(hours=1)
+    wake.mark_seen(wake.inbox())
+    page = read("/")
+    assert "7 things need you" in page
+    assert sorted(re.findall(r"job(\d) failed", page)) == list("0123456")
+
+
+def test_waiting_question_is_a_problem_until_it_ends(model, web, submit, read, eventually):
+    model.script = [call("schedule", when="every day at 18:00", ask="Tidy", allow=["write"])]
+    submit("/chat", text="Tidy up")
+    eventually(lambda: 'waits for your answer in the conversation "main"' in read("/"))
+    assert "question" in [problem.kind for problem in web.wake.problems()]
+    [place] = re.findall(r'href="([^"]+)">Answer', web.browser.get("/").text)
+    assert "Tidy up" in read(place)
+    submit("/chat", do="stop")
+    eventually(lambda: "waits for your answer" not in read("/"))
 
 
 def test_charts_say_in_words_what_they_draw(home, serving, model, web, clock, read):

@@ -63,14 +63,14 @@ def reject(call: Call) -> None:
     examples=('rework tidy "keep the entries from 2025"',),
 )
 def rework(call: Call) -> None:
-    job, review = _pending(call)
+    job, review = _pending(call, revised=True)
     run = call.wake.rework(job, " ".join(call.args.reason), version=review.version, where=WHERE)
     _report(call, "sent back", job, review, run)
 
 
-def _pending(call: Call) -> tuple[Job, Review]:
+def _pending(call: Call, *, revised: bool = False) -> tuple[Job, Review]:
     job = call.wake.job(call.args.job)
-    return job, call.wake.review(job, call.args.version)
+    return job, call.wake.review(job, call.args.version, revised=revised)
 
 
 def _report(call: Call, decision: str, job: Job, review: Review, run: Run) -> None:

@@ -42,6 +42,8 @@ class Contract(Struct, frozen=True):
     """Protected paths that do not exist."""
     digests: dict[str, str] | None = None
     """For work in place: the protected files as they were at the start."""
+    note: str | None = None
+    """What the person wrote when they approved it."""
 
     @property
     def protected(self) -> list[str]:

@@ -24,8 +24,7 @@ class MissionHooks(Hooks):
         """A mission is refused the options that its steps would pay no heed to."""
         before, progress = options_of(job.spec), mission_progress(site, job)
         if job.state not in LIVE:
-            go_on = progress.state in ("failed", "unapproved") and job.state == "done"
-            way = _to_go_on(progress) if go_on else _("Start a new mission.")
+            way = _to_go_on(progress) if progress.stopped else _("Start a new mission.")
             raise Refused(_("{name} has ended. {way}").format(name=job.name, way=way))
         changed = {key for key in changes if key == "when" or changes[key] != before.get(key)}
         refuse_strays(changed - {"ask", "routine_data"})
@@ -73,7 +72,7 @@ class MissionHooks(Hooks):
 
     def outlook(self, site: Site, job: Job) -> list[str] | None:
         """A mission that has nothing left to run may still be unfinished."""
-        if job.state != "done" or (progress := mission_progress(site, job)).confirmed:
+        if not (progress := mission_progress(site, job)).stopped:
             return None
         return [
             _("It stopped unfinished. {obstacle}")

@@ -1,5 +1,6 @@
 """Starts, continues and reads missions."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -15,6 +16,7 @@ from wakeful.operations.edits import edit_job
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.lifecycle import resume_job, run_job
 from wakeful.operations.options import normalise
+from wakeful.operations.usage import cost_text, daily_limit_reached
 from wakeful.routines.mission.limits import DEFAULT_ITERATIONS, Limits
 from wakeful.site import Site
 from wakeful.text.states import state_name
@@ -65,12 +67,16 @@ def continue_mission(
         progress = mission_progress(site, job)
         job, contract = progress.job, progress.contract
         stopped = job.state not in LIVE
-        if stopped and (progress.confirmed or job.state != "done"):
+        if stopped and not progress.stopped:
             raise Refused(
                 _("{name} is {state}. For more work, start a new mission.").format(
                     name=job.name, state=state_name(job.state)
                 )
             )
+        _refuse_spent_limits(site, progress, given)
+        if job.state == "archived":
+            job.state = "done"
+            site.store.jobs.save([job])
         if max_iterations is not None:
             given["routine_data"] = Limits(max_iterations).encode()
         if "allow" in given:
@@ -117,6 +123,35 @@ def revive(site: Site, job: Job) -> None:
         check_name_is_free(site, job.name)
         job.state = "active"
         site.store.jobs.save([job])
+
+
+def _refuse_spent_limits(site: Site, progress: "Progress", given: dict[str, Any]) -> None:
+    """The mission would only stop again at its first request."""
+    job, spent = progress.job, progress.spent
+    if progress.postponed and (reached := daily_limit_reached(site)):
+        sentence = _(
+            "Today's budget is spent ({limit}), so {name} goes on at midnight. "
+            "To go on now, raise that limit in the config first."
+        )
+        raise Refused(sentence.format(limit=reached, name=job.name))
+    if progress.contract and not progress.unfinished:
+        return  # Only checks are left, and they call no model.
+    for limit, used, amount in (
+        ("max_tokens", spent.tokens, _("{count} tokens").format(count=f"{spent.tokens:,}")),
+        ("max_usd", spent.known_usd, cost_text(spent)),
+    ):
+        before = getattr(job.spec, limit) or getattr(site.settings, limit)
+        total = given.get(limit, before)
+        # Another model may be cheap enough for what is left.
+        met_again = progress.limit == limit and total <= before and "model" not in given
+        if met_again or total <= used:
+            sentence = _(
+                "{name} has used {amount}, which leaves too little of its limit. "
+                "Raise the total: {command}"
+            )
+            flag, more = f"--{limit.replace('_', '-')}", str(2 * max(before, math.ceil(used)))
+            command = job.command("mission", flag, more).replace("mission", "mission --continue", 1)
+            raise Refused(sentence.format(name=job.name, amount=amount, command=command))
 
 
 def _given(options: Options) -> dict[str, Any]:

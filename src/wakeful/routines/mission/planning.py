@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome
@@ -30,9 +31,11 @@ async def perform(work: Work, progress: Progress, folder: Path) -> Outcome:
             )
         )
     if work.run.phase == "execute":
-        if [review.decision for review in await reviews_of(work)][-1:] != ["approved"]:
+        reviews = await reviews_of(work)
+        if not reviews or reviews[-1].decision != "approved":
             raise Failed(_("A mission needs an approved plan, so it cannot do without review."))
-        return Outcome(state="done")
+        approved = replace(Contract.decode(work.run.input), note=reviews[-1].reason)
+        return Outcome(state="done", input=approved.encode())
     checkout = await asyncio.to_thread(find_checkout, job)
     contract = Contract(await _stories(work, job), job.spec.workdir, checkout)
     contract = await tried(work.node.site, job, work.run, contract, folder)
@@ -51,6 +54,8 @@ async def _stories(work: Work, job: Job) -> list[Story]:
 
     prompt = prompts.PLANNER.format(task=job.spec.text)
     message = await scheduled_message(work, job, Outcome(state="done"), prompt)
+    if await reviews_of(work):
+        message += f"\n\n{prompts.REPLANNER}"
     answer = await work.ask(message, tools=[submit_plan])
     if not submitted:
         raise Failed(

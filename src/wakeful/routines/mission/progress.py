@@ -78,6 +78,8 @@ class Progress(Struct):
     confirmed: bool = False
     """Every check passed on the merged result."""
     spent: Spending = Spending()
+    postponed: Run | None = None
+    """The run that waits for the next day's budget, while nothing else is under way."""
 
     @property
     def max_iterations(self) -> int:
@@ -95,7 +97,16 @@ class Progress(Struct):
             return "done" if self.confirmed else "failed"
         if self.job.state != "active":
             return "cancelled" if self.steps else "unapproved"
+        if self.postponed:
+            return "waiting"
         return "working" if self.steps else "review" if self.contract else "planning"
+
+    @property
+    def stopped(self) -> bool:
+        """Whether it has ended unfinished, and can be continued. Archiving does not change that."""
+        if self.job.state == "archived":
+            return self.state in ("failed", "unapproved")
+        return self.job.state == "done" and not self.confirmed
 
     @property
     def unfinished(self) -> list[StoryProgress]:

@@ -20,6 +20,9 @@ shell command, run in the workdir, that fails now and exits with 0 only when the
 List in `protect` the existing tests and settings that the checks rely on. No worker can change or \
 create a protected path, so leave out whatever a story must write."""
 
+REPLANNER = """\
+The owner may have edited your last plan by hand. Keep all that they did not ask you to change."""
+
 
 def controller(progress: Progress) -> str:
     states = (f"{s.state}: [{s.story.id}] {s.story.title}" for s in progress.stories.values())
@@ -68,7 +71,13 @@ def _setbacks(each: StoryProgress) -> str:
 
 
 def _task(progress: Progress) -> str:
-    return f"The whole mission: {clip(progress.job.spec.text, TASK_CHARS)}"
+    note = progress.contract and progress.contract.note
+    return _joined(
+        f"The whole mission: {clip(progress.job.spec.text, TASK_CHARS)}",
+        f"The owner approved the plan with this note, which you must follow: {note}"
+        if note
+        else "",
+    )
 
 
 def _joined(*parts: str) -> str:

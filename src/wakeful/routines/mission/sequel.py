@@ -18,7 +18,13 @@ def load(store: Store, job: Job) -> Progress:
     steps = [run for run in runs if run.step]
     progress = replay(job, steps, Contract.decode(plans[0]) if plans else None)
     progress.spent = store.ledger.total("job", job.seq)
+    if not any(run.state == "running" for run in runs):
+        progress.postponed = next(filter(_is_postponed, runs), None)
     return progress
+
+
+def _is_postponed(run: Run) -> bool:
+    return bool(run.state == "queued" and run.due and run.cause and run.cause.code == "over_budget")
 
 
 def start(store: Store, progress: Progress, contract: Contract, now: datetime) -> None:

@@ -59,7 +59,10 @@ def plan_text(job: Job, contract: Contract, settings: Settings, prd: str) -> str
         usd=usd,
     )
     editing = _("To change the stories before you approve, edit {prd}").format(prd=prd)
-    return "\n\n".join([*parts, "\n".join([_place(contract), limits, editing])])
+    kept = _("If you send the plan back, the agent starts from your edits and rewrites that file.")
+    root = contract.checkout and contract.checkout.root
+    repository = [_("The repository is {root}.").format(root=root)] if root else []
+    return "\n\n".join([*parts, "\n".join([*repository, _place(contract), limits, editing, kept])])
 
 
 def summary(progress: Progress) -> str:

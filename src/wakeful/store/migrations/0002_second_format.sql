@@ -52,6 +52,10 @@ ALTER TABLE messages ADD COLUMN extras TEXT;
 UPDATE messages SET extras = '{"markdown":true}'
     WHERE kind IN ('result', 'notice')
       AND EXISTS (SELECT 1 FROM runs r WHERE r.id = messages.run AND substr(r.need, 1, 4) = 'ask|');
+UPDATE messages SET extras = '{"output":true}'
+    WHERE kind = 'result'
+      AND EXISTS (SELECT 1 FROM runs r
+                  WHERE r.id = messages.run AND r.step IS NULL AND substr(r.need, 1, 4) = 'run|');
 
 -- A person's message is a run. This says who sent it, and on what terms it is answered.
 CREATE TABLE envelopes (
@@ -168,3 +172,18 @@ CREATE INDEX jobs_deferred ON jobs (deferred_at) WHERE deferred_at IS NOT NULL;
 
 -- 1: the turn ended with no text from a watch, a webhook or the web in front of it.
 ALTER TABLE turns ADD COLUMN clean INTEGER NOT NULL DEFAULT 0;
+
+-- What happened within a run, which its own row does not keep.
+CREATE TABLE incidents (
+    id      {serial},
+    run     BIGINT NOT NULL,
+    attempt INTEGER NOT NULL,
+    at      DOUBLE PRECISION NOT NULL,
+    kind    TEXT NOT NULL,
+    detail  TEXT NOT NULL,
+    again   DOUBLE PRECISION                 -- when what failed is tried again
+);
+CREATE INDEX incidents_by_run ON incidents (run, id);
+
+CREATE INDEX routines_done ON jobs (routine, seq) WHERE routine IS NOT NULL AND state || '' = 'done';
+CREATE INDEX results_confirmed ON reviews (decided) WHERE decision = 'approved' AND phase = 'execute';

@@ -45,6 +45,8 @@ def label_of(value: str) -> str:
         "backlog": pgettext("label", "backlog"),
         "stuck": pgettext("label", "stuck"),
         "failing": pgettext("label", "failing"),
+        "unfinished": pgettext("label", "unfinished"),
+        "question": pgettext("label", "question"),
         "source": pgettext("label", "source"),
         "damaged": pgettext("label", "damaged"),
     }

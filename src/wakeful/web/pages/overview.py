@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -12,9 +13,17 @@ from litestar.params import FromQuery
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 
 from wakeful.api import Wakeful
-from wakeful.core.messages import Message
 from wakeful.operations.listings import running_runs
-from wakeful.operations.overview import SPAN, SPANS_A_DAY, count_of, make_timeline, needs_attention
+from wakeful.operations.overview import (
+    SPAN,
+    SPANS_A_DAY,
+    count_of,
+    latest_results,
+    make_timeline,
+    needs_attention,
+    retrying_runs,
+)
+from wakeful.operations.run_details import model_wait
 from wakeful.operations.usage import spending_by_day
 from wakeful.store.ledger import Spending
 from wakeful.timing.display import format_date, format_long_date
@@ -49,6 +58,8 @@ def overview(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
         attention=needs_attention(wake.site, SHOWN),
         explain=wake.explain_problem,
         running=running_runs(wake.site),
+        model_wait=partial(model_wait, wake.site),
+        retrying=retrying_runs(wake.site, SHOWN),
         queued=count_of(wake.site, "queued", COUNTED),
         soonest=[job for job in soonest if job.next],
         timeline=timeline,
@@ -56,7 +67,7 @@ def overview(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
         present=100 * (now - timeline.start) / (SPANS * SPAN),
         ticks=_ticks(timeline.start, ZoneInfo(wake.site.tz)),
         span_start=lambda span: timeline.start + span * SPAN,
-        news=_news(wake),
+        news=latest_results(wake.site, SHOWN),
         settings=wake.settings,
         bars=_bars(wake, today),
         dearest=list(wake.usage(1).by_job.items())[:3],
@@ -73,15 +84,6 @@ async def events(
             await asyncio.sleep(0 if eager else REST)
 
     return ServerSentEvent(follow())
-
-
-def _news(wake: Wakeful) -> list[Message]:
-    """The latest of each job, so that a talkative one does not drown the others."""
-    latest: dict[str | None, Message] = {}
-    for message in wake.inbox(limit=100):
-        if message.kind in ("result", "notice"):
-            latest.setdefault(message.name, message)
-    return list(latest.values())[:SHOWN]
 
 
 def _ticks(start: datetime, zone: ZoneInfo) -> list[tuple[float, datetime]]:

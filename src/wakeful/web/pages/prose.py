@@ -9,6 +9,9 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from wakeful.core.controls import inert
+
+FOLDED_LINES, FOLDED_CHARS = 8, 750
 MAX_MARKDOWN_CHARS = 20_000
 """Longer text is shown as it is, because parsing it would hold the page up."""
 
@@ -68,8 +71,18 @@ def revealed(text: str) -> str:
     return text.translate({ord(char): ascii(char)[1:-1] for char in unseen})
 
 
-def gist(text: str | None, limit: int = 160) -> str:
-    """The start of a text on one line, without Markdown's headings, bullets and emphasis."""
-    bare = re.sub(r"(?m)^ *(#+|[-*]) +|\*\*|`", "", (text or "")[: 4 * limit])
-    line = " ".join(bare.split())
+def gist(text: str | None, limit: int = 160, *, markdown: bool = False) -> str:
+    """The start of a text on one line. Markdown loses its headings, bullets and emphasis."""
+    start = inert((text or "")[: 4 * limit])
+    line = " ".join(
+        (re.sub(r"(?m)^ *(#+|[-*]) +|\*\*|`", "", start) if markdown else start).split()
+    )
     return line if len(line) <= limit else f"{line[:limit]}…"
+
+
+def opening(text: str) -> str:
+    """What is shown of a text until it is unfolded. That is all of a short one."""
+    lines = text.split("\n", 2 * FOLDED_LINES)
+    if len(lines) <= 2 * FOLDED_LINES and len(text) <= 2 * FOLDED_CHARS:
+        return text
+    return "\n".join(lines[:FOLDED_LINES])[:FOLDED_CHARS]

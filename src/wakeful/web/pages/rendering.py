@@ -15,21 +15,23 @@ from litestar.response import Redirect
 from litestar.utils.scope.state import ScopeState
 
 from wakeful.api import Wakeful
+from wakeful.core.controls import inert
 from wakeful.core.grants import presented
 from wakeful.core.messages import Choice, Message, clip
+from wakeful.core.verdict import extras_of
 from wakeful.errors import Refused, WakefulError
 from wakeful.language import _
 from wakeful.operations.listings import NO_LIMIT
 from wakeful.operations.overview import count_of
 from wakeful.operations.usage import cost_text
 from wakeful.text.choices import button_label, with_commands
-from wakeful.text.files import file_lines
 from wakeful.text.reasons import outcome_line
 from wakeful.text.states import state_name
 from wakeful.timing import format_duration, format_instant, format_relative
 from wakeful.timing.display import format_date
+from wakeful.web.pages.files import attachments
 from wakeful.web.pages.labels import label_of, policy_name, step_name
-from wakeful.web.pages.prose import coded, gist, hides_words, markdown, revealed
+from wakeful.web.pages.prose import coded, gist, hides_words, markdown, opening, revealed
 from wakeful.web.refusals import AnyRequest, status_of
 from wakeful.web.templating import TEMPLATES
 
@@ -137,7 +139,10 @@ TEMPLATES.filters.update(
     clip=clip,
     button_label=button_label,
     buttons=_buttons,
-    file_lines=file_lines,
+    attachments=attachments,
+    extras_of=extras_of,
+    inert=inert,
+    opening=opening,
     beside_buttons=_beside_buttons,
     outcome_line=outcome_line,
     coded=coded,

@@ -11,6 +11,7 @@ from litestar.response import Redirect
 
 from wakeful.api import Wakeful
 from wakeful.core.runs import Review
+from wakeful.core.verdict import extras_of
 from wakeful.errors import NotFound, Refused
 from wakeful.language import _
 from wakeful.operations.overview import runs_in_review
@@ -57,7 +58,7 @@ def decide(
     try:
         match data.get("decision"):
             case "approve":
-                run = wake.approve(job, version=version, where=WHERE)
+                run = wake.approve(job, reason, version=version, where=WHERE)
             case "reject":
                 run = wake.reject(job, reason, version=version, where=WHERE)
             case "rework":
@@ -90,6 +91,8 @@ def _show(
         review=review,
         terms=[] if review.decision else wake.terms(job, review),
         before=before,
+        asked=next((each for each in details.messages[::-1] if each.kind == "review"), None),
+        markdown=extras_of(run).markdown and not job.spec.routine,
         difference=list(_difference(before, review)) if before else [],
         reason=reason,
     )
