@@ -1,5 +1,8 @@
 """The errors that people see. Each message says what was wrong and what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class WakefulError(Exception):
     """Something that a person can put right. Front ends show the message and no traceback."""
@@ -7,6 +10,23 @@ class WakefulError(Exception):
 
 class Refused(WakefulError, ValueError):
     """The input was not accepted, and nothing changed."""
+
+    option: str | None = None
+    """The option that was at fault, if one was."""
+
+    def about(self, option: str) -> "Refused":
+        self.option = self.option or option
+        return self
+
+
+@contextmanager
+def concerning(option: str) -> Iterator[None]:
+    """Lays a refusal in the block on that option, unless it names another."""
+    try:
+        yield
+    except Refused as error:
+        error.about(option)
+        raise
 
 
 class NotFound(Refused, LookupError):

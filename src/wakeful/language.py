@@ -7,7 +7,7 @@ A language is one gettext file, `locale/CODE.po`.
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -22,6 +22,7 @@ CATALOGUES = Path(__file__).with_name("locale")
 LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
 
 _reader = ContextVar[str | None]("language", default=None)
+_names = ContextVar[Mapping[str, str] | None]("names of options", default=None)
 _default: str | None = None
 
 
@@ -57,8 +58,31 @@ def languages() -> tuple[str, ...]:
     return (ENGLISH, *sorted(file.stem for file in CATALOGUES.glob("*.po")))
 
 
+@contextmanager
+def naming(names: Mapping[str, str]) -> Iterator[None]:
+    """Within the block, sentences call options by these names, such as the labels of a form.
+
+    A key is an option's name or its flag. A flag is replaced before any value is filled in, and
+    never within a command in backticks.
+    """
+    token = _names.set(names)
+    try:
+        yield
+    finally:
+        _names.reset(token)
+
+
+def option_name(key: str) -> str:
+    return (_names.get() or {}).get(key, key)
+
+
 def _(sentence: str) -> str:
-    return sentence if (code := language()) == ENGLISH else _catalogue(code).gettext(sentence)
+    text = sentence if (code := language()) == ENGLISH else _catalogue(code).gettext(sentence)
+    if "--" in text and (names := _names.get()):
+        flags = sorted((key for key in names if key.startswith("--")), key=len, reverse=True)
+        pattern = rf"`[^`]*`|(?:{'|'.join(flags)})(?![a-z-])"
+        return re.sub(pattern, lambda found: option_name(found[0]), text)
+    return text
 
 
 def ngettext(one: str, several: str, count: int) -> str:

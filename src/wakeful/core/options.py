@@ -13,7 +13,8 @@ from msgspec import NODEFAULT, Struct
 from msgspec.structs import replace
 
 from wakeful.core.jobs import Spec
-from wakeful.language import N_
+from wakeful.errors import Refused
+from wakeful.language import N_, option_name
 
 Kind = Literal[
     "text",  # Taken as typed, so "none" does not clear it.
@@ -183,9 +184,9 @@ class Options(TypedDict, total=False):
         ALL, planned=True)]
     review: Annotated[bool | None, Option(
         "switch", "agent", "", N_("Review"), N_("approve a plan before it acts"), ALL,
-        choices={"": N_("Only if it runs now"),
-                 "yes": N_("Plan first, and wait for me"),
-                 "no": N_("Act without a plan")}, planned=True, derived=True)]
+        choices={"": N_("Only for a prompt that runs now"),
+                 "yes": N_("Wait for my approval"),
+                 "no": N_("Act without approval")}, planned=True, derived=True)]
 
     to: Annotated[str | Sequence[str] | None, Option(
         "channels", "output", "CHANNEL", N_("Send results to"), N_("where results go"), ALL,
@@ -220,3 +221,8 @@ DERIVED = tuple(name for name, option in OPTIONS.items() if option.derived)
 
 def offered(place: Place) -> dict[str, Option]:
     return {name: option for name, option in OPTIONS.items() if place in option.places}
+
+
+def refused(key: str, sentence: str, **values: object) -> Refused:
+    """A refusal of one option, which the sentence calls `{key}`."""
+    return Refused(sentence.format(key=option_name(key), **values)).about(key)

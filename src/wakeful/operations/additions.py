@@ -176,7 +176,7 @@ def check_name_is_free(site: Site, name: str) -> None:
         )
         raise Refused(
             sentence.format(name=name, description=other.description, command=other.command("edit"))
-        )
+        ).about("name")
 
 
 def paused_twin(job: Job) -> str:

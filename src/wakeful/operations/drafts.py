@@ -15,9 +15,10 @@ from wakeful.core.grants import holds
 from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec
 from wakeful.core.messages import INWARD
 from wakeful.core.needs import need_of
+from wakeful.core.options import refused
 from wakeful.core.runners import outside_agent, unconfined, unenforceable
 from wakeful.core.watches import is_path
-from wakeful.errors import NoAgent, Refused
+from wakeful.errors import NoAgent, Refused, concerning
 from wakeful.language import _
 from wakeful.operations.defaults import default_origin, names_zone, to_record
 from wakeful.operations.options import LOCAL, is_local, to_spec
@@ -119,7 +120,8 @@ def vet_job(site: Site, job: Job, author: Author) -> None:
     spec = job.spec
     for name in spec.to:
         if name not in INWARD:
-            _check_channel(site, name)
+            with concerning("to"):
+                _check_channel(site, name)
     if spec.ask and author != "program" and (fault := site.process.agent_fault(spec)):
         need = need_of(job)
         if not any(need in node.needs for node in site.store.nodes.alive().values()):
@@ -131,7 +133,8 @@ def vet_job(site: Site, job: Job, author: Author) -> None:
     if spec.branch:
         from wakeful.shell.git import require_checkout
 
-        require_checkout(job)
+        with concerning("branch"):
+            require_checkout(job)
     for grant in (*spec.allow, *spec.proposed):
         if grant.startswith("mcp:"):
             site.settings.mcp_server(grant.split(":")[1])
@@ -143,7 +146,7 @@ def vet_job(site: Site, job: Job, author: Author) -> None:
                 "`{command}` would have to run in the sandbox, and there is none. {fault} Or "
                 'allow it outside, with the grant "command:{command}".'
             )
-            raise Refused(sentence.format(command=command, fault=fault))
+            raise Refused(sentence.format(command=command, fault=fault)).about(key)
 
 
 def _check_channel(site: Site, name: str) -> None:
@@ -161,6 +164,7 @@ def _check_channel(site: Site, name: str) -> None:
         raise Refused(fault + hint + _(" A person adds one with `wakeful channel add NAME URL`."))
 
 
+@concerning("when")
 def _schedule(
     spec: Spec, author: Author, now: datetime, default_calendar: str | None, just_said: bool
 ) -> Schedule:
@@ -194,15 +198,17 @@ def check_pace(spec: Spec, schedule: Schedule, author: Author) -> None:
     gap = schedule.shortest_gap()
     if bounds := spec.pace_bounds:
         if gap is None:
-            raise Refused(_('pace is for a job that repeats by the clock, such as "every 30m".'))
+            raise refused(
+                "pace", _('{key} is for a job that repeats by the clock, such as "every 30m".')
+            )
         if bounds[0] < SHORTEST_GAP:
-            raise Refused(_('pace must start at a minute or more, such as "5m-2h".'))
+            raise refused("pace", _('{key} must start at a minute or more, such as "5m-2h".'))
         gap = min(gap, bounds[0])
     if spec.jitter and not gap and (schedule.recurring or schedule.immediate):
-        raise Refused(_("jitter is for a job that runs at a time of the clock."))
+        raise refused("jitter", _("{key} is for a job that runs at a time of the clock."))
     if spec.jitter and gap and spec.jitter >= gap.total_seconds():
-        sentence = _("jitter must be less than the {duration} between the runs.")
-        raise Refused(sentence.format(duration=format_duration(gap)))
+        sentence = _("{key} must be less than the {duration} between the runs.")
+        raise refused("jitter", sentence, duration=format_duration(gap))
 
 
 def name_for(text: str) -> str:
@@ -225,7 +231,7 @@ def existing_folder(given: str | None) -> str:
     except (OSError, RuntimeError, TypeError):
         pass
     path = given or _("(the current folder)")
-    raise Refused(_("The workdir {path} is not a folder that exists.").format(path=path))
+    raise refused("workdir", _("The workdir {path} is not a folder that exists."), path=path)
 
 
 @lru_cache(maxsize=64)

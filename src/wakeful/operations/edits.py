@@ -68,18 +68,37 @@ def edit_job(
             )
     with site.store.write():
         now, old = site.clock.now(), find_job(site, job)
-        hooks_of(old).before_edit(site, old, changes)
+        only_renamed = old.state not in LIVE and changes.keys() == {"name"}
+        if not only_renamed:
+            hooks_of(old).before_edit(site, old, changes)
         if author == "model" and not confirmed and (old.spec.privileged or changes.get("allow")):
             sentence = _(
                 "Only the person can make this change, because {name} would run with their "
                 "permissions. They can use: {command} …"
             )
             raise Refused(sentence.format(name=old.name, command=old.command("edit")))
+        if only_renamed:
+            return _rename_ended(site, old, changes["name"] or old.name)
         old = fire_if_due(site, old, now)
         new = _edited(site, old, changes, author, now, said if "when" in changes else None)
         if not accepted and (found := new_sharing(site.store, [new], [old])):
             raise Unaccepted(found)
         return redefine_job(site, old, new, now, looks or [])
+
+
+def draft_edit(site: Site, job: Job, **options: Any) -> Job:
+    """The job as a person's edit would leave it. Nothing is stored."""
+    return _edited(site, job, normalise(options), "person", site.clock.now(), None)
+
+
+def _rename_ended(site: Site, job: Job, name: str) -> Job:
+    """It stays as it ended, so its folder, its channels and its times need not hold any more."""
+    if name != job.name:
+        check_name_is_free(site, name)
+        job = replace(job, name=name)
+        for each in (job, *renamed_followers(site, job)):
+            site.store.jobs.redefine(each, fingerprint(each))
+    return job
 
 
 def fire_if_due(site: Site, job: Job, now: datetime) -> Job:

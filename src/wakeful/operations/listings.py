@@ -13,6 +13,8 @@ from wakeful.store.jobs import PAGE
 
 EVERY_STATE: tuple[JobState, ...] = get_args(JobState)
 NO_LIMIT = 1 << 62
+MOST_WORDS = 100
+"""Each is a term of one query, and SQLite limits those."""
 
 
 def list_jobs(
@@ -21,17 +23,23 @@ def list_jobs(
     all: bool = False,
     states: Sequence[JobState] = (),
     search: str | None = None,
+    failing: bool = False,
     limit: int | None = None,
     offset: int = 0,
 ) -> list[Job]:
-    """Lists active and paused jobs, soonest first; or `all` of them, newest first."""
+    """Lists active and paused jobs, soonest first; or `all` of them, newest first.
+
+    A job must hold every word of `search`. `failing` keeps those whose latest run failed.
+    """
     if unknown := [state for state in states if state not in EVERY_STATE]:
         sentence = _('A job is never "{state}". Choose from {states}.')
         raise Refused(sentence.format(state=unknown[0], states=", ".join(EVERY_STATE)))
     if not 0 <= offset < NO_LIMIT:
         raise Refused(_("The offset cannot be below zero, or that large."))
     states = states or (EVERY_STATE if all else LIVE)
-    return site.store.jobs.page(states, search=_line(search), limit=page_size(limit), offset=offset)
+    return site.store.jobs.page(
+        states, search=_line(search), limit=page_size(limit), offset=offset, failing=failing
+    )
 
 
 def each_job(
@@ -102,8 +110,11 @@ def latest_outcomes(site: Site, job: Job, limit: int) -> list[tuple[int, RunStat
 
 
 def _line(search: str | None) -> str | None:
+    search = search and search.replace("\u3000", " ")  # The space of Chinese input methods.
     if search and not search.isprintable():
         raise Refused(_("Search for one line of text."))
+    if search and len(search.split()) > MOST_WORDS:
+        raise Refused(_("Search for {count} words at most.").format(count=MOST_WORDS))
     return search
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from wakeful.config.documents import convert, suggest
 from wakeful.core.grants import parse_grants
 from wakeful.core.jobs import COMMANDS, Spec
-from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, NAMES, OPTIONS, Kind
+from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, NAMES, OPTIONS, Kind, refused
 from wakeful.core.watches import MAX_SOURCES
-from wakeful.errors import Refused
+from wakeful.errors import Refused, concerning
 from wakeful.language import _
 from wakeful.timing import parse_duration
 
@@ -34,13 +34,14 @@ def normalise(options: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, str):
             if (value := _text(key, value)) is None and _KINDS[key] == "guard":
                 sentence = _("{key} is empty. Is a variable unset? To clear it, give none.")
-                raise Refused(sentence.format(key=key))
+                raise refused(key, sentence)
         elif isinstance(value, datetime):
             value = value.isoformat()
         elif isinstance(value, os.PathLike):
             value = os.fspath(value)
         if value is not None and (reader := _READERS.get(_KINDS[key])):
-            value = reader(key, value)
+            with concerning(key):
+                value = reader(key, value)
         values[key] = value
     return values
 
@@ -56,25 +57,28 @@ def to_spec(values: Mapping[str, Any]) -> Spec:
     spec = convert(values, Spec, _("The job was refused"))
     if not spec.ask and (stray := [key for key in FOR_ASK if key in values]):
         sentence = _("Only an ask job takes {key}: a {action} job calls no model.")
-        raise Refused(sentence.format(key=stray[0], action=spec.action))
+        raise refused(stray[0], sentence, action=spec.action)
     if "|" in (spec.model or ""):
-        raise Refused(_('model may not hold "|".'))
+        raise refused("model", _('{key} may not hold "|".'))
     if not spec.watch and (stray := [key for key in FOR_WATCH if key in values]):
         sentence = _("Only a job that watches something takes {key}. Give it a watch too.")
-        raise Refused(sentence.format(key=stray[0]))
+        raise refused(stray[0], sentence)
     if spec.nag and spec.nag < 60:
-        raise Refused(_('nag must be a minute or more, such as "10m".'))
+        raise refused("nag", _('{key} must be a minute or more, such as "10m".'))
     if spec.say and spec.quiet:
-        raise Refused(_("A say job cannot be quiet: it would do nothing."))
+        raise refused("quiet", _("A say job cannot be quiet: it would do nothing."))
     if spec.branch and (spec.say or spec.routine):
-        raise Refused(
-            _("Only your own ask and run jobs take branch: this one has nothing to commit.")
+        raise refused(
+            "branch",
+            _("Only your own ask and run jobs take {key}: this one has nothing to commit."),
         )
     if not 0 <= spec.retries <= MAX_RETRIES:
-        raise Refused(_("retries must be from 0 to {max_retries}.").format(max_retries=MAX_RETRIES))
+        raise refused(
+            "retries", _("{key} must be from 0 to {max_retries}."), max_retries=MAX_RETRIES
+        )
     for key in ("max_tokens", "max_usd"):
         if (limit := getattr(spec, key)) is not None and not 0 < limit < 1e15:
-            raise Refused(_("{key} must be a number above zero.").format(key=key))
+            raise refused(key, _("{key} must be a number above zero."))
     return spec
 
 
@@ -91,10 +95,10 @@ def is_local(tz: object) -> bool:
 def _text(key: str, text: str) -> str | None:
     if len(text) > MAX_TEXT_CHARS:
         sentence = _("{key} has {count:,} characters, and the limit is {limit:,}.")
-        raise Refused(sentence.format(key=key, count=len(text), limit=MAX_TEXT_CHARS))
+        raise refused(key, sentence, count=len(text), limit=MAX_TEXT_CHARS)
     if "\x00" in text or (not text.isascii() and text.encode(errors="replace").decode() != text):
         sentence = _("{key} holds bytes that are not text. Check the terminal's encoding.")
-        raise Refused(sentence.format(key=key))
+        raise refused(key, sentence)
     text = text.strip()
     return (text.replace("\r\n", "\n") if key in COMMANDS else text) or None
 
@@ -102,23 +106,23 @@ def _text(key: str, text: str) -> str | None:
 def _name(key: str, name: Any) -> str:
     if not isinstance(name, str) or len(name) > MAX_NAME_CHARS or not name.isprintable():
         sentence = _("{key} must be one line of text, of {limit} characters at most.")
-        raise Refused(sentence.format(key=key, limit=MAX_NAME_CHARS))
+        raise refused(key, sentence, limit=MAX_NAME_CHARS)
     if key != "name" and ("@" in name or "|" in name):
-        raise Refused(_('{key} may not hold "@" or "|".').format(key=key))
+        raise refused(key, _('{key} may not hold "@" or "|".'))
     return name
 
 
 def _choice(key: str, word: Any) -> str:
     if (chosen := str(word).lower()) not in OPTIONS[key].choices:
         sentence = _('{key} must be one of {choices}, not "{word}".')
-        raise Refused(sentence.format(key=key, choices=", ".join(OPTIONS[key].choices), word=word))
+        raise refused(key, sentence, choices=", ".join(OPTIONS[key].choices), word=word)
     return chosen
 
 
 def _words(key: str, given: Any) -> list[str]:
     words = [given] if isinstance(given, str) else given
     if not isinstance(words, list | tuple | set) or not all(isinstance(w, str) for w in words):
-        raise Refused(_("{key} must be a name or a list of names.").format(key=key))
+        raise refused(key, _("{key} must be a name or a list of names."))
     return [text for word in words if (text := _text(key, word))]
 
 
@@ -145,7 +149,7 @@ def _duration(key: str, given: Any) -> float:
     number = isinstance(seconds, int | float) and not isinstance(seconds, bool)
     if not number or not 0 < seconds <= MAX_TIMEOUT.total_seconds():
         sentence = _('{key} must be a time above zero and within a year, such as "10m".')
-        raise Refused(sentence.format(key=key))
+        raise refused(key, sentence)
     return float(seconds)
 
 

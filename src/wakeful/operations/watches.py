@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from wakeful.core.jobs import Job, Spec
+from wakeful.core.options import refused
 from wakeful.core.sifting import matches
 from wakeful.core.watches import Finding, Item, Source, item_without, keys_in, places_of
 from wakeful.errors import Refused
-from wakeful.language import _, ngettext
+from wakeful.language import _, ngettext, option_name
 from wakeful.operations.drafts import build_job
 from wakeful.operations.options import normalise
 from wakeful.site import Site
@@ -62,7 +63,7 @@ def _looks(site: Site, jobs: Sequence[tuple[Job, Job | None]]) -> list[list[Find
     for (job, _old), (_names, known), findings in zip(jobs, wanted, found, strict=True):
         if troubles := [each.after.trouble for each in findings if each.after.trouble]:
             named = f"{job.name}: " if len(jobs) > 1 else ""
-            raise Refused(named + words.failures(troubles))
+            raise Refused(named + words.failures(troubles)).about("watch")
         _check_kinds(job.spec, known | {each.source: each.after for each in findings})
     return found
 
@@ -135,7 +136,8 @@ def _unseen(site: Site, job: Job, old: Job | None) -> tuple[list[str], dict[str,
 
 def _check_kinds(spec: Spec, sources: dict[str, Source]) -> None:
     if spec.select and all(source.kind != "page" for source in sources.values()):
-        raise Refused(_("select picks a part of a page or of JSON. To filter items, use match."))
+        sentence = _("{key} picks a part of a page or of JSON. To filter items, use {match}.")
+        raise refused("select", sentence, match=option_name("match"))
 
 
 def _wait_for(work: Coroutine[Any, Any, T]) -> T:

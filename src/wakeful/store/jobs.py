@@ -1,5 +1,6 @@
 """Stores and finds jobs."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import chain, pairwise
@@ -159,7 +160,8 @@ class Jobs:
     def _stateless(self, states: Sequence[JobState], search: str | None = None) -> list[Job]:
         """Jobs whose state is damaged, which no query by state finds. They count as paused."""
         seqs = self.db.integers(_STATELESS) if "paused" in states else ()
-        return [j for j in self.by_seq(seqs).values() if (search or "").lower() in _searched(j)]
+        words = _words(search)
+        return [j for j in self.by_seq(seqs).values() if all(w in _searched(j) for w in words)]
 
     def by_seq(self, seqs: Collection[int]) -> dict[int, Job]:
         jobs = self.where(f"seq IN ({marks(seqs)})", *seqs) if seqs else []
@@ -194,11 +196,18 @@ class Jobs:
         return self.where(f"node = ? AND {RETIRED} = 0", node)
 
     def page(
-        self, states: Sequence[JobState], *, search: str | None, limit: int, offset: int
+        self,
+        states: Sequence[JobState],
+        *,
+        search: str | None,
+        limit: int,
+        offset: int,
+        failing: bool = False,
     ) -> list[Job]:
         """One page of jobs: live ones soonest first, searched or finished ones newest first."""
         clause, values = _listing(states, search, limit + offset)
-        first = self._stateless(states, search)
+        clause = f"failures > 0 AND {clause}" if failing else clause
+        first = [] if failing else self._stateless(states, search)
         rest = self.where(f"{clause} LIMIT ? OFFSET ?", *values, limit, max(offset - len(first), 0))
         return (first[offset:] + rest)[:limit]
 
@@ -285,9 +294,14 @@ def _matching(states: Sequence[JobState], search: str | None) -> tuple[str, list
     if not search:
         return f"state IN ({marks(states)})", [*states]
     # A search reads the table in its own order, which is faster than by way of an index.
-    literal = search.lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
-    clause = f"text LIKE ? ESCAPE '!' AND state || '' IN ({marks(states)})"
-    return clause, [f"%{literal}%", *states]
+    literals = [re.sub("([!%_])", r"!\1", word) for word in _words(search)]
+    clause = "text LIKE ? ESCAPE '!' AND " * len(literals) + f"state || '' IN ({marks(states)})"
+    return clause, [*(f"%{each}%" for each in literals), *states]
+
+
+def _words(search: str | None) -> list[str]:
+    """A job must hold them all, in any order."""
+    return (search or "").lower().split()
 
 
 def _new_row(job: Job, fingerprint: int) -> Row:

@@ -74,7 +74,9 @@ def answer_error(request: AnyRequest, error: Exception) -> Response[bytes]:
     if isinstance(error, HTTPException) and error.status_code < 500:
         faults = error.extra if isinstance(error.extra, list) else []
         message = "; ".join(map(_in_words, faults)) or error.detail
-        if not _from_program(request):
+        if error.status_code == 405 and request.scope["path"].startswith("/hooks/"):
+            message = _("A webhook takes only POST. The job's page has a line to copy.")
+        elif not _from_program(request):
             message = _("wakeful cannot use this address or form.") + f"\n{message}"
         return refusal(request, error.status_code, message, error.headers)
     # The route's pattern, because the path of a webhook holds its secret.

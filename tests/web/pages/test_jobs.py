@@ -47,7 +47,7 @@ def test_buttons_take_a_job_through_its_life(web, wake, submit, read, clock):
     ("fields", "fault"),
     [
         ({"when": "30m"}, "could mean once or repeatedly"),
-        ({"retries": "many"}, 'retries must be a whole number, not "many"'),
+        ({"retries": "many"}, '“Retries” must be a whole number, not "many"'),
         ({"action": "routine"}, "Choose what the job does"),
         ({"action": "ask"}, "model"),
     ],
@@ -168,7 +168,7 @@ def planned(serving, model, submit):
 
 def test_refused_mission_keeps_what_was_typed(submit):
     answer = submit("/mission", text="Build it", max_usd="lots")
-    assert (answer.status_code, "max_usd must be a number" in answer.text) == (400, True)
+    assert (answer.status_code, "“Most dollars” must be a number" in answer.text) == (400, True)
     assert ">Build it</textarea>" in answer.text
 
 

@@ -5,7 +5,7 @@ from typing import Self
 import msgspec
 
 from wakeful.core.jobs import Job
-from wakeful.errors import Refused
+from wakeful.core.options import refused
 from wakeful.language import _
 
 DEFAULT_ITERATIONS = 20
@@ -17,11 +17,8 @@ class Limits(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if type(self.max_iterations) is not int or not 1 <= self.max_iterations <= MOST_ITERATIONS:
-            raise Refused(
-                _("max_iterations must be a whole number from 1 to {most:,}.").format(
-                    most=MOST_ITERATIONS
-                )
-            )
+            sentence = _("{key} must be a whole number from 1 to {most:,}.")
+            raise refused("max_iterations", sentence, most=MOST_ITERATIONS)
 
     @classmethod
     def of(cls, job: Job) -> Self:

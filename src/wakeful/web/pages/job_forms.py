@@ -1,6 +1,6 @@
 """The forms that add a job, edit one, and start or continue a mission."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,28 @@ from litestar.response import Redirect
 
 from wakeful.api import Wakeful
 from wakeful.core.jobs import LIVE, Job
-from wakeful.core.options import ACTIONS, DERIVED, TIMING, Option, offered
+from wakeful.core.options import ACTIONS, TIMING, Option, refused
 from wakeful.errors import Refused
 from wakeful.language import N_, _
 from wakeful.operations.additions import paused_twin
-from wakeful.operations.defaults import given_to, names_zone
-from wakeful.operations.options import options_of
+from wakeful.operations.edits import draft_edit
 from wakeful.operations.sharing import Unaccepted
 from wakeful.routines.mission.operations import BUDGET
-from wakeful.timing import format_duration
+from wakeful.text.states import state_name
+from wakeful.web.pages.fields import (
+    FIELDS,
+    OPTIONS,
+    Fields,
+    choices_of,
+    fields_in,
+    fields_of,
+    in_forms_words,
+    options_in,
+)
 from wakeful.web.pages.rendering import Form, Page, fragment, render, see
 from wakeful.web.refusals import AnyRequest
 
-OPTIONS = offered("form")
 TIME = tuple(key for key in TIMING if key == "when" or key in OPTIONS)
-FIELDS = ("when", "action", "text", *(key for key in OPTIONS if key not in ACTIONS))
 ON_TOP = ("name", "workdir", "to", "accept_sharing", *ACTIONS)
 """The template places these itself."""
 SECTIONS = {
@@ -36,21 +43,22 @@ SECTIONS = {
 LAST_SECTION = N_("Conditions and failures")
 MISSION_OPTIONS = ("name", "workdir", "allow", "max_usd", "accept_sharing")
 CONTINUATION = ("max_iterations", "max_tokens", "max_usd", "allow")
+EDITED = (*FIELDS, "restart")
 PREVIEWED = 3
-
-Fields = dict[str, str]
 
 
 @get("/new", sync_to_thread=True)
+@in_forms_words()
 def blank(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
-    return _form(request, wake, _fields({"action": "ask"}))
+    return _form(request, wake, fields_in({"action": "ask"}))
 
 
 @post("/new", sync_to_thread=True)
+@in_forms_words()
 def add(request: AnyRequest, wake: NamedDependency[Wakeful], data: Form) -> Page | Redirect:
-    fields = _fields(data)
+    fields = fields_in(data)
     try:
-        job = wake.save(wake.draft(author="person", **_options(fields)))
+        job = wake.save(wake.draft(author="person", **options_in(fields)))
         if job.state == "paused":
             raise Refused(paused_twin(job))
     except Refused as error:
@@ -59,46 +67,40 @@ def add(request: AnyRequest, wake: NamedDependency[Wakeful], data: Form) -> Page
 
 
 @get("/jobs/{id:str}/edit", sync_to_thread=True)
+@in_forms_words()
 def filled(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str]) -> Page:
     job = wake.job(id)
-    return _form(request, wake, _fields_of(job), job, was=_fields_of(job))
+    return _form(request, wake, fields_of(job) | {"restart": ""}, job, was=fields_of(job))
 
 
 @post("/jobs/{id:str}/edit", sync_to_thread=True)
+@in_forms_words()
 def edit(
     request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str], data: Form
 ) -> Page | Redirect:
-    """Only what the person changed is sent on.
-
-    So "in 2 hours" does not start over, a model's command does not become the person's, and an
-    edit made elsewhere meanwhile stands.
-    """
-    job, fields, was = wake.job(id), _fields(data), _fields(data, "was-")
-    changed = {key for key in FIELDS if fields[key] != was[key]}
-    if changed & {"action", "text"}:
-        changed |= {"action", "text"}
-    if job.state not in LIVE or wake.has_new_upstream(job):
-        changed.add("when")
+    job, fields, was = wake.job(id), fields_in(data, keys=EDITED), fields_in(data, "was-")
     try:
-        if changed:
-            wake.edit(job, author="person", **_options({key: fields[key] for key in changed}))
+        if changes := _changes(wake, job, fields, was):
+            wake.edit(job, author="person", **options_in(changes))
     except Refused as error:
         return _form(request, wake, fields, job, was=was, error=error)
     return see(f"/jobs/{job.id}")
 
 
 @get("/mission", sync_to_thread=True)
+@in_forms_words()
 def blank_mission(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
-    return _mission_form(request, wake, _fields({}))
+    return _mission_form(request, wake, fields_in({}))
 
 
 @post("/mission", sync_to_thread=True)
+@in_forms_words()
 def start_mission(
     request: AnyRequest, wake: NamedDependency[Wakeful], data: Form
 ) -> Page | Redirect:
-    fields = _fields(data)
+    fields = fields_in(data)
     try:
-        options = _options({key: fields[key] for key in MISSION_OPTIONS})
+        options = options_in({key: fields[key] for key in MISSION_OPTIONS})
         job = wake.mission(fields["text"], author="person", **options)
     except Refused as error:
         return _mission_form(request, wake, fields, error)
@@ -106,20 +108,22 @@ def start_mission(
 
 
 @get("/jobs/{id:str}/continue", sync_to_thread=True)
+@in_forms_words()
 def limits(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str]) -> Page:
     progress = wake.progress(id)
     totals = {"max_iterations": str(progress.max_iterations), "allow": ""}
-    fields = _fields_of(progress.job) | totals
+    fields = fields_of(progress.job) | totals
     return render(request, wake, "continue_form.html", progress=progress, fields=fields)
 
 
 @post("/jobs/{id:str}/continue", sync_to_thread=True)
+@in_forms_words()
 def continue_mission(
     request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str], data: Form
 ) -> Page | Redirect:
-    progress, fields = wake.progress(id), _fields(data, keys=CONTINUATION)
+    progress, fields = wake.progress(id), fields_in(data, keys=CONTINUATION)
     try:
-        wake.continue_mission(progress.job, **_options(fields))
+        wake.continue_mission(progress.job, **options_in(fields))
     except Refused as error:
         values = {"progress": progress, "fields": fields}
         return render(request, wake, "continue_form.html", error=error, **values)
@@ -127,8 +131,34 @@ def continue_mission(
 
 
 @get("/schedule", sync_to_thread=True)
+@in_forms_words()
 def schedule(request: AnyRequest, wake: NamedDependency[Wakeful]) -> Page:
-    return fragment(wake, "preview.html", **_preview(wake, _fields(dict(request.query_params))))
+    query = dict(request.query_params)
+    job = wake.job(query["job"]) if query.get("job") else None
+    values = _preview(wake, fields_in(query, keys=EDITED), job, fields_in(query, "was-"))
+    return fragment(wake, "preview.html", **values)
+
+
+def _changes(wake: Wakeful, job: Job, fields: Fields, was: Fields) -> Fields:
+    """Only what the person changed is sent on.
+
+    So "in 2 hours" does not start over, a model's command does not become the person's, and an
+    edit made elsewhere meanwhile stands. A job that has ended starts again only if they say so.
+    """
+    changed = {key for key in FIELDS if fields[key] != was[key]}
+    if changed & {"action", "text"}:
+        changed |= {"action", "text"}
+    if job.state not in LIVE and not fields["restart"]:
+        if changed - {"name"}:
+            sentence = _(
+                "{name} is {state}, so only its name can be changed unless it starts again."
+            )
+            raise refused("restart", sentence, name=job.name, state=state_name(job.state))
+    elif job.state not in LIVE or wake.has_new_upstream(job):
+        changed.add("when")
+    if "when" in changed and not fields["when"].strip():
+        raise refused("when", _("Fill in {key}."))
+    return {key: fields[key] for key in changed}
 
 
 def _form(
@@ -140,7 +170,6 @@ def _form(
     was: Fields | None = None,
     error: Refused | None = None,
 ) -> Page:
-    untouched = job and was and all(fields[key] == was[key] for key in TIME)
     return render(
         request,
         wake,
@@ -155,7 +184,7 @@ def _form(
         sections=_sections(),
         here=Path.cwd(),
         channels=wake.site.channels,
-        **(_outlook(job) if job and untouched else _preview(wake, fields)),
+        **_preview(wake, fields, job, was or {}),
     )
 
 
@@ -167,26 +196,30 @@ def _mission_form(
     return render(request, wake, "mission_form.html", error=error, **values)
 
 
-def _preview(wake: Wakeful, fields: Fields) -> dict[str, Any]:
+def _preview(wake: Wakeful, fields: Fields, job: Job | None, was: Fields) -> dict[str, Any]:
+    """Makes the job as Save would, from the fields that decide its times."""
     if not fields["when"].strip():
         return {}
+    if job and job.state not in LIVE and not fields["restart"]:
+        return {"ended": job.state}
     try:
-        return _outlook(wake.draft(say="…", **_options({key: fields[key] for key in TIME})))
+        if not job:
+            return _outlook(wake.draft(say="…", **options_in({key: fields[key] for key in TIME})))
+        changes = {
+            key: text for key, text in _changes(wake, job, fields, was).items() if key in TIME
+        }
+        return _outlook(draft_edit(wake.site, job, **options_in(changes)) if changes else job)
     except Refused as fault:
         return {"fault": fault}
 
 
 def _outlook(job: Job) -> dict[str, Any]:
     schedule, slot, slots = job.schedule, job.next, list[datetime]()
-    while slot and len(slots) < min(PREVIEWED, schedule.times or PREVIEWED):
+    left = max(schedule.times - job.fired, 1) if schedule.times else PREVIEWED
+    while slot and len(slots) < min(PREVIEWED, left):
         slots.append(slot)
         slot = schedule.next_after(slot)
-    return {"schedule": schedule, "slots": slots}
-
-
-def _fields(data: Fields, prefix: str = "", keys: tuple[str, ...] = FIELDS) -> Fields:
-    """Browsers send every line break as CRLF."""
-    return {key: data.get(prefix + key, "").replace("\r\n", "\n") for key in keys}
+    return {"schedule": schedule, "slots": slots, "paused": job.state == "paused"}
 
 
 def _sections() -> dict[str, list[tuple[Option, dict[str, str]]]]:
@@ -195,75 +228,8 @@ def _sections() -> dict[str, list[tuple[Option, dict[str, str]]]]:
     sections = {title: [] for title in (*SECTIONS.values(), LAST_SECTION)}
     for option in OPTIONS.values():
         if option.name not in ON_TOP:
-            sections[SECTIONS.get(option.group, LAST_SECTION)].append((option, _choices(option)))
+            sections[SECTIONS.get(option.group, LAST_SECTION)].append((option, choices_of(option)))
     return sections
-
-
-def _choices(option: Option) -> dict[str, str]:
-    choices = {value: _(words) for value, words in option.choices.items()}
-    if option.kind == "switch":
-        return choices or {"": _("The default"), "yes": _("Yes"), "no": _("No")}
-    return {"": _("The default")} | choices if option.derived and choices else choices
-
-
-def _fields_of(job: Job) -> Fields:
-    """An option that follows from others is left empty, so that a choice of it is a change."""
-    spec, given = job.spec, given_to(job)
-    values = options_of(spec) | {key: given.get(key) for key in DERIVED if key != "workdir"}
-    values |= {
-        "name": job.name,
-        "tz": given.get("tz") if names_zone(spec.when) or spec.local_tz else spec.tz,
-    }
-    texts = {key: _text(option, values.get(key)) for key, option in OPTIONS.items()}
-    # The command is unmasked, since it is saved as it stands.
-    texts |= {"when": spec.when, "action": spec.action, "text": spec.run or spec.text}
-    return _fields(texts)
-
-
-def _text(option: Option, value: Any) -> str:
-    if value is None:
-        return ""
-    match option.kind:
-        case "switch":
-            return "yes" if value else "no" if "no" in _choices(option) else ""
-        case "duration":
-            return format_duration(timedelta(seconds=value))
-        case "grants" | "sources":
-            return "\n".join(value)
-        case "channels":
-            return ", ".join(value)
-    return str(value)
-
-
-def _options(fields: Fields) -> dict[str, Any]:
-    options: dict[str, Any] = {key: _value(key, text.strip()) for key, text in fields.items()}
-    if "action" in options:
-        if (action := options.pop("action")) not in ACTIONS:
-            raise Refused(
-                _("Choose what the job does: {actions}.").format(actions=", ".join(ACTIONS))
-            )
-        options[action] = options.pop("text")
-    return options
-
-
-def _value(key: str, text: str) -> object:
-    if not text:
-        return None
-    kind = OPTIONS[key].kind if key in OPTIONS else "count" if key == "max_iterations" else "text"
-    if kind in ("switch", "choice"):
-        option, value = OPTIONS[key], text == "yes" if kind == "switch" else text
-        # A browser sends each list's first choice, though nobody chose it.
-        return None if value == option.default and not option.derived else value
-    if kind in ("grants", "sources"):
-        return text.split("\n")
-    try:
-        return int(text) if kind == "count" else float(text) if kind == "amount" else text
-    except ValueError:
-        if kind == "count":
-            fault = _('{option} must be a whole number, not "{value}".')
-        else:
-            fault = _('{option} must be a number, not "{value}".')
-        raise Refused(fault.format(option=key, value=text[:50])) from None
 
 
 HANDLERS = [

@@ -1,6 +1,8 @@
 """The list of jobs, one job, and what can be done to it."""
 
+import shlex
 from typing import cast
+from urllib.parse import urljoin
 
 from litestar import get, post
 from litestar.di import NamedDependency
@@ -15,6 +17,8 @@ from wakeful.language import _
 from wakeful.operations.lifecycle import APPLIES_TO
 from wakeful.operations.listings import EVERY_STATE, latest_outcomes
 from wakeful.operations.reminders import last_message
+from wakeful.operations.watches import watch_lines
+from wakeful.web.pages.fields import in_forms_words
 from wakeful.web.pages.rendering import Form, Page, Position, render, see
 from wakeful.web.refusals import AnyRequest
 
@@ -22,6 +26,7 @@ PAGE = 30
 OUTCOMES = 16
 FILTERS: dict[str, tuple[JobState, ...]] = {
     "live": LIVE,
+    "failing": LIVE,
     **{state: (state,) for state in EVERY_STATE},
     "all": EVERY_STATE,
 }
@@ -36,7 +41,9 @@ def jobs(
     offset: Position = None,
 ) -> Page:
     states, offset = FILTERS.get(show, (cast(JobState, show),)), offset or 0
-    found = wake.jobs(states=states, search=q.strip(), limit=PAGE + 1, offset=offset)
+    found = wake.jobs(
+        states=states, search=q.strip(), failing=show == "failing", limit=PAGE + 1, offset=offset
+    )
     return render(
         request,
         wake,
@@ -51,10 +58,12 @@ def jobs(
 
 
 @get("/jobs/{id:str}", sync_to_thread=True)
+@in_forms_words()
 def job(
     request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[str], before: Position = None
 ) -> Page:
     job = wake.job(id)
+    hook = (url := wake.webhook_url(job)) and urljoin(str(request.base_url), url)
     runs = wake.runs(job, limit=PAGE + 1, before=before)
     progress = wake.progress(job) if job.spec.policy.in_steps else None
     return render(
@@ -74,7 +83,9 @@ def job(
         changes=[change for change, states in APPLIES_TO.items() if job.state in states],
         has_message=job.state in ("active", "done") and bool(last_message(wake.site, job)),
         overridden=bool(pending(job, wake.clock.now())),
-        hook=wake.webhook_url(job),
+        hook=hook,
+        hook_line=hook and _curl(hook, signed=bool(job.spec.webhook and job.spec.webhook.signing)),
+        sights=watch_lines(wake.site, job),
         progress=progress,
         spent=progress and progress.spent,
     )
@@ -105,6 +116,8 @@ def change(
             job = wake.done(id, message=message)
         case "skip" | "move" | "pause":
             job = getattr(wake, change)(id, when)
+        case "rotate":
+            job = wake.rotate_webhook(id)
         case "unskip":
             job = wake.skip(id, undo=True)
         case _ if change in APPLIES_TO:
@@ -114,6 +127,17 @@ def change(
                 _("A job can be changed in these ways: {ways}.").format(ways=", ".join(APPLIES_TO))
             )
     return see("/jobs?show=all" if change == "delete" else f"/jobs/{job.id}")
+
+
+def _curl(url: str, *, signed: bool) -> str:
+    body, line = (
+        """'{"hello": "world"}'""",
+        f"curl {shlex.quote(url)} -H 'Content-Type: application/json'",
+    )
+    if not signed:
+        return f"{line} -d {body}"
+    digest = """printf %s "$BODY" | openssl dgst -sha256 -hmac "$SECRET" | sed 's/.* //'"""
+    return f'BODY={body}; {line} -H "X-Hub-Signature-256: sha256=$({digest})" -d "$BODY"'
 
 
 HANDLERS = [jobs, job, run_now, stop, change]

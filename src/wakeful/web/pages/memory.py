@@ -19,7 +19,10 @@ from wakeful.web.refusals import AnyRequest
 def memory(
     request: AnyRequest, wake: NamedDependency[Wakeful], workdir: FromQuery[str] = ""
 ) -> Page:
-    return _draw(request, wake, workdir or None)
+    try:
+        return _draw(request, wake, workdir or None)
+    except Refused as error:
+        return _draw(request, wake, None, error.about("workdir"), workdir=workdir)
 
 
 @post("/memory", sync_to_thread=True)
@@ -31,20 +34,29 @@ def change(request: AnyRequest, wake: NamedDependency[Wakeful], data: Form) -> P
         else:
             wake.remember(data.get("text", ""), about=about, workdir=workdir)
     except Refused as error:
-        return _draw(request, wake, workdir, error, data.get("text", ""))
+        return _draw(
+            request,
+            wake,
+            workdir,
+            error if "forget" in data else error.about("text"),
+            text=data.get("text", ""),
+        )
     return see(f"/memory?{urlencode({'workdir': workdir or ''})}")
 
 
 def _draw(
     request: AnyRequest,
     wake: Wakeful,
-    workdir: str | None,
+    folder: str | None,
     error: Refused | None = None,
-    typed: str = "",
+    **typed: str,
 ) -> Page:
-    held = wake.memory(workdir=workdir)
+    held = wake.memory(workdir=folder)
+    fields = {"text": "", "workdir": str(held.workdir), **typed}
     dreamt = facts_in(held.dream)
-    return render(request, wake, "memory.html", error=error, held=held, dreamt=dreamt, typed=typed)
+    return render(
+        request, wake, "memory.html", error=error, held=held, dreamt=dreamt, fields=fields
+    )
 
 
 HANDLERS = [memory, change]

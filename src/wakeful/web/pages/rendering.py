@@ -1,7 +1,7 @@
 """What every page is rendered with: the navigation's counts, the time, and the filters."""
 
 import os
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -18,6 +18,7 @@ from wakeful.api import Wakeful
 from wakeful.core.controls import inert
 from wakeful.core.grants import presented
 from wakeful.core.messages import Choice, Message, clip
+from wakeful.core.options import ACTIONS
 from wakeful.core.verdict import extras_of
 from wakeful.errors import Refused, WakefulError
 from wakeful.language import _
@@ -63,6 +64,7 @@ def render(
         badges={what: count_of(wake.site, what, COUNTED) for what in ("reviews", "unseen")},
         firing=wake.is_firing(),
         error=error,
+        faulty=_field_at_fault(error),
         **values,
     )
     return _page(html, error)
@@ -83,6 +85,11 @@ def whole_number(data: dict[str, str], name: str) -> int:
             _("The form came without its {field}. Load the page again.").format(field=name)
         )
     return int(text)
+
+
+def _field_at_fault(error: WakefulError | None) -> str:
+    option = error.option if isinstance(error, Refused) else None
+    return "text" if option in ACTIONS else option or ""
 
 
 def _page(html: str, error: WakefulError | None = None) -> Page:
@@ -133,6 +140,7 @@ TEMPLATES.filters.update(
     short=_short,
     thousands="{:,}".format,
     duration=format_duration,
+    seconds=lambda count: format_duration(timedelta(seconds=count)),
     day=partial(format_date, year=False),
     state_name=state_name,
     cost=cost_text,

@@ -9,20 +9,22 @@ let csrf = csrfOf(document);
 // A form that got no answer keeps its key, so sending it again cannot do it twice.
 const keys = new WeakMap();
 
-async function send(form, button) {
+export async function post(place, body) {
+  body.set("_csrf_token", csrf);
+  const answer = await fetch(place, { method: "POST", body });
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  document.getElementById("signed-out").hidden = answer.status !== 401;
+  if (answer.status !== 403 || (csrfOf(page) ?? csrf) === csrf) return { answer, page };
+  csrf = csrfOf(page); // The person has signed in again, with another token.
+  return post(place, body);
+}
+
+function send(form, button) {
   if (!keys.has(form)) keys.set(form, crypto.getRandomValues(new Uint32Array(4)).join("-"));
   const body = new URLSearchParams(new FormData(form, button));
   body.set("_key", keys.get(form));
-  body.set("_csrf_token", csrf);
   // A field called "action" hides the form's own property.
-  const place = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  const answer = await fetch(place, { method: "POST", body });
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  if (answer.status === 403 && (csrfOf(page) ?? csrf) !== csrf) {
-    csrf = csrfOf(page); // The person has signed in again, with another token.
-    return send(form, button);
-  }
-  return { answer, page };
+  return post(button?.getAttribute("formaction") ?? form.getAttribute("action"), body);
 }
 
 function tell(words) {
@@ -43,10 +45,14 @@ function withNewFields(form, page) {
 }
 
 function showRefusal(form, error) {
-  const field = form.elements[error.dataset.field];
-  if (!field?.closest?.(".field")) return tell(error.textContent);
-  const words = { id: "fault-of-field", className: "fault lines", textContent: error.textContent };
-  field.after(Object.assign(document.createElement("p"), words, { role: "alert" }));
+  const field = form.elements[error.dataset.field] ?? form.querySelector("[data-sole]");
+  // A live page would redraw a message inside it away.
+  if (!field || document.body.dataset.source) tell(error.textContent);
+  else {
+    const words = { id: "fault-of-field", className: "fault lines", role: "alert" };
+    field.after(Object.assign(document.createElement("p"), words, { textContent: error.textContent }));
+  }
+  if (!field) return;
   field.ariaInvalid = "true";
   field.closest("details")?.setAttribute("open", "");
   field.focus();
@@ -63,7 +69,6 @@ function clearRefusal() {
 async function submit(form, button) {
   const { answer, page } = await send(form, button).catch(() => ({}));
   const error = page?.getElementById("error");
-  document.getElementById("signed-out").hidden = answer?.status !== 401;
   if (answer?.status === 401) return false;
   if (!answer || !(answer.ok || error)) {
     tell(notice.dataset.down); // A proxy answers for a server that is down.
@@ -74,8 +79,10 @@ async function submit(form, button) {
     location.assign(answer.url);
     return true;
   }
-  if (answer.ok) form.reset();
-  else {
+  if (answer.ok) {
+    form.reset();
+    form.closest("details.confirm")?.removeAttribute("open");
+  } else {
     form = withNewFields(form, page);
     clearRefusal();
     showRefusal(form, error);
