@@ -62,7 +62,7 @@ def test_plan_is_sent_back_and_its_next_version_approved(page, serving, model):
     serving.add("now", ask="Tidy up", name="tidy", allow="write")
     page.get_by_role("link", name="Review tidy").click()
     expect(page.locator("#grants")).to_contain_text("change files in its workdir")
-    page.get_by_label("Or say what should change").fill("Keep a copy")
+    page.get_by_label("A note, or what should change").fill("Keep a copy")
     page.get_by_role("button", name="Send back for rework").click()
     page.get_by_role("link", name="Review version 2").click()
     expect(page.locator(".diff del")).to_have_text("Delete the logs")

@@ -20,7 +20,7 @@ UNTRANSLATED = re.compile(
 
 
 def texts_of(page):
-    page = re.sub(r"(?s)<code.*?</code>", "", page)
+    page = re.sub(r"(?s)<code.*?</code>|<pre id=.*?</pre>", "", page)
     labels = re.findall(r'(?:aria-label|placeholder|title)="([^"]*)', page)
     return {html.unescape(text).strip() for text in (*labels, *re.split(r"<[^>]*>", page))}
 
