@@ -126,10 +126,10 @@ def test_until_takes_in_its_instant_or_its_whole_day(until, last):
     [
         ("in 5 minutes", {"recurring": True}, 'write "every 5 minutes"'),
         ("friday at 5pm", {"times": 3}, '"every Friday at 17:00"'),
-        ("daily at 3am", {"hours": "08:00-22:00"}, "never fires within the hours 08:00-22:00"),
-        ("tomorrow at 3am", {"hours": "08:00-22:00"}, "never fires"),
-        ("every sunday", {"calendar": "US"}, "never fires on a working day in US"),
-        ("every friday", {"until": "tomorrow"}, "never fires before its end"),
+        ("daily at 3am", {"hours": "08:00-22:00"}, "never runs within the hours 08:00-22:00"),
+        ("tomorrow at 3am", {"hours": "08:00-22:00"}, "never runs"),
+        ("every sunday", {"calendar": "US"}, "never runs on a working day in US"),
+        ("every friday", {"until": "tomorrow"}, "never runs before its end"),
         ("daily", {"until": "2027-03-01"}, "in the past"),
         ("daily until friday", {"until": "tomorrow"}, "already says when it ends"),
         ("daily", {"until": "every friday"}, "does not name one moment"),
@@ -159,7 +159,11 @@ def test_options_that_cannot_work_are_refused(text, options, reason):
         ("0 9 1 * 1", {"days_match": "all"}, "use --days-match any"),
         ("0 9 */2 * 1", {}, "without a star"),
         ("0 9 31 * *", {}, "no 31st"),
-        ("workdays at 9", {}, "No calendar is set"),
+        ("workdays at 9", {"tz": "Europe/Paris"}, "No calendar is set"),
+        ("工作日9点", {}, "make-up workdays count"),
+        ("每年除夕", {}, "ordinary month only. In a lunar month with no 30th, it runs on the 29th"),
+        ("每月初一", {}, "in leap months too"),
+        ("eid al-fitr 2035", {"calendar": "ID"}, "is an estimate"),
     ],
 )
 def test_confirmation_says_what_was_assumed(text, options, note):
@@ -196,8 +200,17 @@ def test_stored_form_does_not_change():
     assert msgspec.json.decode(stored, type=Schedule) == schedule
 
 
-def test_importing_loads_no_grammar_or_library():
-    code = "import sys, wakeful.timing; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+def test_grammars_and_libraries_load_only_when_needed():
+    code = """
+import sys, datetime, wakeful.timing
+print(*sys.modules)
+for text in ("tomorrow at 9am", "weekdays at 18:00", "march 3"):
+    now = datetime.datetime.fromisoformat("2027-03-10T00:00Z")
+    wakeful.timing.parse_schedule(text, now=now, tz="Asia/Shanghai", default_calendar="US")
+print(*sys.modules)
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    loaded, after_parsing = map(str.split, output.splitlines())
+    assert not {"holidays", "lunar_python"} & set(after_parsing)
     assert "wakeful.timing.parse" in loaded
     assert not {"holidays", "cronsim", "tzlocal", "wakeful.timing.phrases"} & set(loaded)

@@ -158,7 +158,7 @@ def test_stretch_agrees_with_a_walk_slot_by_slot(
     try:
         schedule = parse_schedule(text, now=start, tz=tz, **limits)
     except Refused as refusal:
-        assert "never fires" in str(refusal)
+        assert "never runs" in str(refusal)
         return
     first = schedule.first(start)
     now = first + minutes * MINUTE

@@ -305,7 +305,12 @@ def _origin_is_implied(job: Job) -> bool:
 
 
 def keep_cadence(old: Job, new: Job, now: datetime) -> None:
-    """New hours or a new end do not restart an interval."""
+    """New hours or a new end do not restart an interval, nor change what a working day is."""
+    same = (old.when, old.spec.calendar) == (new.when, new.spec.calendar) and old.state in LIVE
+    if same and old.schedule.days.follows_calendar:
+        kept = old.schedule
+        new.schedule = replace(new.schedule, calendar=kept.calendar, assumed=kept.assumed)
+        new.next = new.schedule.first(now)
     if isinstance(old.schedule.rule, Every) and old.when == new.when and old.state in LIVE:
         new.schedule = replace(new.schedule, rule=old.schedule.rule)
         new.next = new.schedule.next_after(now)

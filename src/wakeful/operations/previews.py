@@ -38,15 +38,12 @@ def preview(
     now = _instant(start, tz) if start else now
     options = {**options, "tz": tz, "days_match": (options.get("days_match") or "any").lower()}
     schedule = parse_schedule(when, now=now, default_calendar=settings.calendar, **options)
-    slots, notes = list[datetime](), schedule.notes()
+    slots = list[datetime]()
     slot = schedule.first(now)
     while slot and len(slots) < min(most, schedule.times or most):
         slots.append(slot)
         slot = schedule.next_after(slot)
-    if year := next(filter(None, map(schedule.uncharted_year, slots)), None):
-        sentence = _("The calendar {calendar} has no official dates for {year} yet.")
-        notes.append(sentence.format(calendar=schedule.calendar, year=year))
-    return Preview(schedule, now, slots, notes)
+    return Preview(schedule, now, slots, schedule.notes() + schedule.calendar_notes(slots))
 
 
 def _instant(text: str, tz: str) -> datetime:

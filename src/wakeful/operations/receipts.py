@@ -49,6 +49,7 @@ def receipt_of(
         heading.format(title=title(job)) if heading else f"{verb} {title(job)}",
         *(differences(was, job, site.clock.now()) if was else ()),
         *job.schedule.notes(),
+        *job.schedule.calendar_notes(filter(None, [job.next])),
     ]
     lines += [*timing_terms(job), *_coming(site, job)]
     lines += _webhook_lines(site, job, for_person)

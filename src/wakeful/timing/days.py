@@ -5,10 +5,12 @@ from datetime import date, timedelta
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from wakeful.errors import Refused
-from wakeful.timing.calendars import is_workday
-from wakeful.timing.text import quote
+from wakeful.language import _
+from wakeful.timing.calendars import Holiday, is_workday
+from wakeful.timing.lunar import lunar_date
+from wakeful.timing.text import refusal
 
 YEARS = range(1970, 3000)
 ONE_DAY = timedelta(days=1)
@@ -58,22 +60,35 @@ class Days(Struct, frozen=True, omit_defaults=True):
     either: bool = False
     """Whether a day need match only one of the day of the month and the weekday."""
     cycle: Cycle | None = None
+    nearest: tuple[int, ...] = ()
+    """Days of the month that move to the nearest of Monday to Friday within that month."""
+    lunar: bool = False
+    """Whether `months` and `monthdays` are of the lunar calendar."""
+    holiday: Holiday | None = None
+    shift: int = 0
+    """How many days after those that the other fields choose."""
 
     @property
     def follows_calendar(self) -> bool:
-        return WORKDAY in self.weekdays or any(kind == WORKDAY for _, kind in self.nth)
+        return WORKDAY in self.weekdays or any(each[1] == WORKDAY for each in self.nth)
 
     def includes(self, day: date, calendar: str | None) -> bool:
-        if self.months and day.month not in self.months:
-            return False
+        if self.shift:
+            day -= timedelta(days=self.shift)
         if self.cycle and not self.cycle.includes(day):
+            return False
+        if self.holiday:
+            return day in self.holiday.days(day.year)
+        if self.lunar:
+            return lunar_date(day).is_on(self.months, self.monthdays)
+        if self.months and day.month not in self.months:
             return False
         on_weekday = day.weekday() in self.weekdays or (
             WORKDAY in self.weekdays and is_workday(calendar, day)
         )
-        if not (self.monthdays or self.nth):
+        if not (self.monthdays or self.nth or self.nearest):
             return on_weekday or not self.weekdays
-        by_date: list[bool] = []
+        by_date = [day == _nearest_weekday(day, number) for number in self.nearest]
         by_weekday = [on_weekday] if self.weekdays else []
         if self.monthdays:
             from_end = day.day - month_length(day) - 1 if self.monthdays[0] < 0 else None
@@ -88,9 +103,13 @@ class Days(Struct, frozen=True, omit_defaults=True):
 
     def starting(self, day: date, calendar: str | None) -> Iterator[date]:
         """The days of the set from this one on, as far as the horizon."""
+        if shift := timedelta(days=self.shift):
+            unshifted = replace(self, shift=0).starting(day - shift, calendar)
+            yield from (each + shift for each in unshifted)
+            return
         end = day + HORIZON
         while day < end:
-            if self.months and day.month not in self.months:
+            if self.months and not self.lunar and day.month not in self.months:
                 day = day.replace(day=month_length(day))
             elif self.includes(day, calendar):
                 yield day
@@ -102,7 +121,9 @@ EVERY_DAY = Days()
 
 def check_year(year: int, text: str) -> int:
     if year not in YEARS:
-        raise Refused(f"{quote(text)} is out of range. Give a year from now to {YEARS[-1]}.")
+        raise refusal(
+            _("{text} is out of range. Give a year from now to {last}."), text, last=YEARS[-1]
+        )
     return year
 
 
@@ -110,6 +131,24 @@ def month_length(day: date) -> int:
     if day.month == 12:
         return 31
     return (date(day.year, day.month + 1, 1) - ONE_DAY).day
+
+
+def workdays_on(day: date, count: int, calendar: str | None) -> date:
+    """The working day that is `count` of them after this day, or before it if that is negative."""
+    step = ONE_DAY if count > 0 else -ONE_DAY
+    for _counted in range(abs(count)):
+        day += step
+        while not is_workday(calendar, day):
+            day += step
+    return day
+
+
+def _nearest_weekday(month: date, number: int) -> date | None:
+    if number > month_length(month):
+        return None
+    near = [n for n in range(number - 2, number + 3) if 1 <= n <= month_length(month)]
+    days = (month.replace(day=n) for n in sorted(near, key=lambda n: abs(n - number)))
+    return next(day for day in days if day.weekday() < 5)
 
 
 def _is_kind(day: date, kind: int, calendar: str | None) -> bool:

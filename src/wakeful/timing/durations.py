@@ -5,8 +5,8 @@ from datetime import timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from wakeful.errors import Refused
-from wakeful.timing.text import is_chinese, quote, tidy, with_digits
+from wakeful.language import _
+from wakeful.timing.text import is_chinese, refusal, tidy, with_digits
 from wakeful.timing.zones import DAY, HOUR, MINUTE
 
 MAX_YEARS = 100
@@ -33,7 +33,7 @@ _SPELLINGS = {
     "d day days 天 日": Span(days=1),
     "w wk wks week weeks 周 星期 礼拜": Span(days=7),
     "fortnight fortnights": Span(days=14),
-    "mo month months": Span(months=1),
+    "mo month months 个月": Span(months=1),
     "y yr yrs year years 年": Span(months=12),
 }
 _UNITS = {word: span for words, span in _SPELLINGS.items() for word in words.split()}
@@ -56,8 +56,6 @@ _CHINESE_AMOUNTS = (
     (r"(\d+)个?(小时|钟头|分钟?|天|年)半", r"\1.5\2"),
     (r"(?<![\d个点])半个?(?=小时|钟头|分钟|天|年)", "0.5"),
     (r"(?<=\d)个(?=小时|钟头|星期|礼拜)", ""),
-    # On its own, 3月 is March.
-    (r"(\d+)个月", r"\1mo"),
     (r"(?<=[时天钟])[零又](?=\d)", ""),
 )
 
@@ -71,16 +69,22 @@ def plain_amounts(text: str) -> str:
     return text
 
 
+def span_in(text: str) -> str | None:
+    """Tidy text as `read_span` takes it, if it is a length of time and nothing else."""
+    plain = plain_amounts(text.replace(" ", "") if is_chinese(text) else text)
+    return plain if re.fullmatch(SPAN, plain) else None
+
+
 def read_span(text: str) -> Span:
     """The length of text that matches `SPAN`."""
     amounts = [(float(n), _UNITS[unit]) for n, unit in re.findall(rf"([\d.]+) ?({_UNIT})", text)]
-    if len({unit for _, unit in amounts}) < len(amounts):
-        raise Refused(f"{quote(text)} gives one unit twice. Give one length of time.")
+    if len({amount[1] for amount in amounts}) < len(amounts):
+        raise refusal(_("{text} gives one unit twice. Give one length of time."), text)
     span = Span(*(sum(n * unit[part] for n, unit in amounts) for part in range(3)))
     if span.months / 12 + (span.days + span.seconds / DAY) / 366 > MAX_YEARS:
-        raise Refused(f"{quote(text)} is too long: the limit is {MAX_YEARS} years.")
+        raise refusal(_("{text} is too long: the limit is {most} years."), text, most=MAX_YEARS)
     if span.months % 1:
-        raise Refused(f"Part of a month has no fixed length. Write {quote(text)} in days.")
+        raise refusal(_("Part of a month has no fixed length. Write {text} in days."), text)
     return span
 
 
@@ -88,14 +92,16 @@ def read_span(text: str) -> Span:
 def parse_duration(text: str) -> timedelta:
     """Read "60s", "2h30m", "30 minutes" or "半小时". A bare number is seconds."""
     plain = tidy(text)
-    plain = plain_amounts(plain.replace(" ", "") if is_chinese(plain) else plain)
-    if re.fullmatch(r"\d+(\.\d+)?", plain):
-        plain += "s"
-    if not re.fullmatch(SPAN, plain):
-        raise Refused(f'{quote(text)} is not a length of time. Write "90s", "30m" or "2h30m".')
-    span = read_span(plain)
+    bare = re.fullmatch(r"\d+(\.\d+)?", with_digits(plain))
+    if not (amounts := f"{bare[0]}s" if bare else span_in(plain)):
+        raise refusal(_('{text} is not a length of time. Write "90s", "30m" or "2h30m".'), text)
+    span = read_span(amounts)
     if span.months:
-        raise Refused(f'Months and years vary in length. Write {quote(text)} in days, as "30d".')
+        raise refusal(
+            _('Months and years vary in length. Write {text} in days, as "{days}d".'),
+            text,
+            days=round(span.months * 365 / 12 + span.days),
+        )
     return span.duration
 
 
@@ -103,8 +109,8 @@ def parse_range(text: str) -> tuple[timedelta, timedelta]:
     """Read "5m-2h"."""
     ends = re.split(r"[-–~到至]| to ", text)
     if len(ends) != 2 or any(end.strip().isdecimal() for end in ends):
-        raise Refused(f'{quote(text)} is not two lengths of time. Write one like "5m-2h".')
+        raise refusal(_('{text} is not two lengths of time. Write one like "5m-2h".'), text)
     least, most = map(parse_duration, ends)
     if least > most:
-        raise Refused(f"Give the shorter time first in {quote(text)}.")
+        raise refusal(_("Give the shorter time first in {text}."), text)
     return least, most

@@ -6,9 +6,9 @@ from typing import Self
 
 from msgspec import Struct
 
-from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.timing.display import format_time
-from wakeful.timing.text import quote, tidy
+from wakeful.timing.text import refusal, tidy
 from wakeful.timing.zones import DAY, HOUR, MINUTE, run_on_to, seconds_of_day, zone_of
 
 _TIME = r"([01]?\d|2[0-4])(?::([0-5]\d))? ?(am|pm|点)?"
@@ -26,17 +26,19 @@ class Hours(Struct, frozen=True, array_like=True):
         start = _seconds(*match.groups()[:3]) if match else None
         end = _seconds(*match.groups()[3:]) if match else None
         if not match or start is None or end is None:
-            raise Refused(f'{quote(text)} is not a range of hours. Write it as "08:00-22:00".')
+            raise refusal(_('{text} is not a range of hours. Write it as "08:00-22:00".'), text)
         for hour, half, seconds in ((match[1], match[3], start), (match[4], match[6], end)):
             # "9-5" is far more often an office day than twenty hours; "22-6" can only be a night.
             unclear = len(hour) == 1 and hour != "0" and half not in ("am", "pm")
             if unclear and ("m" in match[0] or (seconds == end <= start < 13 * HOUR)):
-                raise Refused(
-                    f"In {quote(text)}, {hour} could mean {format_time(seconds)} or "
-                    f'{format_time(seconds + 12 * HOUR)}. Use 24-hour times, as in "09:00-17:00".'
+                problem = _(
+                    "In {text}, {hour} could mean {early} or {late}. "
+                    'Use 24-hour times, as in "09:00-17:00".'
                 )
+                early, late = format_time(seconds), format_time(seconds + 12 * HOUR)
+                raise refusal(problem, text, hour=hour, early=early, late=late)
         if start % DAY == end % DAY and (start, end) != (0, DAY):
-            raise Refused(f'{quote(text)} ends as it starts. The whole day is "00:00-24:00".')
+            raise refusal(_('{text} ends as it starts. The whole day is "00:00-24:00".'), text)
         return cls(start % DAY, end or DAY)
 
     def __str__(self) -> str:

@@ -5,10 +5,11 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
 from wakeful.errors import Refused
+from wakeful.language import _
 from wakeful.timing.durations import parse_duration
 from wakeful.timing.parse import parse_end, parse_schedule
 from wakeful.timing.rules import Once
-from wakeful.timing.text import check_length, quote
+from wakeful.timing.text import check_length, refusal
 from wakeful.timing.zones import TICK, fixed_time, seconds_of_day, zone_of
 
 _LEAD_IN = r"(?i)^\s*(?:(?:until|till|to|for|by)\s+|到|至|改到|推迟)"
@@ -33,7 +34,9 @@ def parse_moment(text: str, now: datetime, tz: str, *, since: datetime | None = 
     check_length(text)
     text = re.sub(_LEAD_IN, "", text)
     if text.strip().isdecimal():
-        raise Refused(f'{quote(text)} has no unit. Write "{text.strip()}m", or a time of day.')
+        raise refusal(
+            _('{text} has no unit. Write "{number}m", or a time of day.'), text, number=text.strip()
+        )
     at = None
     with suppress(Refused):
         at = (since or now) + parse_duration(text)
@@ -43,7 +46,7 @@ def parse_moment(text: str, now: datetime, tz: str, *, since: datetime | None = 
             at = start if now < start < end and not re.match(r"(?i)in |.*后$", text) else None
     at = at or _once(text, now, tz)
     if at <= now:
-        raise Refused(f"{quote(text)} is not later than now.")
+        raise refusal(_("{text} is not later than now."), text)
     return at
 
 
@@ -64,12 +67,12 @@ def parse_new_time(text: str, slot: datetime, now: datetime, tz: str) -> datetim
     if first < last and not re.match(r"(?i)in |.*后$", text):
         at = fixed_time(first.astimezone(zone).date(), seconds_of_day(local), zone)
     if at <= now:
-        raise Refused(f"{quote(text)} is not later than now. Give a time of day too.")
+        raise refusal(_("{text} is not later than now. Give a time of day too."), text)
     return at
 
 
 def _once(text: str, now: datetime, tz: str, *, just_said: bool = True) -> datetime:
     rule = parse_schedule(text, now=now, tz=tz, just_said=just_said).rule
     if not isinstance(rule, Once):
-        raise Refused(f'{quote(text)} is not one time. Write one like "tomorrow at 10am".')
+        raise refusal(_('{text} is not one time. Write one like "tomorrow at 10am".'), text)
     return rule.at.astimezone(UTC)

@@ -2,8 +2,9 @@
 
 import re
 
-from wakeful.errors import Refused
-from wakeful.timing.text import quote
+from wakeful.language import _
+from wakeful.timing.display import alternatives
+from wakeful.timing.text import quote, refusal
 from wakeful.timing.zones import NICKNAMES, check_zone, zones_called
 
 _CHINESE_PLACES = "|".join(re.findall(r"[^ a-z]+", " ".join(NICKNAMES.values())))
@@ -32,7 +33,7 @@ def split_zone(text: str) -> tuple[str, str | None]:
         return rest, check_zone(name)
     if match.lastgroup == "offset":
         if not -12 <= int(name) <= 14:
-            raise Refused(f"{quote(name)} is not an offset from UTC. They run from -12 to +14.")
+            raise refusal(_("{text} is not an offset from UTC. They run from -12 to +14."), name)
         # The Etc zones count westwards.
         return rest, f"Etc/GMT{-int(name):+d}"
     if name == "local":
@@ -41,6 +42,8 @@ def split_zone(text: str) -> tuple[str, str | None]:
     if not zones:
         return text, None
     if len(zones) > 1 or re.fullmatch(_UNCLEAR, name):
-        choices = " or ".join(quote(f"{rest} {zone}") for zone in zones)
-        raise Refused(f"{quote(name)} does not name one zone all year. Write {choices}.")
+        choices = alternatives(quote(f"{rest} {zone}") for zone in zones)
+        raise refusal(
+            _("{text} does not name one zone all year. Write {choices}."), name, choices=choices
+        )
     return rest, zones[0]

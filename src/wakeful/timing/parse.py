@@ -1,20 +1,23 @@
 """From the text of a WHEN, and a job's time options, to a schedule that is known to fire."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from wakeful.errors import Refused
+from wakeful.language import N_, _
 from wakeful.timing.calendars import check_calendar
 from wakeful.timing.days import check_year
-from wakeful.timing.display import WEEKDAY_NAMES, format_duration, format_instant, format_time
+from wakeful.timing.display import WEEKDAY_NAMES, alternatives, format_instant, format_time, listed
+from wakeful.timing.durations import span_in
 from wakeful.timing.events import read_event
+from wakeful.timing.hints import Ambiguous, every
 from wakeful.timing.hours import Hours
 from wakeful.timing.named_zone import split_zone
 from wakeful.timing.rules import After, Cron, Idle, Once, Webhook
 from wakeful.timing.schedule import Schedule
-from wakeful.timing.text import Ambiguous, check_length, quote, tidy
+from wakeful.timing.text import check_length, is_chinese, quote, refusal, tidy
 from wakeful.timing.zones import check_zone, fixed_time, seconds_of_day, zone_of
 
 _NOW = {"now", "right now", "immediately", "asap", "现在", "立即", "立刻", "马上"}
@@ -38,12 +41,12 @@ def parse_schedule(
     """Read a schedule, or refuse it with the reason and what to write instead.
 
     `calendar` is the job's own option, and `default_calendar` the setting, which only phrases
-    about working days follow. A zone that the text names wins over `tz`. Unless the text was
-    `just_said`, the present hour does not make it ambiguous.
+    about working days and holidays follow. A zone that the text names wins over `tz`.
+    Unless the text was `just_said`, the present hour does not make it ambiguous.
     """
     check_length(text)
     if days_match not in ("any", "all"):
-        raise Refused(f'--days-match takes "any" or "all", not {quote(days_match)}.')
+        raise refusal(_('--days-match takes "any" or "all", not {text}.'), days_match)
     text, now, tz = text.strip(), now.astimezone(UTC), check_zone(tz)
     calendar = check_calendar(calendar) if calendar else None
     if at := _iso_instant(text, tz):
@@ -51,12 +54,14 @@ def parse_schedule(
     else:
         schedule = _read(text, now, tz, calendar, default_calendar, days_match == "all", just_said)
     if hours:
+        if schedule.hours:
+            raise refusal(_("{text} already says within which hours. Leave out --hours."), text)
         schedule = replace(schedule, hours=Hours.parse(hours))
     if until:
         schedule = replace(schedule, until=_end(until, schedule, now))
     if times is not None:
         if schedule.times not in (None, times):
-            raise Refused(f"{quote(text)} already says how many times. Leave out --times.")
+            raise refusal(_("{text} already says how many times. Leave out --times."), text)
         schedule = replace(schedule, times=times)
     return _checked(text, schedule, now, recurring)
 
@@ -78,7 +83,9 @@ def _iso_instant(text: str, tz: str) -> datetime | None:
 def _phrase(text: str) -> str:
     plain = tidy(text)
     if not plain:
-        raise Refused('No time was given. Write one like "in 5 minutes" or "every day at 18:00".')
+        raise Refused(
+            _('No time was given. Write one like "in 5 minutes" or "every day at 18:00".')
+        )
     return plain
 
 
@@ -114,7 +121,7 @@ def _read(
 
 def _end(text: str, schedule: Schedule, now: datetime) -> datetime:
     if schedule.until:
-        raise Refused("The schedule already says when it ends. Leave out --until.")
+        raise Refused(_("The schedule already says when it ends. Leave out --until."))
     return parse_end(text, now, schedule.tz, schedule.calendar)
 
 
@@ -132,50 +139,58 @@ def parse_end(text: str, now: datetime, tz: str, calendar: str | None = None) ->
 def _checked(text: str, schedule: Schedule, now: datetime, recurring: bool | None) -> Schedule:
     rule = schedule.rule
     if schedule.times is not None and not 1 <= schedule.times < 2**31:
-        raise Refused("The number of times must be from 1 to about two billion.")
+        raise Refused(_("The number of times must be from 1 to about two billion."))
     if schedule.until and schedule.until < now:
-        raise Refused(_past("The end", schedule.until, schedule.tz, now))
+        problem = _("The end is in the past ({then}). It is now {now} in {tz}. Give a later time.")
+        raise _past(problem, text, schedule.until, schedule.tz, now)
     if isinstance(rule, Once):
         if rule.at < now:
-            raise Refused(_past(quote(text), rule.at, schedule.tz, now))
+            problem = _(
+                "{text} is in the past ({then}). It is now {now} in {tz}. Give a later time."
+            )
+            raise _past(problem, text, rule.at, schedule.tz, now)
         if recurring or (schedule.times or 1) > 1:
-            raise Refused(_happens_once(text, rule.at, schedule.tz, now))
+            raise _happens_once(text, rule.at, schedule.tz)
         if not schedule.allows(rule.at):
-            raise Refused(_never(text, schedule))
+            raise _never(text, schedule)
         return schedule
     if isinstance(rule, After | Webhook | Idle):
         # An event has no next match to stand for it.
         return replace(schedule, times=1) if recurring is False else schedule
     first = schedule.first(now)
     if first is None:
-        raise Refused(_never(text, schedule))
+        raise _never(text, schedule)
     if recurring is False:
         return Schedule(Once(first), schedule.tz, assumed=schedule.assumed)
     return schedule
 
 
-def _past(subject: str, at: datetime, tz: str, now: datetime) -> str:
+def _past(problem: str, text: str, at: datetime, tz: str, now: datetime) -> Refused:
     then, present = (format_instant(instant, tz, now=None) for instant in (at, now))
-    return f"{subject} is in the past ({then}). It is now {present} in {tz}. Give a later time."
+    return refusal(problem, text, then=then, now=present, tz=tz)
 
 
-def _never(text: str, schedule: Schedule) -> str:
+def _never(text: str, schedule: Schedule) -> Refused:
     limits = {
-        f"within the hours {schedule.hours}": schedule.hours,
-        f"on a working day in {schedule.calendar}": schedule.calendar,
-        "before its end": schedule.until,
+        N_("within the hours {limit}"): schedule.hours,
+        N_("on a working day in {limit}"): schedule.calendar,
+        N_("before its end"): schedule.until,
     }
-    if applying := [words for words, limit in limits.items() if limit]:
-        return f"{quote(text)} never fires {', '.join(applying)}. Change the time or the limit."
-    return f"{quote(text)} never fires: there is no such day. Check the day and the month."
+    if applying := [_(words).format(limit=limit) for words, limit in limits.items() if limit]:
+        problem = _("{text} never runs {limits}. Change the time or the limit.")
+        return refusal(problem, text, limits=listed(applying))
+    return refusal(_("{text} never runs: there is no such day. Check the day and the month."), text)
 
 
-def _happens_once(text: str, at: datetime, tz: str, now: datetime) -> str:
-    if tidy(text).startswith(("in ", "after ")) or tidy(text).endswith("后"):
-        phrase = f"every {format_duration(max(at - now, timedelta(seconds=1)))}"
+def _happens_once(text: str, at: datetime, tz: str) -> Refused:
+    plain, local = tidy(text), at.astimezone(zone_of(tz))
+    time, weekday = format_time(seconds_of_day(local)), local.weekday()
+    length = re.sub("^(in|after) | (from now|later)$|[之以]?后$", "", plain)
+    if span_in(length):
+        hints = [every(length, local.day)]
+    elif is_chinese(plain):
+        hints = [f"每天{time}", f"每周{'一二三四五六日'[weekday]}{time}"]
     else:
-        local = at.astimezone(zone_of(tz))
-        time = format_time(seconds_of_day(local))
-        weekday = WEEKDAY_NAMES[local.weekday()]
-        phrase = f'every day at {time}" or "every {weekday} at {time}'
-    return f'{quote(text)} happens once. To repeat, write "{phrase}".'
+        hints = [f"every day at {time}", f"every {WEEKDAY_NAMES[weekday]} at {time}"]
+    problem = _("{text} happens once. To repeat, write {hints}.")
+    return refusal(problem, text, hints=alternatives(map(quote, hints)))

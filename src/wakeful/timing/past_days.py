@@ -4,7 +4,8 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
-from wakeful.errors import Refused
+from wakeful.language import _
+from wakeful.timing.text import refusal
 
 _DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1, "前天": 2}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -25,4 +26,5 @@ def past_day(text: str, today: date) -> date:
     with suppress(ValueError):
         if 1970 < (day := date.fromisoformat(name)).year < 9999:
             return day
-    raise Refused(f'"{text[:40]}" is not a day. Write "yesterday", "tuesday" or "{today}".')
+    problem = _('{text} is not a day. Write "yesterday", "tuesday" or "{today}".')
+    raise refusal(problem, text[:40], today=today)

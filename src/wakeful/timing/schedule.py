@@ -1,14 +1,16 @@
 """A job's schedule: one rule, its zone, and the limits on when it may fire."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from msgspec import Struct
 
+from wakeful.language import _, ngettext, pgettext
 from wakeful.timing import wording
 from wakeful.timing.calendars import is_charted, is_workday
 from wakeful.timing.days import EVERY_DAY, HORIZON, Days
-from wakeful.timing.display import counted, format_date, format_duration, format_instant
+from wakeful.timing.display import format_date, format_duration, format_instant, format_time
 from wakeful.timing.hours import Hours
 from wakeful.timing.pattern import Pattern
 from wakeful.timing.rules import After, Cron, Every, Idle, Once, Rule, WallClock, Webhook
@@ -60,7 +62,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
     calendar: str | None = None
     hours: Hours | None = None
     assumed: tuple[str, ...] = ()
-    """What was filled in because the phrase left it out."""
+    """What was filled in because the phrase left it out, as marked English sentences."""
     overrides: tuple[Override, ...] = ()
 
     @property
@@ -91,7 +93,7 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
         if self.start and after < self.start:
             after = self.start - TICK
         horizon = after + HORIZON
-        for _ in range(MAX_CLOSED_SLOTS):
+        for _tried in range(MAX_CLOSED_SLOTS):
             slot = self._unlimited_after(after)
             if slot is None or (self.until and slot > self.until):
                 return None
@@ -126,28 +128,38 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
         return None if is_charted(self.calendar, year) else year
 
     def describe(self) -> str:
-        """The schedule in plain English, without its zone."""
+        """The schedule in the reader's language, without its zone."""
         parts = [self._describe_rule()]
         if not self.recurring:
             return parts[0]
         if self.hours:
-            parts.append(f"only {wording.between(self.hours)}")
+            start, end = format_time(self.hours.start), format_time(self.hours.end)
+            parts.append(_("only between {start} and {end}").format(start=start, end=end))
         if self.calendar and not self.days.follows_calendar:
-            parts.append(f"except on days off in {self.calendar}")
+            parts.append(_("except on days off in {calendar}").format(calendar=self.calendar))
         if self.start:
-            parts.append(f"starting {self._describe_limit(self.start, self.start)}")
+            start = self._describe_limit(self.start, self.start)
+            parts.append(pgettext("schedule", "starting {start}").format(start=start))
         if self.until:
-            parts.append(f"until {self._describe_limit(self.until, self.until + TICK)}")
+            end = self._describe_limit(self.until, self.until + TICK)
+            parts.append(pgettext("schedule", "until {end}").format(end=end))
         if self.times:
-            parts.append(f"{counted(self.times, 'time')} in all")
-        return ", ".join(parts)
+            form = ngettext("{count} time in all", "{count} times in all", self.times)
+            parts.append(form.format(count=self.times))
+        return pgettext("between the parts of a schedule", ", ").join(parts)
 
     def notes(self) -> list[str]:
         """What a confirmation must add to the description."""
-        notes = [*self.assumed, *wording.day_notes(self.days, self.calendar)]
+        notes = [*map(_, self.assumed), *wording.day_notes(self.days, self.calendar)]
         if isinstance(self.rule, Cron):
             notes += wording.cron_notes(self.rule, self.days)
         return notes
+
+    def calendar_notes(self, slots: Iterable[datetime]) -> list[str]:
+        """Warns if one of these slots is in a year whose days off have not been announced."""
+        year = next(filter(None, map(self.uncharted_year, slots)), None)
+        sentence = _("The calendar {calendar} has no official dates for {year} yet.")
+        return [sentence.format(calendar=self.calendar, year=year)] if year else []
 
     @property
     def days(self) -> Days:
@@ -190,17 +202,19 @@ class Schedule(Struct, frozen=True, omit_defaults=True, gc=False):
     def _describe_rule(self) -> str:
         match self.rule:
             case Once(immediate=True):
-                return "now"
+                return pgettext("schedule", "now")
             case Once(at=at):
-                return f"once, on {format_instant(at, self.tz, now=None)}"
+                return _("once, on {instant}").format(instant=format_instant(at, self.tz, now=None))
             case Every(seconds=seconds, days=days):
                 return wording.interval(seconds, days, self.calendar)
             case After(job=job):
-                return f"after {job}"
+                return pgettext("schedule", "after {job}").format(job=job)
             case Webhook():
-                return "when its webhook is called"
+                return _("when its webhook is called")
             case Idle(seconds=seconds):
-                return f"after {format_duration(timedelta(seconds=seconds))} idle"
+                return _("after {length} idle").format(
+                    length=format_duration(timedelta(seconds=seconds))
+                )
             case Cron() | WallClock():
                 return wording.pattern(pattern_of(self.rule), self.calendar)
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from wakeful.errors import Refused
-from wakeful.timing.text import quote
+from wakeful.language import _
+from wakeful.timing.text import refusal
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
 TICK = timedelta(microseconds=1)
@@ -58,13 +59,17 @@ def check_zone(name: str) -> str:
         return names[wanted]
     from difflib import get_close_matches
 
+    from wakeful.timing.display import alternatives
+
     if wanted.startswith(("utc", "gmt", "+", "-")):
         # The nearest spelling, Etc/GMT+8, means eight hours *behind* UTC.
-        raise Refused(f"{quote(name)} is an offset. Name the zone, such as Asia/Shanghai.")
+        raise refusal(_("{text} is an offset. Name the zone, such as Asia/Shanghai."), name)
     near = zones_called(wanted.rpartition("/")[2])
     near = near or [names[key] for key in get_close_matches(wanted[:60], names, 1, 0.7)]
-    advice = f"Did you mean {' or '.join(near)}?" if near else "Use a name like Asia/Shanghai."
-    raise Refused(f"{quote(name)} is not a time zone. {advice}")
+    if near:
+        problem = _("{text} is not a time zone. Did you mean {zones}?")
+        raise refusal(problem, name, zones=alternatives(near))
+    raise refusal(_("{text} is not a time zone. Use a name like Asia/Shanghai."), name)
 
 
 def local_zone() -> str:
@@ -83,8 +88,11 @@ def local_zone() -> str:
     if time.timezone == time.altzone == 0:
         return "UTC"
     raise Refused(
-        "This computer's time zone has no IANA name. Set one, such as WAKEFUL_TZ=Asia/Shanghai, "
-        'or tz = "Asia/Shanghai" in config.toml.'
+        _(
+            "This computer's time zone has no IANA name. Set one, such as "
+            "WAKEFUL_TZ=Asia/Shanghai, "
+            'or tz = "Asia/Shanghai" in config.toml.'
+        )
     )
 
 

@@ -2,8 +2,13 @@
 
 import re
 
-from wakeful.timing.days import WORKDAY
+from wakeful.language import _
+from wakeful.timing.calendars import check_calendar
+from wakeful.timing.days import ANY_WEEKDAY, WORKDAY, check_year
 from wakeful.timing.durations import SPAN, plain_amounts, read_span
+from wakeful.timing.hours import Hours
+from wakeful.timing.phrases.chinese_lunar import LUNAR_DATE, LUNAR_MARK, lunar_facts
+from wakeful.timing.phrases.holidays import CALENDAR, CHINESE_HOLIDAY
 from wakeful.timing.phrases.reading import (
     WEEKEND,
     Clock,
@@ -15,14 +20,15 @@ from wakeful.timing.phrases.reading import (
     on_date,
     ordered,
     refuse_ambiguous,
+    shifted,
 )
-from wakeful.timing.zones import MINUTE
+from wakeful.timing.zones import HOUR, MINUTE
 
 Match = re.Match[str]
 
 _GRAMMAR = Grammar(
     boundary=r"(?!(?<=\d)[\d:])",
-    advice='Give only the time, as in "5分钟后", "明天早上8点" or "工作日18:00".',
+    examples=("5分钟后", "明天早上8点", "工作日18:00"),
 )
 clause, words = _GRAMMAR.clause, _GRAMMAR.words
 
@@ -30,16 +36,19 @@ WEEK = "(?:周|星期|礼拜)"
 AND = "(?:以及|[,和及与跟])"
 TO = "[到至~-]"
 EVERY = "(?:每1?个?逢?|逢)"
-_DAY = r"(?:[一二三四五六日天](?!次)|[1-7](?![\d点时:次]))"
+_DAY = r"(?:[一二三四五六日天](?!次(?!日))|[1-7](?![\d点时:次]))"
 # In 周一三五七点 and 周一二十点 the hour starts where the weekdays stop.
-_MORE_DAYS = rf"(?:{TO}|{AND})?(?:每?{WEEK}{_DAY}|(?!二十){_DAY}(?![点时:]))"
+_MORE_DAYS = rf"(?!(?<=\D)\d)(?:{TO}|{AND})?(?:每?{WEEK}{_DAY}|(?!二十){_DAY}(?![点时:]))"
 WEEKDAYS = rf"{WEEK}{_DAY}(?:{_MORE_DAYS})*"
+_HOLIDAY = rf"(?<![零一二三四五六七八九十])(?:{CHINESE_HOLIDAY})(?![点时分秒个天号])"
 
 
 def read(text: str) -> Reading:
     text = re.sub(r"(?<!\d) | (?!\d)", "", text)
-    # Weekdays keep their numerals, or 周三十点 (Wednesday at ten) would hold a thirty.
-    pieces = re.split(f"({WEEKDAYS})", text)
+    text = re.sub(rf"({LUNAR_MARK})的?(\d{{4}}年|[今明每]年|每个?月)的?", r"\2\1", text)
+    text = re.sub(r"\(须是(.+?)\)", lambda only: f"须是{only[1].replace('或', ',')}", text)
+    # Names keep their numerals, or 周三十点 (Wednesday at ten) would hold a thirty.
+    pieces = re.split(f"({_HOLIDAY}|{WEEKDAYS}|{LUNAR_DATE})", text)
     pieces[::2] = map(plain_amounts, pieces[::2])
     return _GRAMMAR.read(re.sub(rf"早晚各?({CLOCK})", r"早\1和晚\1", "".join(pieces)))
 
@@ -55,6 +64,7 @@ _PART_WORDS: dict[Part, str] = {
     "night": "晚上 晚间 夜晚 晚",
     "late": "夜里 夜间 深夜 半夜 夜",
     "midnight": "午夜",
+    "next day": "次日",
 }
 _PARTS = {word: part for part, names in _PART_WORDS.items() for word in names.split()}
 PART = "|".join(sorted(_PARTS, key=len, reverse=True))
@@ -78,11 +88,11 @@ def _clock(match: Match) -> Clock:
     part = _PARTS[named[0]] if named else None
     if text.endswith(("am", "pm")):
         if part:
-            Reading(match[0]).refuse("gives the part of the day twice. Leave one out.")
+            Reading(match[0]).refuse(_("{phrase} gives the part of the day twice. Leave one out."))
         part = "am" if text.endswith("am") else "pm"
     short = sum(map(int, re.findall(r"差(\d+)", text)))
     numbers = re.findall(r"\d+", re.sub(rf"^(?:{PART})|差\d+", "", text))
-    hour, minute, second, *_ = *numbers, "0", "0"
+    hour, minute, second, *_rest = *numbers, "0", "0"
     return Clock(hour, (int(minute) - short) * MINUTE + int(second), part, match.span())
 
 
@@ -111,7 +121,24 @@ def _on_the_hour(match: Match) -> Facts:
     return {"past_the_hour": 0 if match[2] == "整" else 30, "repeats": bool(match[1])}
 
 
-words("[在于的请]|准时|的时候|各?1次|左右|大[约概]")
+_NUMBERS = rf"\d\d?(?:(?:,|{TO})\d\d?)*"
+
+
+@clause(
+    rf"(?!每小时的第\d+分(?!的第|的每秒))(?:每小时|({_NUMBERS})点)的(?:每分钟|第({_NUMBERS})分)"
+    rf"(的(?:每秒|第({_NUMBERS})秒))?"
+)
+def _grid(match: Match) -> Facts:
+    fields = ((match[1], 24), (match[2], 60), (match[4] if match[3] else "0", 60))
+    hours, minutes, seconds = (_dates(text) if text else range(size) for text, size in fields)
+    if max(hours) > 23 or max(*minutes, *seconds) > 59:
+        Reading(match[0]).refuse(_("{phrase} is not a time of day."))
+    times = (h * HOUR + m * MINUTE + s for h in hours for m in minutes for s in seconds)
+    return {"grid": ordered(times), "repeats": "每" in match[0]}
+
+
+words(r"\(按整点对齐\)", on_the_clock=True)
+words("[在于的请]|准时|的时候|[各仅]?1次|左右|大[约概]|当[天日]")
 
 # Days of the week
 
@@ -142,8 +169,29 @@ def _except(match: Match) -> Facts:
     return {"excluded": _weekdays(match[1] or match[2]) or WEEKEND}
 
 
-words(f"{EVERY}?(?:法定)?(?:工作日|上班日)", weekdays=(WORKDAY,), repeats=True)
-words("下1?个?工作日", weekdays=(WORKDAY,), coming=True)
+_WORKDAY = rf"(?:中国|国内)?(?:法定)?(?:工作日|上班日)(?:{CALENDAR}|\(周一至周五\)|\(?含调休\)?)?"
+
+
+def _calendar(text: str) -> str | None:
+    """The calendar that these words about working days name, if any."""
+    if named := re.search(CALENDAR, text):
+        return check_calendar(named[1])
+    return "CN" if re.search("中国|国内|调休", text) else None
+
+
+@clause(rf"(?:{EVERY}?|(下1?个?)){_WORKDAY}")
+def _on_workdays(match: Match) -> Facts:
+    return {
+        "weekdays": _weekdays("周一至周五") if "周" in match[0] else (WORKDAY,),
+        "calendar": _calendar(match[0]),
+        "coming" if match[1] else "repeats": True,
+    }
+
+
+@clause(rf"休息日{CALENDAR}除外")
+def _except_days_off(match: Match) -> Facts:
+    return {"calendar": _calendar(match[0])}
+
 
 # Dates
 
@@ -155,7 +203,7 @@ def _dates(text: str) -> list[int]:
     days: list[int] = []
     for to, number in re.findall(rf"({TO})?(\d+)", text):
         if to and int(number) <= days[-1]:
-            Reading(text).refuse("runs backwards. List the days instead.")
+            Reading(text).refuse(_("{phrase} runs backwards. List the days instead."))
         days += range(days[-1] + 1, int(number) + 1) if to else [int(number)]
     return days
 
@@ -170,29 +218,99 @@ def _numeric_date(match: Match) -> Facts:
     return on_date(match[0], match[1], int(match[3]), [int(match[4])])
 
 
-@clause(rf"(?:(\d{{4}})年)?(\d\d?)(?:月份?(?:({_DATES}|\d\d?(?![\d点时:]))|([底末]))?|/(\d\d?))")
+_NTH = rf"({_PLACE})个?(?:({WEEK}{_DAY})|({_WORKDAY})|[天日])"
+_NEAREST = r"离(\d\d?)[号日]最近的工作日(?:\(周一至周五\))?"
+_IN_MONTH = rf"{_NEAREST}|{_NTH}|{_DATES}|月[底末]"
+_IN_MONTH_LIST = rf"(?:{_IN_MONTH})(?:[,和及与跟](?:{_IN_MONTH}))*"
+
+
+def _in_month(text: str) -> Facts:
+    """The facts of a list of days within a month."""
+    monthdays, nth, nearest = list[int](), list[tuple[int, int]](), list[int]()
+    for item in (found[0] for found in re.finditer(_IN_MONTH, text)):
+        if near := re.fullmatch(_NEAREST, item):
+            nearest.append(int(near[1]))
+        elif not (place := re.fullmatch(_NTH, item)):
+            monthdays += _dates(item) or [-1]
+        elif place[2]:
+            nth.append((_place(place[1]), _weekdays(place[2])[0]))
+        elif place[3]:
+            nth.append((_place(place[1]), ANY_WEEKDAY if "周" in place[3] else WORKDAY))
+        else:
+            monthdays.append(_place(place[1]))
+    return {
+        "monthdays": ordered(monthdays),
+        "nth": tuple(nth),
+        "nearest": ordered(nearest),
+        "matching": "either" if nth and (monthdays or nearest) else None,
+        "calendar": _calendar(text),
+    }
+
+
+@clause(
+    rf"(?:(\d{{4}})年)?(\d\d?)(?:月份?(?:(?P<list>{_IN_MONTH_LIST})|(?P<day>\d\d?)(?![\d点时:])"
+    r"|(?P<end>[底末]))?|/(?P<slashed>\d\d?))"
+)
 def _date(match: Match) -> Facts:
-    days = [-1] if match[4] else _dates(match[3] or match[5] or "")
-    return on_date(match[0], match[1], int(match[2]), days)
+    facts = _in_month(match["list"] or "")
+    days = [-1] if match["end"] else _dates(match["day"] or match["slashed"] or "")
+    return facts | on_date(match[0], match[1], int(match[2]), days or facts["monthdays"])
 
 
-@clause(rf"({_DATES})({AND}(?:最后1天|月[底末]))?")
+@clause(rf"(?:1[0-2]|[1-9])月(?:(?:{AND}|{TO})(?:1[0-2]|[1-9])月)+(?!\d\d?[号日])")
+def _in_months(match: Match) -> Facts:
+    months: list[int] = []
+    for to, number in re.findall(rf"({TO})?(\d+)", match[0]):
+        months += around(months[-1], int(number) - 1, 12) if to else [int(number) - 1]
+    return {"months": ordered(month + 1 for month in months)}
+
+
+@clause(_IN_MONTH_LIST)
 def _days_of_month(match: Match) -> Facts:
-    return {"monthdays": ordered(_dates(match[1]) + ([-1] if match[2] else []))}
+    if re.search(_PLACE, match[0]) and not re.search("[月季]", match.string):
+        Reading(match.string).refuse(_('{phrase} names no month. Write it as "每月第一个周一".'))
+    return _in_month(match[0])
 
 
-@clause(rf"({_PLACE})个?(?:({WEEK}{_DAY})|(工作日)|[天日])")
-def _nth_day(match: Match) -> Facts:
-    if not re.search("[月季]|mo", match.string):
-        Reading(match.string).refuse('names no month. Write it as "每月第一个周一".')
-    if match[2] or match[3]:
-        return {"nth": ((_place(match[1]), _weekdays(match[2])[0] if match[2] else WORKDAY),)}
-    return {"monthdays": (_place(match[1]),)}
+words("(?<=[月度季])[底末]", monthdays=(-1,))
+words(r"(?<=[日天)])以及", matching="either")
+words("须是", matching="both")
+
+# Holidays and lunar dates
 
 
-words("月[底末]|(?<=[月度季])[底末]", monthdays=(-1,))
+@clause(rf"(\d{{4}})年(?=的?(?:{_HOLIDAY}|{LUNAR_DATE}))")
+def _in_year(match: Match) -> Facts:
+    return {"year": check_year(int(match[1]), match[0])}
 
-# Counted from now
+
+@clause(rf"({EVERY})?(?:({CHINESE_HOLIDAY})|([a-z][a-z'.-]+)(?=\())(?:{CALENDAR})?")
+def _holiday(match: Match) -> Facts:
+    country = match[4] and check_calendar(match[4])
+    return {"holiday_name": match[2] or match[3], "country": country, "repeats": bool(match[1])}
+
+
+@clause(rf"({EVERY})?({LUNAR_DATE})")
+def _lunar_date(match: Match) -> Facts:
+    return lunar_facts(match[2]) | {"repeats": bool(match[1])}
+
+
+# Counted from now, or from a day
+
+
+# 每月前3天 is the first three days of the month.
+@clause(rf"(?<![月周度季的])的?(?:[之以]?(前)|[之以]?后的?第?)({SPAN})|前夕")
+def _before_or_after(match: Match) -> Facts:
+    return shifted(match[0], read_span(match[2] or "1天"), before="前" in match[0])
+
+
+@clause(
+    rf"(?:再?过)?\d{{1,3}}个?{_WORKDAY}[之以]?后|再?过\d{{1,3}}个?{_WORKDAY}"
+    rf"|(?<![月周度季的])的?[之以]?(?:前的?(?:最后(?=1个))?|后的?)第?\d{{1,3}}个{_WORKDAY}"
+)
+def _working_days(match: Match) -> Facts:
+    count = int(re.findall(r"\d+", match[0])[0])
+    return {"workdays": -count if "前" in match[0] else count, "calendar": _calendar(match[0])}
 
 
 @clause(rf"(?:再?过)?({SPAN})[之以过]?后|再?过({SPAN})")
@@ -217,16 +335,16 @@ def _near_year(match: Match) -> Facts:
 
 # Repetition
 
-_PERIODS = {"天": "day", "日": "day", "月": "month", "mo": "month", "季": "quarter", "年": "year"}
+_PERIODS = {"天": "day", "日": "day", "月": "month", "季": "quarter", "年": "year"}
 
 
-@clause(rf"每(隔)?(\d{{1,4}})?个?([天日月年]|mo|季度?|{WEEK})(?:(\d\d?)次)?")
+@clause(rf"每(隔)?(\d{{1,4}})?个?([天日月年]|季度?|{WEEK})(?:(\d\d?)次)?")
 def _every_period(match: Match) -> Facts:
     unit, length = _PERIODS.get(match[3].rstrip("度"), "week"), int(match[2] or 1)
     # 每隔一周 and 每隔两天 leave that much out for some people, and nothing for others.
     # Of longer stretches, such as 每隔两周, everyone means the period.
     if match[1] and (length == 1 or unit == "day"):
-        phrase, name = (text.replace("mo", "个月") for text in (match.string, match[3]))
+        phrase, name = match.string, match[3].replace("月", "个月")
         meanings = f"每{length}{name}", f"每{length + 1}{name}"
         refuse_ambiguous(phrase, (match.start(), match.end(3)), *meanings)
     count = int(match[4]) if match[4] not in (None, "1") else None
@@ -260,6 +378,11 @@ def _until(match: Match) -> Facts:
 @clause(rf"(?:持续|连续)({SPAN})")
 def _lasting(match: Match) -> Facts:
     return {"lasting": read_span(match[1])}
+
+
+@clause(r"仅限(\d\d:\d\d至\d\d:\d\d)")
+def _within_hours(match: Match) -> Facts:
+    return {"hours": Hours.parse(match[1])}
 
 
 @clause(r"(?:[1总]?共|重复)(\d{1,9})次")

@@ -2,6 +2,7 @@
 
 from typing import NoReturn
 
+from wakeful.language import N_, _
 from wakeful.timing.display import format_time
 from wakeful.timing.phrases.reading import Clock, Part, Reading, ordered, refuse_ambiguous
 from wakeful.timing.text import is_chinese, quote
@@ -14,11 +15,12 @@ _HOURS: dict[Part, range] = {
     "dawn": range(8),
     "morning": range(12),
     "noon": range(10, 15),
-    "afternoon": range(12, 20),
+    "afternoon": range(12, 24),
     "evening": range(16, 25),
     "night": range(17, 29),
     "late": range(19, 30),
     "midnight": range(23, 27),
+    "next day": range(24, 48),
 }
 _USUAL_HOUR: dict[Part | None, int] = {
     None: 9,
@@ -28,19 +30,28 @@ _USUAL_HOUR: dict[Part | None, int] = {
     "evening": 18,
     "night": 20,
 }
+# These are stored with the job, and translated when they are shown.
+_ASSUMED = {
+    9: N_("No time was given, so it is 09:00."),
+    15: N_("No time was given, so it is 15:00."),
+    18: N_("No time was given, so it is 18:00."),
+    20: N_("No time was given, so it is 20:00."),
+}
 
 
 def times_of_day(reading: Reading, *, dated: bool) -> tuple[tuple[int, ...], tuple[str, ...]]:
     """The times, and what had to be assumed. `dated` says that it matters which day they are on."""
+    if reading.grid:
+        return reading.grid, ()
     if reading.clocks:
         return ordered(_in_order(reading, reading.clocks, dated)), ()
     if reading.part == "midnight" and not dated:
         return (0,), ()
     if reading.part not in _USUAL_HOUR:
-        reading.refuse(f"needs an hour, as in {reading.example('at 02:00', '凌晨2点')}.")
-    time = _USUAL_HOUR[reading.part] * HOUR
-    assumed = f"No time was given, so it is {format_time(time)}."
-    return (time,), () if reading.part == "noon" else (assumed,)
+        example = reading.example("at 02:00", "凌晨2点")
+        reading.refuse(_("{phrase} needs an hour, as in {example}."), example=example)
+    hour = _USUAL_HOUR[reading.part]
+    return (hour * HOUR,), (_ASSUMED[hour],) if hour in _ASSUMED else ()
 
 
 def window_of(reading: Reading) -> tuple[int, int]:
@@ -49,7 +60,7 @@ def window_of(reading: Reading) -> tuple[int, int]:
     if end <= start < 13 * HOUR and is_bare(reading.window[1]):
         _refuse_half_of_day(reading, reading.window[1])
     if start == end:
-        reading.refuse("ends as it starts. Give two different times.")
+        reading.refuse(_("{phrase} ends as it starts. Give two different times."))
     return start, end if end > start else end + DAY
 
 
@@ -68,7 +79,9 @@ def _in_order(reading: Reading, clocks: tuple[Clock, ...], dated: bool) -> list[
         times.append(time if time >= 0 or dated else time + DAY)
         carried = clock.part or carried
     if min(times) < 0:
-        reading.refuse("falls on the day before. Write that day, and the time as 23:45.")
+        reading.refuse(
+            _("{phrase} falls on the day before. Write that day, and the time as 23:45.")
+        )
     return times
 
 
@@ -84,7 +97,11 @@ def _marked(reading: Reading, clock: Clock, dated: bool) -> int | None:
             refuse_ambiguous(reading.phrase, clock.where, "00:00", "24:00")
     time, *others = (_within(clock, part) for part in parts)
     if time is None or any(other is None or (other - time) % DAY for other in others):
-        _refuse_time(reading, clock, "does not fit that part of the day")
+        problem = _(
+            "{phrase} has {time}, which does not fit that part of the day. "
+            "Write a time from 00:00 to 24:00."
+        )
+        reading.refuse(problem, time=quote(reading.phrase[slice(*clock.where)]))
     if parts in (["late"], ["midnight"]) and time > DAY and dated and reading.days_ahead != 0:
         # The middle of the night touches both ends of a day.
         early = format_time(time - DAY)
@@ -97,7 +114,7 @@ def _within(clock: Clock, part: Part) -> int | None:
     hour = int(clock.hour)
     if hour > 24 or (hour == 0 and part in ("pm", "noon", "afternoon")):
         return None
-    dial = 12 if hour <= 12 else 24
+    dial = 12 if hour <= 12 and part != "next day" else 24
     fitting = (h * HOUR + clock.seconds for h in _HOURS[part] if (h - hour) % dial == 0)
     return None if hour == 24 and part in ("am", "morning", "dawn") else next(fitting, None)
 
@@ -105,7 +122,10 @@ def _within(clock: Clock, part: Part) -> int | None:
 def _unmarked(reading: Reading, clock: Clock, later: tuple[Clock, ...]) -> int:
     hour = int(clock.hour)
     if hour * HOUR + clock.seconds > DAY:
-        _refuse_time(reading, clock, "is not a time of day")
+        problem = _(
+            "{phrase} has {time}, which is not a time of day. Write a time from 00:00 to 24:00."
+        )
+        reading.refuse(problem, time=quote(reading.phrase[slice(*clock.where)]))
     # The "pm" of "8 and 10pm" may or may not reach back to the 8.
     reached = any(other.part == "pm" and hour < int(other.hour) < 12 for other in later)
     if is_bare(clock) and (hour <= 6 or reached):
@@ -131,8 +151,3 @@ def _refuse_half_of_day(reading: Reading, clock: Clock) -> NoReturn:
     refuse_ambiguous(
         reading.phrase, clock.where, format_time(early), format_time(early + 12 * HOUR)
     )
-
-
-def _refuse_time(reading: Reading, clock: Clock, problem: str) -> NoReturn:
-    written = quote(reading.phrase[slice(*clock.where)])
-    reading.refuse(f"has {written}, which {problem}. Write a time from 00:00 to 24:00.")

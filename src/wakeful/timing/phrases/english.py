@@ -2,40 +2,40 @@
 
 import re
 
+from wakeful.language import _
+from wakeful.timing.calendars import check_calendar
 from wakeful.timing.days import ANY_WEEKDAY, MONDAY_TO_FRIDAY, WORKDAY, check_year
 from wakeful.timing.display import MONTH_NAMES, WEEKDAY_NAMES
-from wakeful.timing.durations import SPAN, plain_amounts, read_span
+from wakeful.timing.durations import SPAN, read_span
+from wakeful.timing.phrases.english_clocks import CLOCK, PART, PARTS, SURELY_CLOCK, clocks_in
+from wakeful.timing.phrases.english_spelling import DAY_NAME, MONTH, respell
+from wakeful.timing.phrases.holidays import CALENDAR, ENGLISH_HOLIDAY, any_of
 from wakeful.timing.phrases.reading import (
     WEEKEND,
-    Clock,
     Facts,
     Grammar,
-    Part,
     Reading,
     around,
     on_date,
+    on_lunar_date,
     ordered,
     refuse_ambiguous,
+    shifted,
 )
-from wakeful.timing.zones import MINUTE
 
 Match = re.Match[str]
 
 _GRAMMAR = Grammar(
     boundary=r"(?![a-z\d:])",
-    advice='Give only the time, as in "in 5 minutes", "tomorrow at 9am" or "weekdays at 18:00".',
+    examples=("in 5 minutes", "tomorrow at 9am", "weekdays at 18:00"),
 )
 clause, words = _GRAMMAR.clause, _GRAMMAR.words
 
 
-def read(text: str) -> Reading:
-    text = re.sub(r"(?<![a-z])([ap])\.m\b\.?", r"\1m", text)
-    text = re.sub(r"(?<=[a-z]{3})\.(?=[ ,])", "", text)
-    text = re.sub(r"(?<=\d{4}-\d\d-\d\d)t(?=\d)", " ", text)
-    # "At 2030" is left alone, as it could be a year.
-    text = re.sub(r"\bat ([01]\d|2[1-3])([0-5]\d)(?=[ ,]|$)", r"at \1:\2", text)
-    text = re.sub(r"\b(?:at )?(?:around|about) (?=\d\d?(?::| ?[ap]m)|noon|midnight)", "at ", text)
-    return _GRAMMAR.read(plain_amounts(re.sub("^in (?:around|about) ", "in ", text)))
+def read(text: str, holidays: tuple[str, ...] = ()) -> Reading:
+    """`holidays` are names to know beside the usual ones."""
+    names = any_of([name.lower() for name in holidays])
+    return _GRAMMAR.read(respell(text), *[(_HOLIDAY.format(names), _holiday)] if names else [])
 
 
 def _list(item: str) -> str:
@@ -47,58 +47,21 @@ TO = "(?: ?[-~] ?| to | through | thru | until | till )"
 
 # Times of day
 
-_PARTS: dict[str, Part] = {
-    "am": "am",
-    "pm": "pm",
-    "morning": "morning",
-    "afternoon": "afternoon",
-    "evening": "evening",
-    "night": "night",
-}
-PART = "morning|afternoon|evening|night"
-_MINUTES = r"half past|(?:a )?quarter (?:past|after|to)|\d\d? (?:minutes? )?past|\d\d? minutes to"
-_MARK = rf" ?[ap]m| in the (?:{PART})| at night"
-_DIGITS = r"\d\d?(?:[:.]\d\d(?::\d\d)?)?"
-_NAMED = "(?:12(?::00)? )?(?:noon|midday|midnight)"
-CLOCK = rf"(?:(?:{_MINUTES}) )?(?:{_NAMED}|{_DIGITS}(?: ?o'?clock)?(?:{_MARK})?)(?![a-z\d:])"
-# With no "at", a bare number could as well be a date.
-_SURELY_CLOCK = rf"(?={_MINUTES}|{_NAMED}|\d\d?:\d|{_DIGITS}(?:{_MARK}| ?o'?clock))"
-_CLOCK = re.compile(CLOCK)
 
-
-def _clocks(match: Match) -> tuple[Clock, ...]:
-    return tuple(map(_clock, _CLOCK.finditer(match.string, *match.span())))
-
-
-def _clock(match: Match) -> Clock:
-    text, shift = match[0], 0
-    if lead := re.match(_MINUTES, text):
-        count = re.match(r"\d+", text)
-        minutes = int(count[0]) if count else 30 if "half" in text else 15
-        text, shift = text[lead.end() :], minutes * MINUTE * (-1 if "to" in lead[0] else 1)
-    if re.search(_NAMED, text):
-        return Clock("12", shift, "midnight" if "night" in text else "noon", match.span())
-    hour, minute, second, *_ = *re.findall(r"\d+", text), "0", "0"
-    if max(int(minute), int(second), abs(shift) // MINUTE) > 59 or (shift and int(minute)):
-        Reading(match[0]).refuse("is not a time of day.")
-    part = next((part for word, part in _PARTS.items() if text.endswith(word)), None)
-    return Clock(hour, shift + int(minute) * MINUTE + int(second), part, match.span())
-
-
-@clause(rf"(?:at |@ ?|{_SURELY_CLOCK}){CLOCK}(?:(?:,? and |,? ?& ?|, ?)(?:at )?{CLOCK}(?! times))*")
+@clause(rf"(?:at |@ ?|{SURELY_CLOCK}){CLOCK}(?:(?:,? and |,? ?& ?|, ?)(?:at )?{CLOCK}(?! times))*")
 def _at(match: Match) -> Facts:
-    return {"clocks": _clocks(match)}
+    return {"clocks": clocks_in(match)}
 
 
 @clause(rf"between {CLOCK}(?: and |{TO}){CLOCK}|(?:from |during )?{CLOCK}{TO}{CLOCK}(?![-/])")
 def _window(match: Match) -> Facts:
-    return {"window": _clocks(match)}
+    return {"window": clocks_in(match)}
 
 
 @clause(rf"(?:in the |at |({EVERY}) |(this) )?({PART})(s)?")
 def _part_of_day(match: Match) -> Facts:
     today = 0 if match[2] else None
-    return {"part": _PARTS[match[3]], "repeats": bool(match[1] or match[4]), "days_ahead": today}
+    return {"part": PARTS[match[3]], "repeats": bool(match[1] or match[4]), "days_ahead": today}
 
 
 @clause(r"at :([0-5]\d)|at minute ([0-5]?\d)|(?:at )?([0-5]?\d) (?:minutes )?past(?: the hour)?")
@@ -114,7 +77,6 @@ words("sharp|exactly|please|only|once|just once")
 
 # Days of the week
 
-DAY_NAME = r"(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 WORKDAY_NAME = "(?:work|working|business)[ -]?day"
 _DAY_ITEM = rf"{DAY_NAME}s?(?:{TO}{DAY_NAME}s?)?|week ?days?|weekend(?:s| days?)?"
 _DAY_LIST = _list(f"(?:(?<=and )(?:{EVERY}|on) )?(?:{_DAY_ITEM})")
@@ -132,12 +94,16 @@ def _weekdays(text: str) -> tuple[int, ...]:
     return ordered(days)
 
 
-@clause(rf"(?:on |from |at )?(?:({EVERY}) (other )?|(alternate ))?({_DAY_LIST})")
+@clause(
+    rf"(?:on |from (?={DAY_NAME}s?{TO})|at )?(?:({EVERY}) (other )?|(alternate ))?({_DAY_LIST})"
+)
 def _on_weekdays(match: Match) -> Facts:
     habit = re.search(rf"days\b|ends|week ?day|{TO}", match[4])
     period = ("week", 2) if match[2] or match[3] else None
     if period and re.search(f"week ?day|{EVERY}", match[4]):
-        Reading(match.string).refuse('is unclear. Write it like "every 2 weeks on mon and thu".')
+        Reading(match.string).refuse(
+            _("{phrase} is unclear. Say how many weeks apart it is, and on which days.")
+        )
     return {"weekdays": _weekdays(match[4]), "repeats": bool(match[1] or habit), "period": period}
 
 
@@ -146,7 +112,7 @@ def _except(match: Match) -> Facts:
     return {"excluded": _weekdays(match[1])}
 
 
-@clause(rf"(?:on )?(?:(this)|(?:this |the )?coming|(next)) ({DAY_NAME})")
+@clause(rf"(?:on )?(?:(this)|(?:this |the )?(?:up)?coming|(next)) ({DAY_NAME})")
 def _coming_weekday(match: Match) -> Facts:
     next_at = (match.start(2), match.end()) if match[2] else None
     return {"weekdays": _weekdays(match[3]), "next_at": next_at, "coming": not match[1]}
@@ -158,16 +124,14 @@ words("(?:on )?(?:the )?next weekday", weekdays=MONDAY_TO_FRIDAY, coming=True)
 
 # Dates
 
-MONTH = "(?:{}|sept)".format(
-    "|".join(f"{name[:3]}(?:{name[3:]})?".lower() for name in MONTH_NAMES).replace("(?:)?", "")
-)
 _MONTH_NUMBERS = {name[:3].lower(): number for number, name in enumerate(MONTH_NAMES, 1)}
 _PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "last": -1}
 _ORDINAL = r"\d\d?(?:st|nd|rd|th)"
 _PLACE = rf"(?:second|2nd|next)[ -](?:to[ -])?last|{'|'.join(_PLACES)}|{_ORDINAL}"
 _PLACE_LIST = _list(f"(?:the )?(?:{_PLACE})")
 _DATE = r"(\d\d?)(?:st|nd|rd|th)?"
-_YEAR = r"(?:,? (\d{4}))?"
+_NUMBERS = r"\d\d?(?:(?:,? and |, ?)\d\d?(?![\d:]| ?[ap]m))*"
+_YEAR = r"(?:(?:,? | in | of |[-/])(\d{4}))?"
 
 
 def _places(text: str) -> tuple[int, ...]:
@@ -194,12 +158,12 @@ def _year_last(match: Match) -> Facts:
     return on_date(match[0], year, low, [high])
 
 
-@clause(rf"(?:on )?({MONTH}) ?(?:the )?{_DATE}(?! ?[ap]m|\.\d){_YEAR}")
+@clause(rf"(?:on )?({MONTH})(?:,? |[-/.])?(?:the )?{_DATE}(?! ?[ap]m|\.\d){_YEAR}")
 def _month_first(match: Match) -> Facts:
     return on_date(match[0], match[3], _MONTH_NUMBERS[match[1][:3]], [int(match[2])])
 
 
-@clause(rf"(?:on )?(?:the )?{_DATE}(?: of | |-)?({MONTH})(?:(?:,? |-)(\d{{4}}))?")
+@clause(rf"(?:on )?(?:the )?{_DATE}(?: of |\.? |[-/.])?({MONTH}){_YEAR}")
 def _day_first(match: Match) -> Facts:
     return on_date(match[0], match[3], _MONTH_NUMBERS[match[2][:3]], [int(match[1])])
 
@@ -214,10 +178,14 @@ def _in_months(match: Match) -> Facts:
     return {"months": ordered(months), "repeats": bool(match[1]), "year": year}
 
 
-@clause(rf"(?:on )?({_PLACE_LIST})(?: days?)?|on days? (\d\d?(?:(?:,? and |, ?)\d\d?)*)")
+@clause(
+    rf"(?:on )?({_PLACE_LIST})(?: days?)?|(?:on days?|(?:on )?the|on) ({_NUMBERS})(?! ?[ap]m|\.\d)"
+)
 def _days_of_month(match: Match) -> Facts:
     if not re.search(r"\d|the |day", match[0]) and " of " not in match.string[match.end() :]:
-        Reading(match.string).refuse(f'does not say "{match[0]}" what. Name the day.')
+        Reading(match.string).refuse(
+            _('{phrase} does not say "{word}" what. Name the day.'), word=match[0]
+        )
     numbers = _places(match[1]) if match[1] else ordered(map(int, re.findall(r"\d+", match[2])))
     return {"monthdays": numbers}
 
@@ -227,12 +195,14 @@ def _nth_day(match: Match) -> Facts:
     places = _places(match[1])
     if not re.search(rf"month|quarter|\b{MONTH}\b", match.string):
         if "every" not in match.string:
-            Reading(match.string).refuse('names no month. Add "of every month" or "of March".')
+            Reading(match.string).refuse(
+                _('{phrase} names no month. Add "of every month" or "of March".')
+            )
         if len(places) == 1 and places[0] > 1 and match[2]:
             meanings = f"{places[0]} weeks on {match[2]}", f"{match[0]} of the month"
             refuse_ambiguous(match.string, match.span(), *meanings)
         if len(places) == 1 and places[0] > 1:
-            Reading(match.string).refuse('names no month. Add "of the month".')
+            Reading(match.string).refuse(_('{phrase} names no month. Add "of the month".'))
     kind = _weekdays(match[2])[0] if match[2] else ANY_WEEKDAY if match[3] else WORKDAY
     return {"nth": tuple((place, kind) for place in places)}
 
@@ -242,7 +212,50 @@ words(rf"{_EDGE}end of (?:the )?month|{_EDGE}month[ -]end", monthdays=(-1,))
 words(rf"{_EDGE}end(?= of )", monthdays=(-1,))
 words(rf"{_EDGE}(?:start|beginning)(?= of )", monthdays=(1,))
 
-# Counted from now
+# Holidays and lunar dates
+
+_HOLIDAY = "(?:on |at )?(?:(every|each) |(this) )?(?:the )?({})" + (
+    rf"(?: ?{CALENDAR})?{_YEAR}".replace("{", "{{").replace("}", "}}")
+)
+
+
+@clause(_HOLIDAY.format(ENGLISH_HOLIDAY))
+def _holiday(match: Match) -> Facts:
+    return {
+        "holiday_name": match[3],
+        "country": match[4] and check_calendar(match[4]),
+        "repeats": bool(match[1]),
+        "years_ahead": 0 if match[2] else None,
+        "year": match[5] and check_year(int(match[5]), match[0]),
+    }
+
+
+@clause(
+    rf"(?:on )?(?:days? ({_NUMBERS})|({_PLACE_LIST})(?: days?)?) of "
+    rf"(?:({EVERY}) lunar month|lunar month (\d\d?)|the ({_PLACE}) lunar month)"
+)
+def _lunar_date(match: Match) -> Facts:
+    days = map(int, re.findall(r"\d+", match[1])) if match[1] else _places(match[2])
+    month = int(match[4]) if match[4] else _places(match[5])[0] % 13 if match[5] else None
+    return on_lunar_date(match[0], month, days) | {"repeats": bool(match[3])}
+
+
+# Counted from now, or from a day
+
+
+@clause(rf"(?:on )?(?:in )?(?:({SPAN})|the (day|week)) (?:(before)|after|from(?! now))(?= )")
+def _before_or_after(match: Match) -> Facts:
+    return shifted(match[0], read_span(match[1] or f"1 {match[2]}"), before=bool(match[3]))
+
+
+@clause(
+    rf"(?:in |after )?(\d{{1,3}}|a) {WORKDAY_NAME}s? (?:from now|later|(before)|after|from)"
+    rf"|(?:in|after) (\d{{1,3}}|a) {WORKDAY_NAME}s?"
+    rf"|(?:on )?the (?:first |next |last (?=.* before))?{WORKDAY_NAME} (?:(before)|after)"
+)
+def _working_days(match: Match) -> Facts:
+    count = int((match[1] or match[3] or "1").replace("a", "1"))
+    return {"workdays": -count if match[2] or match[4] else count}
 
 
 @clause(rf"(?:in |after |(?:now ?)?\+ ?)({SPAN})(?: from now|'? time)?|({SPAN}) (?:from now|later)")
@@ -250,12 +263,10 @@ def _delay(match: Match) -> Facts:
     return {"delay": read_span(match[1] or match[2])}
 
 
-@clause(rf"(?:in )?(\d{{1,4}}) (day|week)s? from (?:(today)|(tomorrow)|(?:this )?({DAY_NAME}))")
-def _from_a_day(match: Match) -> Facts:
+@clause(rf"(?:in )?(\d{{1,4}}) (day|week)s? from (?:this )?({DAY_NAME})")
+def _from_a_weekday(match: Match) -> Facts:
     days = int(match[1]) * (7 if match[2] == "week" else 1)
-    if match[5]:
-        return {"weekdays": _weekdays(match[5]), "days_later": days}
-    return {"days_ahead": days + bool(match[4])}
+    return {"weekdays": _weekdays(match[3]), "days_later": days}
 
 
 @clause("(?:of |in )?(this|next) (week|month|year)")
@@ -267,7 +278,7 @@ words("(?:of |in )?the week after next", weeks_ahead=2)
 words("(?:later )?today", days_ahead=0)
 words("tonight|tonite", days_ahead=0, part="night")
 words("tomorrow|tmrw?", days_ahead=1)
-words("(?:the )?day after tomorrow", days_ahead=2)
+words("(?:the )?day after (?:tomorrow|tmrw?)", days_ahead=2)
 
 # Repetition
 
@@ -314,7 +325,11 @@ def _twice_or_every_other(match: Match) -> Facts:
     on_a_day = re.match(rf",? (?:on )?{DAY_NAME}", match.string[match.end() :])
     # One day cannot come twice a week.
     if not (match[1] == "week" and on_a_day and len(_weekdays(match.string)) == 1):
-        meanings = f"every other {match[1]}", f"twice a {match[1]}"
+        one, two = ("", "")
+        if not re.search(rf"\b{DAY_NAME}|{_PLACE}", match.string):
+            weekly = match[1] == "week"
+            one, two = (" on monday", " and thursday") if weekly else (" on the 1st", " and 15th")
+        meanings = f"every other {match[1]}{one}", f"twice a {match[1]}{one}{two}"
         refuse_ambiguous(match.string, match.span(), *meanings)
     return _period("week", 2)
 
@@ -322,12 +337,12 @@ def _twice_or_every_other(match: Match) -> Facts:
 words("hourly", step=read_span("1h"))
 words("half[ -]hourly", step=read_span("30m"))
 words("nightly", part="night", repeats=True)
-words(rf"(?:on )?{EVERY}(?= (?:{_PLACE}|{MONTH}|\d\d? {MONTH})\b| {_SURELY_CLOCK})", repeats=True)
+words(rf"(?:on )?{EVERY}(?= (?:{_PLACE}|{MONTH}|\d\d? {MONTH})\b| {SURELY_CLOCK})", repeats=True)
 
 # Limits
 
 _NEXT_CLAUSE = rf"(?=,? (?:{EVERY}|daily|weekly|until|till|starting|for|\d+ times)\b|$)"
-_FROM_A_DAY = rf"from (?=tomorrow|today|next |\d{{4}}-|{MONTH} \d)"
+_FROM_A_DAY = rf"from (?=tomorrow|today|next |\d{{4}}-|{MONTH} \d|{DAY_NAME}\b)"
 
 
 @clause(rf"(?:(?:starting|beginning) (?:from )?|{_FROM_A_DAY})(.+?){_NEXT_CLAUSE}")

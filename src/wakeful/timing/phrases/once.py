@@ -1,26 +1,32 @@
 """The instant that a one-off phrase names."""
 
 from datetime import date, datetime, timedelta
+from itertools import takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from wakeful.timing.days import EVERY_DAY, ONE_DAY, Days, month_length
-from wakeful.timing.display import MONTH_NAMES, format_time
+from wakeful.language import _
+from wakeful.timing.days import EVERY_DAY, ONE_DAY, Days, month_length, workdays_on
+from wakeful.timing.display import MONTH_NAMES, format_date, format_time
 from wakeful.timing.durations import Span
+from wakeful.timing.lunar import lunar_date
 from wakeful.timing.phrases.clocks import is_bare, times_of_day, with_half_of_day
-from wakeful.timing.phrases.reading import Reading, refuse_ambiguous
+from wakeful.timing.phrases.holidays import with_holiday_dated
+from wakeful.timing.phrases.reading import Place, Reading, refuse_ambiguous
 from wakeful.timing.text import is_chinese
 from wakeful.timing.zones import DAY, HOUR, fixed_time, seconds_of_day
 
 SOON = timedelta(hours=3)
 """A bare hour may mean the evening if that is no further away than this."""
 
-TIME_FACTS = {"clocks", "part"}
-_DATE_FACTS = {"weekdays", "monthdays", "nth", "months", "year"}
+TIME_FACTS = {"clocks", "part", "grid"}
+_DATE_FACTS = {"weekdays", "monthdays", "nth", "months", "year", "lunar", "holiday"}
+_COUNTS = {"shift", "workdays"}
 _WEEKDAY_FACTS = {"weekdays", "next_at", "coming"}
 # The facts that can name one day together. Any other mixture says two things at once.
 _WAYS_TO_NAME_A_DAY = (
-    _DATE_FACTS | {"days_ahead"},
+    _DATE_FACTS - {"lunar", "holiday"} | {"days_ahead"},
+    _DATE_FACTS,
     _DATE_FACTS - {"year"} | {"years_ahead"},
     {"weekdays", "monthdays", "nth", "months_ahead"},
     {"weekdays", "weeks_ahead"},
@@ -28,18 +34,6 @@ _WAYS_TO_NAME_A_DAY = (
     _WEEKDAY_FACTS,
     {"delay"},
 )
-
-
-class Place(NamedTuple):
-    """When and where a phrase is said."""
-
-    now: datetime
-    zone: ZoneInfo
-    calendar: str | None
-
-    @property
-    def today(self) -> date:
-        return self.now.astimezone(self.zone).date()
 
 
 class Moment(NamedTuple):
@@ -51,7 +45,8 @@ class Moment(NamedTuple):
 
 def moment_of(reading: Reading, place: Place, *, untimed: int | None = None) -> Moment:
     """The moment, which may be past. A day with no time is taken at `untimed`, if that is given."""
-    stated = reading.stated()
+    reading = with_holiday_dated(reading, place)
+    stated = reading.stated() - {"calendar"}
     about_day, timed = stated - TIME_FACTS, bool(stated & TIME_FACTS)
     _check_one_moment(reading, about_day, timed)
     if reading.delay and not timed:
@@ -61,7 +56,7 @@ def moment_of(reading: Reading, place: Place, *, untimed: int | None = None) -> 
         time = untimed
     if not about_day:
         time %= DAY
-    day = _day(reading, place, time)
+    day = _counted_from(_day(reading, place, time), reading, place)
     if time >= DAY and reading.days_ahead == 0:
         _check_which_night(reading, place, time - DAY)
     return Moment(fixed_time(day, time, place.zone), None if timed else day, assumed)
@@ -97,28 +92,47 @@ def first_day(days: Days, time: int, place: Place, earliest: date) -> date | Non
 
 def _check_one_moment(reading: Reading, about_day: set[str], timed: bool) -> None:
     if not about_day and not timed:
-        reading.refuse(f"names no time. Write one like {reading.example('at 9am', '早上9点')}.")
+        example = reading.example("at 9am", "早上9点")
+        reading.refuse(_("{phrase} names no time. Write one like {example}."), example=example)
     several = (reading.clocks, reading.monthdays, reading.nth, reading.months)
     if any(len(part) > 1 for part in several) or (len(reading.weekdays) > 1 and not reading.coming):
-        reading.refuse(
-            "names several times, and could mean once each or repeatedly. Add a job for each, "
-            f"or say how it repeats, as in {reading.example('every mon and wed', '每周一三')} "
-            f"or {reading.example('every day at 9am and 5pm', '每天9点和17点')}."
+        problem = _(
+            "{phrase} names several times, and could mean once each or repeatedly. "
+            "Add a job for each, or say how it repeats with {word}."
         )
+        reading.refuse(problem, word=reading.example("every", "每"))
     part_of_a_day = reading.delay and (reading.delay.seconds or reading.delay.days % 1)
-    if not any(about_day <= way for way in _WAYS_TO_NAME_A_DAY) or (timed and part_of_a_day):
-        reading.refuse(
-            "does not name one moment. Write one like "
-            f"{reading.example('tomorrow at 9am', '明天9点')}, or say how it repeats, as in "
-            f"{reading.example('every hour from 9am to 5pm', '9点到17点每小时')}."
-        )
-    in_month = about_day & {"months", "year", "months_ahead", "years_ahead"}
-    if (in_month and not (reading.monthdays or reading.nth)) or (
-        about_day & {"year", "years_ahead"} and not reading.months
+    named = about_day - _COUNTS
+    # In "3 days after March 9 on Friday", either day could be the Friday.
+    two_days = reading.delay or (reading.weekdays and (reading.monthdays or reading.holiday))
+    counts_badly = about_day >= _COUNTS or (two_days and about_day & _COUNTS)
+    unnamed = (reading.shift or (reading.workdays or 0) < 0) and not named
+    if (
+        not any(named <= way for way in _WAYS_TO_NAME_A_DAY)
+        or (timed and part_of_a_day)
+        or counts_badly
+        or unnamed
     ):
-        reading.refuse(f"names no day. Write one like {reading.example('March 15', '3月15日')}.")
-    if about_day == {"weeks_ahead"}:
-        reading.refuse(f"names no day. Write {reading.example('monday next week', '下周一')}.")
+        problem = _(
+            "{phrase} does not name one moment. Write one like {example}, or say how it repeats."
+        )
+        reading.refuse(problem, example=reading.example("tomorrow at 9am", "明天9点"))
+    in_month = named & {"months", "year", "months_ahead", "years_ahead"}
+    no_month = named & {"year", "years_ahead"} and not reading.months
+    no_day = in_month and not (reading.monthdays or reading.nth)
+    if ((no_month or no_day) and not reading.holiday) or named == {"weeks_ahead"}:
+        weekly = named == {"weeks_ahead"}
+        examples = ("monday next week", "下周一") if weekly else ("March 15", "3月15日")
+        problem = _("{phrase} names no day. Write one like {example}.")
+        reading.refuse(problem, example=reading.example(*examples))
+
+
+def _counted_from(day: date, reading: Reading, place: Place, sign: int = 1) -> date:
+    """The day that is so long after the one named, or before it."""
+    if span := reading.shift:
+        month = _months_on(day, sign * int(span.months))
+        day = month.replace(day=min(day.day, month_length(month))) + timedelta(sign * span.days)
+    return workdays_on(day, sign * (reading.workdays or 0), place.country)
 
 
 def _day(reading: Reading, place: Place, time: int) -> date:
@@ -131,14 +145,18 @@ def _day(reading: Reading, place: Place, time: int) -> date:
         days_on = 7 * reading.weeks_ahead + reading.weekdays[0] - today.weekday()
         day = today + timedelta(days=days_on)
         days = Days(weekdays=reading.weekdays)
-    elif reading.days_ahead is not None:
-        day = today + timedelta(days=reading.days_ahead)
+    elif reading.days_ahead is not None or reading.stated() - TIME_FACTS - {"calendar"} == {
+        "workdays"
+    }:
+        day = today + timedelta(days=reading.days_ahead or 0)
         days = Days(reading.months, reading.monthdays, reading.weekdays, reading.nth)
     else:
         day = _search(reading, place, time)
         days = Days(weekdays=reading.weekdays)
-    if not days.includes(day, place.calendar) or reading.year not in (None, day.year):
-        reading.refuse(f"disagrees with itself: {_spelled(day)} is a {day:%A}. Give one of them.")
+    other_year = reading.year not in (None, day.year) and not reading.lunar
+    if other_year or not days.includes(day, place.calendar):
+        problem = _("{phrase} disagrees with itself: that day is {date}. Give one of them.")
+        reading.refuse(problem, date=format_date(day))
     if reading.next_at and day.weekday() != today.weekday():
         # On a Sunday people also disagree about which week it is.
         this_week = day.weekday() > today.weekday() or today.weekday() == 6
@@ -150,23 +168,49 @@ def _day(reading: Reading, place: Place, time: int) -> date:
 
 def _search(reading: Reading, place: Place, time: int) -> date:
     today = place.today
-    days = Days(reading.months, reading.monthdays, nth=reading.nth)
-    month = None
+    days = Days(
+        reading.months,
+        reading.monthdays,
+        nth=reading.nth,
+        lunar=reading.lunar,
+        holiday=reading.holiday,
+    )
     if reading.months_ahead is not None:
         month = _months_on(today, reading.months_ahead)
-    elif reading.year or reading.years_ahead is not None:
-        month = date(reading.year or today.year + (reading.years_ahead or 0), reading.months[0], 1)
-
-    if month:
         dates = (month.replace(day=number + 1) for number in range(month_length(month)))
         day = next((day for day in dates if days.includes(day, place.calendar)), None)
-    elif reading.months:
-        # Today's date with an hour that has passed is a slip, not a plan for next year.
-        day = next(days.starting(today, place.calendar), None)
-    else:
-        days = Days(weekdays=reading.weekdays) if days == EVERY_DAY else days
+    elif reading.year or reading.years_ahead is not None:
+        day = _in_year(reading, days, place, time)
+    elif days == EVERY_DAY:
+        days = Days(weekdays=reading.weekdays)
         day = first_day(days, time, place, today + ONE_DAY if reading.coming else today)
-    return day or reading.refuse("never fires: there is no such day.")
+    else:
+        # Today's date with an hour that has passed is a slip, not a plan for next year.
+        yearly = reading.months or reading.holiday
+        # Several days off in a row count on to the same working day, so the search starts early.
+        early = timedelta(days=14 if reading.stated() & _COUNTS else 0)
+        for day in days.starting(_counted_from(today, reading, place, -1) - early, place.calendar):
+            on = _counted_from(day, reading, place)
+            if on >= today and (yearly or fixed_time(on, time, place.zone) > place.now):
+                return day
+        day = None
+    return day or reading.refuse(_("{phrase} never runs: there is no such day."))
+
+
+def _in_year(reading: Reading, days: Days, place: Place, time: int) -> date | None:
+    """With a lunar date the year may be solar or lunar, and the two differ around New Year."""
+    today, ahead = place.today, reading.years_ahead or 0
+    year = reading.year or today.year + ahead
+    near = days.starting(date(year - days.lunar, 1, 1), place.calendar)
+    found = list(takewhile(lambda day: day.year <= year + days.lunar, near))
+    if days.lunar:
+        lunar_year = reading.year or lunar_date(today).year + ahead
+        found = [day for day in found if day.year == year or lunar_date(day).year == lunar_year]
+    coming = [day for day in found if day >= today]
+    if days.lunar and len(coming) > 1:
+        meanings = (f"{_counted_from(day, reading, place)} {format_time(time)}" for day in coming)
+        refuse_ambiguous(reading.phrase, (0, len(reading.phrase)), *meanings)
+    return next(iter(coming or found), None)
 
 
 def _check_which_night(reading: Reading, place: Place, time: int) -> None:

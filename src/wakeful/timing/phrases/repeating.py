@@ -5,31 +5,38 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from wakeful.language import N_, _
 from wakeful.timing.days import Cycle, Days
 from wakeful.timing.durations import Span
 from wakeful.timing.phrases.clocks import times_of_day, window_of
-from wakeful.timing.phrases.once import TIME_FACTS, Moment, Place, after, first_day, moment_of
-from wakeful.timing.phrases.reading import Reading, plain_weekdays
+from wakeful.timing.phrases.holidays import with_holiday_dated
+from wakeful.timing.phrases.once import TIME_FACTS, Moment, after, first_day, moment_of
+from wakeful.timing.phrases.reading import Place, Reading, plain_weekdays
 from wakeful.timing.rules import Every, WallClock
 from wakeful.timing.schedule import Schedule
+from wakeful.timing.text import is_chinese
 from wakeful.timing.zones import DAY, HOUR, MINUTE, TICK, fixed_time, seconds_of_day
 
 REPEATING_FACTS = {"repeats", "step", "period"}
 _ONE_OFF_FACTS = {
-    *("delay", "year", "next_at", "coming", "days_later"),
+    *("delay", "year", "next_at", "coming", "days_later", "workdays"),
     *("days_ahead", "weeks_ahead", "months_ahead", "years_ahead"),
 }
-_DAY_FACTS = {"weekdays", "excluded", "monthdays", "nth", "months"}
+_DAY_FACTS = {"weekdays", "excluded", "monthdays", "nth", "months", "nearest", "holiday"}
 
 
 def repeating(reading: Reading, place: Place) -> Schedule:
-    reading = _with_implied_step(reading)
+    reading = _with_implied_step(with_holiday_dated(reading, place))
     if reading.stated() & _ONE_OFF_FACTS:
-        reading.refuse(
-            "both repeats and names one date. For a first or last day, write it as "
-            f"{reading.example('every day at 9am starting tomorrow', '从明天开始每天9点')} or "
-            f"{reading.example('every hour until friday', '每小时,直到周五')}."
+        problem = _(
+            "{phrase} both repeats and names one date. "
+            "For a first or last day, write it with {starting} or {until}."
         )
+        starting, until_word = (
+            reading.example("starting", "从…开始"),
+            reading.example("until", "直到"),
+        )
+        reading.refuse(problem, starting=starting, until=until_word)
     start = moment_of(reading.start, place, untimed=0) if reading.start else None
     if start and start.at > place.now:
         place = place._replace(now=start.at - TICK)
@@ -42,10 +49,10 @@ def repeating(reading: Reading, place: Place) -> Schedule:
     until = end_of(reading.until, place) if reading.until else None
     if reading.lasting:
         if until:
-            reading.refuse("gives two ends. Leave one out.")
+            reading.refuse(_("{phrase} gives two ends. Leave one out."))
         until = after(reading.lasting, begins or place.now, place.zone) - (TICK * bool(begins))
     return Schedule(
-        rule, place.zone.key, reading.times, begins, until, place.calendar, assumed=assumed
+        rule, place.zone.key, reading.times, begins, until, place.calendar, reading.hours, assumed
     )
 
 
@@ -57,10 +64,14 @@ def end_of(reading: Reading, place: Place) -> datetime:
 
 def _with_implied_step(reading: Reading) -> Reading:
     if reading.period and reading.period[1] == 0:
-        reading.refuse("is too short. The shortest interval is 1 second.")
+        reading.refuse(_("{phrase} is too short. The shortest interval is 1 second."))
+    if (step := reading.step) and step.months and not (step.duration or reading.period):
+        spans = reading.spans | {"period": reading.spans["step"]}
+        return amended(reading, step=None, period=("month", int(step.months)), spans=spans)
     if reading.past_the_hour is not None and not reading.step:
         if not reading.repeats:
-            reading.refuse(f"names no hour. Add {reading.example('every hour', '每小时')}.")
+            example = reading.example("every hour", "每小时")
+            reading.refuse(_("{phrase} names no hour. Add one, or {example}."), example=example)
         return amended(reading, step=Span(seconds=HOUR))
     if reading.step and reading.days_ahead is not None and not (reading.start or reading.until):
         day = Reading(reading.phrase, days_ahead=reading.days_ahead)
@@ -72,26 +83,32 @@ def _stepping(
     reading: Reading, step: Span, place: Place, start: Moment | None
 ) -> Every | WallClock:
     if step.duration < timedelta(seconds=1) and not step.months:
-        reading.refuse("is too short. The shortest interval is 1 second.")
+        reading.refuse(_("{phrase} is too short. The shortest interval is 1 second."))
     if step.months or step.duration.microseconds:
-        reading.refuse('is not a whole number of seconds. Write it like "every 90s".')
+        reading.refuse(_("{phrase} is not a whole number of seconds."))
     if reading.stated() & (TIME_FACTS | {"per_period"}):
+        if len(reading.clocks) == 1 and not reading.stated() & {"start", "part", "per_period"}:
+            begin, end = reading.spans["clocks"]
+            time, rest = reading.phrase[begin:end], reading.phrase[:begin] + reading.phrase[end:]
+            english = f"{' '.join(rest.split())} starting {time}"
+            hint = f"从{time}开始{rest}" if is_chinese(reading.phrase) else english
+            reading.offer(_("{phrase} gives both an interval and a time of day."), hint)
         reading.refuse(
-            "gives both an interval and a time of day. Write it as "
-            f"{reading.example('every 2 hours from 9am to 5pm', '9点到17点每2小时')} or "
-            f"{reading.example('every 2 hours starting at 9am', '从9点开始每2小时')}."
+            _("{phrase} gives both an interval and a time of day. Give one, or a range of hours.")
         )
     seconds = int(step.duration.total_seconds())
     days = _days(reading, place, DAY)
-    if not reading.window and reading.past_the_hour is None:
+    if not reading.stated() & {"window", "past_the_hour", "on_the_clock"}:
         return Every(seconds, start.at if start else place.now, days)
     first, last = window_of(reading) if reading.window else (0, DAY - 1)
     if reading.past_the_hour is not None:
         if seconds % HOUR or (DAY % seconds and not reading.window):
-            reading.refuse("does not keep to one minute of the hour. Leave that part out.")
+            reading.refuse(
+                _("{phrase} does not keep to one minute of the hour. Leave that part out.")
+            )
         first += (reading.past_the_hour * MINUTE - first) % HOUR
     if first + seconds > last:
-        reading.refuse("has no room to repeat. Widen the hours, or name the one time.")
+        reading.refuse(_("{phrase} has no room to repeat. Widen the hours, or name the one time."))
     return WallClock((first, min(last, first + DAY - 1)), days, seconds)
 
 
@@ -99,15 +116,17 @@ def _at_times(
     reading: Reading, place: Place, start: Moment | None
 ) -> tuple[Every | WallClock, tuple[str, ...]]:
     if reading.window:
-        example = reading.example("every hour from 9am to 5pm", "9点到17点每小时")
-        reading.refuse(f"does not say how often within those hours. Write it as {example}.")
+        hint = reading.adding("window", "every hour", "每小时")
+        reading.offer(_("{phrase} does not say how often within those hours."), hint)
     stated = reading.stated()
+    if reading.on_the_clock or (reading.grid and stated & {"clocks", "part"}):
+        reading.refuse(_("{phrase} gives its times in two ways. Keep one, or add a job for each."))
     unit, length = reading.period or ("day", 1)
-    if not stated & (TIME_FACTS | _DAY_FACTS | {"start", "per_period"}):
+    if not stated & (TIME_FACTS | _DAY_FACTS | {"start", "per_period", "shift"}):
         days_apart = length * {"day": 1, "week": 7}.get(unit, 0)
         if days_apart > 1:
             return Every(days_apart * DAY, place.now), (
-                "No time was given, so it counts from now.",
+                N_("No time was given, so it counts from now."),
             )
     if start:
         reading = _with_day_of_start(reading, start.at.astimezone(place.zone))
@@ -117,7 +136,9 @@ def _at_times(
         if start and not start.whole_day:
             times, assumed = (seconds_of_day(start.at.astimezone(place.zone)),), start.assumed
         elif reading.until and reading.until.clocks:
-            reading.refuse("gives a time only for its end. Put the time to fire before the end.")
+            reading.refuse(
+                _("{phrase} gives a time only for its end. Put the time to run before the end.")
+            )
     if reading.per_period is not None:
         _check_count(reading, len(times) if unit == "day" else len(times) * _day_count(reading))
     return WallClock(times, _days(reading, place, times[-1])), assumed
@@ -143,45 +164,90 @@ def _day_count(reading: Reading) -> int:
 
 def _check_count(reading: Reading, named: int) -> None:
     if named != reading.per_period:
-        example = reading.example("twice a day at 9am and 5pm", "每天两次,9点和17点")
-        reading.refuse(f"needs each of its {reading.per_period} times named, as in {example}.")
+        problem = _(
+            "{phrase} needs each of its {count} times named. Add the days or the times of day."
+        )
+        reading.refuse(problem, count=reading.per_period)
 
 
 def _days(reading: Reading, place: Place, last_time: int) -> Days:
     unit, length = reading.period or (None, 1)
     _check_days(reading, unit, length)
+    _check_day_is_named(reading, unit)
     weekdays, months = reading.weekdays, reading.months
     if reading.excluded:
         weekdays = tuple(day for day in weekdays or range(7) if day not in reading.excluded)
         if not weekdays:
-            reading.refuse("never fires: it leaves out every day.")
+            reading.refuse(_("{phrase} never runs: it leaves out every day."))
     if unit == "quarter":
-        places = {*reading.monthdays, *(place for place, _ in reading.nth)}
-        if places not in ({1}, {-1}) or months or length > 1:
-            reading.refuse('is unclear about the month. Write "every 3 months on the 15th".')
-        unit, months = None, (1, 4, 7, 10) if places == {1} else (3, 6, 9, 12)
-    days = Days(months, reading.monthdays, () if len(weekdays) == 7 else weekdays, reading.nth)
+        unit, months = None, _months_of_quarters(reading, length)
+    days = Days(
+        months,
+        reading.monthdays,
+        () if len(weekdays) == 7 else weekdays,
+        reading.nth,
+        either=reading.matching == "either",
+        nearest=reading.nearest,
+        lunar=reading.lunar,
+        holiday=reading.holiday,
+        shift=int(reading.shift.days) if reading.shift else 0,
+    )
     if unit is None or length == 1:
         return days
-    anchor = first_day(days, last_time, place, place.today)
-    return replace(days, cycle=Cycle(unit, length, anchor)) if anchor else days
+    first = first_day(days, last_time, place, place.today)
+    return (
+        replace(days, cycle=Cycle(unit, length, first - timedelta(days.shift))) if first else days
+    )
+
+
+def _months_of_quarters(reading: Reading, length: int) -> tuple[int, ...]:
+    places = {*reading.monthdays, *(each[0] for each in reading.nth)}
+    if places not in ({1}, {-1}) or reading.months or length > 1:
+        (start, end), count = reading.spans["period"], 3 * length
+        period = f"每{count}个月" if is_chinese(reading.phrase) else f"every {count} months"
+        hint = reading.phrase[:start] + period + reading.phrase[end:]
+        reading.offer(_("{phrase} is unclear about the month."), hint)
+    return (1, 4, 7, 10) if places == {1} else (3, 6, 9, 12)
 
 
 def _check_days(reading: Reading, unit: str | None, length: int) -> None:
-    in_month = reading.monthdays or reading.nth
-    if any(not 1 <= abs(day) <= 31 for day in reading.monthdays) or any(
-        place == 0 for place, _ in reading.nth
+    if any(not 1 <= abs(day) <= 31 for day in reading.monthdays + reading.nearest) or any(
+        each[0] == 0 for each in reading.nth
     ):
-        reading.refuse("never fires: the days of a month run from 1 to 31.")
-    ways = (reading.weekdays or reading.excluded, reading.monthdays, reading.nth)
+        reading.refuse(_("{phrase} never runs: the days of a month run from 1 to 31."))
+    by_date = reading.monthdays or reading.nearest or reading.holiday
+    ways = sum(map(bool, (reading.weekdays or reading.excluded, by_date, reading.nth)))
     mixed_workdays = reading.excluded and reading.weekdays != plain_weekdays(reading.weekdays)
-    if sum(map(bool, ways)) > 1 or mixed_workdays or (unit == "day" and length > 1 and any(ways)):
-        reading.refuse("chooses its days in two ways. Keep one, or add a job for each.")
-    needed = {
-        "week": (reading.weekdays, "every week on monday", "每周一"),
-        "month": (in_month, "every month on the 1st", "每月1号"),
-        "quarter": (in_month, "first day of every quarter", "每季度第一天"),
-        "year": (in_month and reading.months, "every year on march 15", "每年3月15日"),
-    }
-    if unit in needed and not needed[unit][0]:
-        reading.refuse(f"does not say which day. Write it as {reading.example(*needed[unit][1:])}.")
+    if reading.lunar or reading.holiday:
+        clashes = ways > 1 or reading.matching or unit not in (None, "month", "year")
+    else:
+        clashes = ways < 2 if reading.matching else ways > 1
+    if clashes or mixed_workdays or (unit == "day" and length > 1 and ways):
+        reading.refuse(_("{phrase} chooses its days in two ways. Keep one, or add a job for each."))
+    if reading.shift and (reading.shift.months or not ways):
+        reading.refuse(_("{phrase} must count days or weeks from a day that it names."))
+    if reading.lunar and (length > 1 or min(reading.months, default=1) < 0):
+        reading.refuse(
+            _(
+                "{phrase} cannot repeat. "
+                "A lunar date repeats every month, or every year in its ordinary month."
+            )
+        )
+
+
+def _check_day_is_named(reading: Reading, unit: str | None) -> None:
+    in_month = reading.monthdays or reading.nth or reading.nearest
+    if reading.holiday:
+        return
+    if unit == "week" and not reading.weekdays:
+        hint = reading.adding("period", "on monday", "的周一")
+    elif unit == "quarter" and not in_month:
+        hint = reading.adding("period", "on the first day", "的第一天")
+    elif unit == "year" and not reading.months:
+        words = ("in march", "3月的") if in_month else ("on march 15", "的3月15日")
+        hint = reading.adding("period", *words)
+    elif unit in ("month", "year") and not in_month:
+        hint = reading.adding("months" if reading.months else "period", "on the 1st", "的1号")
+    else:
+        return
+    reading.offer(_("{phrase} does not say which day."), hint)
