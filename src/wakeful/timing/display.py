@@ -22,10 +22,6 @@ _SHORT_MONTHS = (
 )
 
 
-def counted(number: int, unit: str) -> str:
-    return f"{number} {unit}" if number == 1 else f"{number} {unit}s"
-
-
 def listed(words: Iterable[str]) -> str:
     """Such as "a, b and c"."""
     return _joined(words, pgettext("list", "{others} and {last}"))

@@ -10,7 +10,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import _, pgettext
 from wakeful.timing.text import refusal
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
@@ -59,8 +59,6 @@ def check_zone(name: str) -> str:
         return names[wanted]
     from difflib import get_close_matches
 
-    from wakeful.timing.display import alternatives
-
     if wanted.startswith(("utc", "gmt", "+", "-")):
         # The nearest spelling, Etc/GMT+8, means eight hours *behind* UTC.
         raise refusal(_("{text} is an offset. Name the zone, such as Asia/Shanghai."), name)
@@ -68,7 +66,7 @@ def check_zone(name: str) -> str:
     near = near or [names[key] for key in get_close_matches(wanted[:60], names, 1, 0.7)]
     if near:
         problem = _("{text} is not a time zone. Did you mean {zones}?")
-        raise refusal(problem, name, zones=alternatives(near))
+        raise refusal(problem, name, zones=pgettext("list", " or ").join(near))
     raise refusal(_("{text} is not a time zone. Use a name like Asia/Shanghai."), name)
 
 

@@ -12,9 +12,9 @@ NOT_PROSE = re.compile(
     r"`[^`]*`|wakeful [a-z]+( [a-z]+)?|--[a-z-]+|git worktree|Webhook|[A-Z]\w+/[A-Z]\w+|/\S+"
 )
 UNTRANSLATED = re.compile(
-    r"^(At 09|at 09|Every |[Ww]hen its|It |Its |Next: |No model|Nothing is running to start it"
+    r"^(It |Its |Next: |No model|Nothing is running to start it"
     r"|Run \d|The agent of|(Done|Pause|Run again|Snooze 10 min)$)"
-    r"|when its webhook|The command ended|To confirm it|has a plan for you"
+    r"|The command ended|To confirm it|has a plan for you"
 )
 """What other packages still give in English."""
 

@@ -71,7 +71,7 @@ _IN_DIGITS = (
 
 def respell(text: str) -> str:
     for pattern, replacement in _IN_WORDS:
-        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
+        text = re.sub(pattern, replacement, text)
     text = plain_amounts(text)
     for pattern, template in _IN_DIGITS:
         text = re.sub(pattern, template, text)
