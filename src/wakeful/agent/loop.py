@@ -101,11 +101,16 @@ class Loop:
         results = []
         for call in calls[:MAX_CALLS]:
             result = await self.tools.answer(call)
-            results.append(TurnPart("result", result, call.tool_name, call.tool_call_id))
+            attempt = self.tools.attempts[-1]
+            step = TurnPart("result", result, call.tool_name, call.tool_call_id)
+            results.append(replace(step, refused=attempt.refused or attempt.facts is None))
             await self._save(results[-1])
         if rest := calls[MAX_CALLS:]:
             self.tools.pass_over(rest)
-            results += [TurnPart("result", TOO_MANY, c.tool_name, c.tool_call_id) for c in rest]
+            results += [
+                TurnPart("result", TOO_MANY, c.tool_name, c.tool_call_id, refused=True)
+                for c in rest
+            ]
             await self._save(*results[MAX_CALLS:])
         return [ToolReturnPart(step.tool or "", step.text, step.id) for step in results]
 

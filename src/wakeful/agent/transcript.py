@@ -28,6 +28,8 @@ class TurnPart(msgspec.Struct, frozen=True, omit_defaults=True):
     delegated: bool = False
     """A subagent took this step. It is on record, and no part of the conversation."""
     thinking: Thinking | None = None
+    refused: bool = False
+    """The call that this is the result of ended in an error, or was not allowed."""
 
 
 def steps(transcript: str) -> list[TurnPart]:

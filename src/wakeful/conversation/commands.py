@@ -88,11 +88,18 @@ class Command(NamedTuple):
 
 
 async def take(
-    session: Session, line: str, *, key: str | None = None, sent: datetime | None = None
+    session: Session,
+    line: str,
+    *,
+    key: str | None = None,
+    sent: datetime | None = None,
+    files: tuple[str, ...] = (),
 ) -> Run | None:
     """Queues a message and returns its run, or performs a command and stores its receipt."""
     if (words := slash.parse(line, SHARED)) is None:
-        return await session.send(line, key=key, sent=sent)
+        return await session.send(line, key=key, sent=sent, files=files)
+    if files:
+        raise Refused(_("A command takes no files. Send them with a message."))
     await perform_once(session, words, key=key, sent=sent)
     return None
 

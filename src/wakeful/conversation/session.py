@@ -25,6 +25,7 @@ from wakeful.text.choices import with_commands
 
 MAX_MESSAGE_CHARS = 200_000
 MAX_WAITING = 100
+MAX_FILES = 10
 
 Ask = Callable[[Question], Awaitable[str | None]]
 
@@ -33,6 +34,24 @@ def model_fault(site: Site, key: str) -> str | None:
     """Why no message in this conversation can be answered, and what to do about it."""
     spec = Spec(when="now", tz=site.tz, workdir=split_conversation(key)[1], ask="…")
     return site.process.agent_fault(spec)
+
+
+def check_file_count(count: int) -> None:
+    if count > MAX_FILES:
+        raise Refused(_("Send {count} files at most in a message.").format(count=MAX_FILES))
+
+
+def may_send_again(site: Site, run: Run, door: str) -> bool:
+    """Whether it is this door's message, was left unanswered, and has not been sent again."""
+    envelopes = site.store.envelopes
+    if not run.ended or run.state == "done" or not (envelope := envelopes.of(run)):
+        return False
+    repeated = envelopes.run_of(f"{door}:{_again(run)}")
+    return envelope.door == door and not (envelope.afresh or repeated)
+
+
+def _again(run: Run) -> str:
+    return f"again {run.id}"
 
 
 def as_typed(said: str | Draft) -> str:
@@ -89,18 +108,47 @@ class Session:
             )
         # A terminal can send bytes that are no text.
         text = text.replace("\r\n", "\n").replace("\0", "").encode(errors="replace").decode()
-        if not text.strip():
+        if not (text.strip() or files):
             raise Refused(_("Write a message first."))
+        text = text if text.strip() else "(no text)"
+        check_file_count(len(files))
         if fault := model_fault(self.site, self.key):
             raise Refused(fault)
         envelope = replace(self.envelope, sender=self.name, files=files)
         return await self.node.write(self._queue, text, envelope, key, sent)
 
-    async def stop(self) -> bool:
-        return await self.node.write(self.stop_turn)
+    async def send_again(self, id: int) -> None:
+        """Repeats a message that got no answer, with its files. A second call does nothing."""
+        run, envelope = await self.node.call(self._message, id)
+        if await self.node.call(may_send_again, self.site, run, self.place):
+            await self.send(run.input or "", key=_again(run), files=envelope.files)
 
-    async def start_afresh(self) -> Run | None:
-        return await self.node.write(self.clear)
+    async def withdraw(self, id: int) -> None:
+        """Takes back one message that has not started."""
+
+        def withdraw() -> None:
+            run, _envelope = self._message(id)
+            if run.state == "queued":
+                self.site.store.stopping.stop(run, "stopped", self.site.clock.now())
+            elif run.started:
+                raise Refused(_("The agent has already been given that message."))
+
+        await self.node.write(withdraw)
+
+    async def stop(self, id: int | None = None) -> bool:
+        return await self.node.write(self.stop_turn, id)
+
+    async def start_afresh(self, *, at_once: bool = False) -> Run | None:
+        """`at_once` first ends the person's turn, with its question, and what waits behind it."""
+
+        def start() -> Run | None:
+            if at_once:
+                self.drop_waiting()
+                if (turn := self.site.store.runs.turn_in(self.key)) and not turn.job:
+                    self.stop_turn()
+            return self.clear()
+
+        return await self.node.write(start)
 
     async def tell(self, text: str, run: Run | None = None, *, key: str | None = None) -> None:
         await self.node.write(lambda: self.note(text, run, key=key))
@@ -157,12 +205,13 @@ class Session:
         store, key = self.site.store, f"{self.place}:{key}"
         return bool(store.envelopes.run_of(key)) or store.receipts.text_of(key) is not None
 
-    def stop_turn(self) -> bool:
-        """Stops the turn that the conversation is busy with. Returns whether there was one."""
+    def stop_turn(self, id: int | None = None) -> bool:
+        """Stops the turn under way, unless `id` names another. Returns whether there was one."""
         store = self.site.store
-        if run := store.runs.turn_in(self.key):
-            store.stopping.stop(run, "stopped", self.site.clock.now())
-        return run is not None
+        if not (run := store.runs.turn_in(self.key)) or id not in (None, run.id):
+            return False
+        store.stopping.stop(run, "stopped", self.site.clock.now())
+        return True
 
     def drop_waiting(self) -> int:
         """Withdraws this door's messages that have not started, and returns how many."""
@@ -185,7 +234,6 @@ class Session:
         if store.envelopes.unanswered(self.key, self.place):
             return self._queue("/new", replace(self.envelope, afresh=True), None, None)
         store.conversations.clear(self.key, self.site.clock.now())
-        self.grants.clear()
         return None
 
     def note(self, said: str | Draft, run: Run | None = None, *, key: str | None = None) -> None:
@@ -195,6 +243,13 @@ class Session:
         self.site.store.receipts.add(self.key, text, run, now, key and f"{self.place}:{key}")
         if text:
             self._reply(draft, run)
+
+    def _message(self, id: int) -> tuple[Run, Envelope]:
+        run = self.site.store.runs.get(id)
+        envelope = run and self.site.store.envelopes.of(run)
+        if not (run and envelope and run.conversation == self.key):
+            raise Refused(_("There is no such message in this conversation."))
+        return run, envelope
 
     def _reply(self, draft: Draft, run: Run | None = None) -> None:
         if channel := self.envelope.reply_to:

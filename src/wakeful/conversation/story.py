@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from wakeful.conversation.session import may_send_again
 from wakeful.core.conversations import Question, Receipt
 from wakeful.core.messages import Message
 from wakeful.core.runs import Run
@@ -24,15 +25,21 @@ class StoryTurn(Struct):
     saved: SavedTurn | None
     """None if it has yet to start, failed early, or had an agent that keeps no transcript."""
     receipts: list[Receipt] = []
+    files: tuple[str, ...] = ()
+    """The paths of those that the person sent with it."""
+    repeatable: bool = False
+    """Whether the reader's door can send the message again."""
 
 
 class Story(Struct):
     items: list[StoryTurn | Message | Receipt]
     """The latest turns, job messages and receipts, oldest first; then the turns that wait."""
     questions: list[Question]
+    has_earlier: bool
 
 
-def read_story(site: Site, key: str, door: str) -> Story:
+def read_story(site: Site, key: str, door: str, shown: int = SHOWN) -> Story:
+    """Reads `shown` of each kind of item at most, besides the turns that wait."""
     store = site.store
     cleared = store.conversations.get(key).cleared
 
@@ -42,36 +49,50 @@ def read_story(site: Site, key: str, door: str) -> Story:
     # Read in the order in which a turn moves, so that none slips between two queries.
     waiting = store.glance.waiting_turns(key, limit=MOST_WAITING)
     running = store.runs.turn_in(key)
-    ended = [run for run in store.envelopes.latest(key, SHOWN) if run.ended]
-    saved = store.recall.turns(key, after=0, limit=SHOWN, per_job=PER_JOB, of_jobs=SHOWN // 2)
+    ended = [
+        run
+        for run in store.envelopes.latest(key, shown + len(waiting) + 2)
+        if run.ended and is_current(run.started or run.slot)
+    ]
+    saved = store.recall.turns(
+        key, after=0, limit=shown + 1, per_job=PER_JOB * shown // SHOWN, of_jobs=shown // 2
+    )
     saved = [turn for turn in saved if is_current(turn.at)]
     runs = store.glance.runs([turn.run for turn in saved])
     turns = {turn.run: StoryTurn(turn.at, turn.run, runs.get(turn.run), turn) for turn in saved}
     for run in filter(None, [*ended, running]):
-        if not run.ended or is_current(run.started or run.slot):
-            turns.setdefault(run.id, _unsaved(run))
+        turns.setdefault(run.id, _unsaved(run))
     messages = [
         message
-        for message in store.recall.sent_to(key, cleared, per_job=PER_JOB)
+        for message in store.recall.sent_to(key, cleared, per_job=PER_JOB * shown // SHOWN)
         if is_current(message.at) and not (message.run in turns and message.kind == "result")
     ]
+    receipts = store.receipts.of_commands(key, cleared, shown + 1)
+    has_earlier = max(map(len, (turns, messages, receipts))) > shown
+    kept = sorted(turns.values(), key=_age)[-shown:]
     past: list[StoryTurn | Message | Receipt] = [
-        *turns.values(),
-        *sorted(messages[:SHOWN], key=lambda message: message.id),
+        *kept,
+        *sorted(messages[:shown], key=lambda message: message.id),
+        *receipts[-shown:],
     ]
-    for receipt in store.receipts.latest(key, 2 * SHOWN):
-        if receipt.run in turns:
-            turns[receipt.run].receipts.append(receipt)
-        elif receipt.run is None and (not cleared or receipt.at >= cleared):
-            past.append(receipt)
-    items = sorted(past, key=lambda item: item.at)
-    items += (_unsaved(run) for run in waiting if run.id not in turns)
-    return Story(items, store.questions.open(key, door))
+    later = [_unsaved(run) for run in waiting if run.id not in turns]
+    for receipt in store.receipts.of_runs(key, [turn.id for turn in kept]):
+        turns[receipt.run or 0].receipts.append(receipt)
+    for turn in (*kept, *later):
+        if turn.run and (envelope := store.envelopes.of(turn.run)):
+            turn.files, turn.repeatable = envelope.files, may_send_again(site, turn.run, door)
+    items = [*sorted(past, key=lambda item: item.at), *later]
+    return Story(items, store.questions.open(key, door), has_earlier)
 
 
 def conversation_keys(site: Site) -> list[str]:
     """Every conversation on record. The one in which the person spoke last comes first."""
     return site.store.conversations.keys()
+
+
+def _age(turn: StoryTurn) -> tuple[bool, datetime, int]:
+    """The turn under way is never among those that are left out."""
+    return bool(turn.run and not turn.run.ended), turn.at, turn.id
 
 
 def _unsaved(run: Run) -> StoryTurn:

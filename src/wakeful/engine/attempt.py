@@ -56,7 +56,9 @@ def _time_out(work: Work, seconds: float) -> None:
 
 
 def _stopped(work: Work, outcome: Outcome) -> Outcome:
-    """Keeps what a command had printed when the attempt was stopped."""
+    """Keeps what a command had printed, or a person had been shown, when it was stopped."""
+    if work.job is None and work.streamed.strip():
+        outcome.result = clip(work.node.site.mask(work.streamed.strip()), KEPT_RESULT_CHARS)
     if work.printing and (printed := work.printing.summary()):
         if outcome.state == "failed":
             outcome.error = _("{error} It had printed:\n{printed}").format(
@@ -102,15 +104,23 @@ async def _answer_message(work: Work) -> Outcome:
         raise Failed(_("The record of who sent this message is damaged. Send it again."))
     if envelope.afresh:
         await node.write(node.store.conversations.clear, run.conversation or "", node.clock.now())
-        if work.person:
-            work.person.grants.clear()
         return Outcome(state="done")
+    await _drop_stale_grants(work, run.conversation or "")
     timer = envelope.limits.timeout and _start_timer(work, envelope.limits.timeout)
     try:
         return Outcome(state="done", result=await work.ask(run.input or ""))
     finally:
         if timer:
             timer.cancel()
+
+
+async def _drop_stale_grants(work: Work, key: str) -> None:
+    """What was allowed for a conversation ends when it starts afresh, at whichever door."""
+    node = work.node
+    cleared = (await node.call(node.store.conversations.get, key)).cleared
+    if work.person and node.cleared.get(key) != cleared:
+        work.person.grants.clear()
+        node.cleared[key] = cleared
 
 
 async def _kept(work: Work, result: str, *, succeeded: bool) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from datetime import datetime
 from typing import Literal, TypeVar, TypeVarTuple
 
 from wakeful.core.runs import Run
@@ -25,6 +26,8 @@ class Context:
         self.site, self.store, self.clock = site, site.store, site.clock
         self.people: dict[str, Person] = {}
         """Who is at each conversation that is open here."""
+        self.cleared: dict[str, datetime | None] = {}
+        """When each of those had last started afresh, as of its latest turn here."""
         self.watchers: list[Callable[[Event], None]] = []
         self.agent_threads = Threads("wakeful-agent")
         self.store_fault: str | None = None

@@ -1,5 +1,7 @@
 """The files that a person has sent to a conversation, which its work may read."""
 
+import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +14,28 @@ from wakeful.store import Store
 
 MOST_KEPT = 100
 """How many of a conversation's files stay in sight. Each can cost the sandbox a mount."""
+
+
+def safe_name(name: str) -> str:
+    return re.sub(r"[^\w.-]", "_", name)[-60:].lstrip(".") or "file"
+
+
+def save(site: Site, name: str, content: bytes) -> Path:
+    """Keeps a file in a folder of its own. It blocks, and raises `OSError`."""
+    path = site.home.create() / "files" / "received" / os.urandom(8).hex() / safe_name(name)
+    path.parent.mkdir(parents=True)
+    with path.open("wb") as saved:
+        saved.write(content)
+        saved.flush()
+        os.fsync(saved.fileno())
+    return path
+
+
+def find(site: Site, folder: str) -> Path | None:
+    """The file that `save` put in the folder of this name, if it is still there."""
+    if not re.fullmatch(r"[0-9a-f]{16}", folder):
+        return None
+    return next((site.home.path / "files" / "received" / folder).glob("*"), None)
 
 
 def remember(store: Store, conversation: str, files: Sequence[str]) -> None:

@@ -52,6 +52,8 @@ class Work:
     past_gates = False
     asked_model = False
     status = ""
+    streamed = ""
+    """What the model has written so far of the reply that is under way."""
     halted: Outcome | None = None
     printing: Output | None = None
     """What the stored command that is under way, or was stopped, has printed."""
@@ -183,6 +185,10 @@ class Work:
     def emit(self, kind: EventKind, text: str = "") -> None:
         if kind == "status":
             self.status = text
+        if kind == "text":
+            self.streamed += text
+        elif kind in ("started", "status", "tool"):
+            self.streamed = ""
         self.node.emit(kind, self.run, text)
 
     def incident(

@@ -83,12 +83,23 @@ def remove_channel(site: Site, name: str) -> None:
 def forget_bot(site: Site, name: str) -> None:
     """Unpairs its accounts and ends their turns. Nothing that was meant for them goes to others."""
     store = site.store
-    for key in store.envelopes.busy_at(name):
-        for run in store.envelopes.unanswered(key, name):
-            store.stopping.stop(run, "stopped", site.clock.now())
+    _end_turns(site, name, store.envelopes.busy_at(name))
     store.outbox.recall_replies(name)
     store.listeners.forget(name)
     store.chats.forget(name)
+
+
+def unpair(site: Site, name: str, account: str) -> None:
+    """Stops hearing one account, and sends nothing more to its private chat."""
+    _address(site, name)
+    with site.store.write():
+        _end_turns(site, name, site.store.chats.unpair(name, account))
+
+
+def _end_turns(site: Site, name: str, conversations: list[str]) -> None:
+    for key in conversations:
+        for run in site.store.envelopes.unanswered(key, name):
+            site.store.stopping.stop(run, "stopped", site.clock.now())
 
 
 def _describe(site: Site, name: str, address: str) -> str:

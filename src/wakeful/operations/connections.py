@@ -112,8 +112,14 @@ def awaits_code(site: Site, name: str) -> bool:
     return site.store.listeners.has_code(name, site.clock.now())
 
 
-def paired_accounts(site: Site, name: str) -> list[str]:
-    return [person or id for id, person in site.store.chats.accounts(name).items()]
+def still_pairs(site: Site, pairing: Pairing) -> bool:
+    """Whether its code has been neither used, outlived nor replaced."""
+    return site.store.listeners.is_code(pairing.name, pairing.code, site.clock.now())
+
+
+def paired_accounts(site: Site, name: str) -> dict[str, str]:
+    """What to call each account, by the app's id for it."""
+    return {id: person or id for id, person in site.store.chats.accounts(name).items()}
 
 
 def _is_same_bot(one: Connection, other: Connection, *, same_name: bool) -> bool:

@@ -23,6 +23,16 @@ class Chats:
             *(channel, account, name, to_json(Chat(chat.id)), sent.timestamp()),
         )
 
+    def unpair(self, channel: str, account: str) -> list[str]:
+        """Unpairs one account. Returns the conversations of its private chat, which is let go."""
+        mine = "FROM accounts WHERE channel = ? AND id = ?"
+        own = to_chat(self.db.value(f"SELECT chat {mine}", channel, account))
+        self.db.execute(f"DELETE {mine}", channel, account)
+        rows = self.db.rows("SELECT conversation, chat FROM chats WHERE channel = ?", channel)
+        keys = [key for key, kept in rows if own and (chat := to_chat(kept)) and chat.id == own.id]
+        self.db.many("UPDATE chats SET channel = '' WHERE conversation = ?", [(k,) for k in keys])
+        return keys
+
     def accounts(self, channel: str) -> dict[str, str]:
         """The name of each paired account, by its id."""
         sql = "SELECT id, name FROM accounts WHERE channel = ? ORDER BY paired"

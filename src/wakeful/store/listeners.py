@@ -46,6 +46,11 @@ class Listeners:
         sql = "SELECT 1 FROM listeners WHERE channel = ? AND code IS NOT NULL AND code_expires > ?"
         return bool(self.db.value(sql, channel, now.timestamp()))
 
+    def is_code(self, channel: str, code: str, now: datetime) -> bool:
+        """Whether this code would still pair an account."""
+        sql = "SELECT 1 FROM listeners WHERE channel = ? AND code = ? AND code_expires > ?"
+        return bool(self.db.value(sql, channel, _digest(code), now.timestamp()))
+
     def hand_to(self, channel: str, node: str) -> None:
         self.db.execute("UPDATE listeners SET node = ? WHERE channel = ?", node, channel)
 

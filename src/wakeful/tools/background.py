@@ -49,9 +49,10 @@ async def start_background(site: Site, turn: Turn, command: str, grants: Grants)
     started = _("In the background as {id}: {command}").format(id=job.id, command=job.spec.text)
     receipt = f"{started}\n{prospects}"
     caller.show(receipt)
+    outlives_turn = turn.work.envelope and turn.work.envelope.lasting
     advice = (
         "This program exits when your turn ends, so get the result first"
-        if turn.work.node.role == "once"
+        if turn.work.node.role == "once" and not outlives_turn
         else "A [Background] message will bring its status and output when it ends, so end your "
         "turn. If you cannot go on without them"
     )

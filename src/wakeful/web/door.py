@@ -2,6 +2,7 @@
 
 from wakeful.conversation.sessions import Sessions
 from wakeful.core.conversations import Envelope, Limits
+from wakeful.core.runs import Run
 from wakeful.engine.events import Event
 from wakeful.engine.node import Node
 from wakeful.operations.reviews import current_user
@@ -16,19 +17,18 @@ class PageDoor:
     def __init__(self, node: Node) -> None:
         envelope = Envelope(sender=current_user(), door=DOOR, limits=LIMITS, lasting=True)
         self.sessions = Sessions(node, envelope)
-        self.drafts: dict[int, str] = {}
-        """The answer so far, by run."""
         self.statuses: dict[int, str] = {}
         self._node, self._redrawing = node, False
         node.watchers.append(self._watch)
 
+    def draft_of(self, run: Run) -> str:
+        """The answer so far, if the turn is taken in this process."""
+        work = self._node.dispatcher.working.get((run.id, run.attempt))
+        return self._node.site.mask(work.streamed) if work else ""
+
     def _watch(self, event: Event) -> None:
         run = event.run.id
         self.statuses.pop(run, None)
-        if event.kind == "text":
-            self.drafts[run] = self.drafts.get(run, "") + event.text
-        else:
-            self.drafts.pop(run, None)
         if event.kind == "status":
             self.statuses[run] = event.text
         self._node.loop.call_soon_threadsafe(self._redraw)

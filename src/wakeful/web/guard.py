@@ -15,12 +15,15 @@ from litestar.exceptions import HTTPException
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from litestar.utils.scope.state import ScopeState
 
+from wakeful.attachments import MAX_FILE_BYTES
 from wakeful.language import _
 from wakeful.web.access import Access, matches
 from wakeful.web.refusals import FOR_PROGRAMS, SIGN_IN, AnyRequest, refusal
 
 MAX_BODY_BYTES = 1024 * 1024
 BODY_SECONDS = 30
+UPLOAD = "/chat/files"
+UPLOAD_SECONDS = 600
 COOKIE_SECONDS = 365 * 24 * 3600
 
 HEADERS = {
@@ -157,15 +160,18 @@ def _csrf(request: AnyRequest, body: bytes) -> str | None:
 
 
 async def read_body(request: AnyRequest) -> bytes:
-    too_large = HTTPException(_("The body is over the limit of 1 MB."), status_code=413)
-    if (request.content_length or 0) > MAX_BODY_BYTES:
+    most, seconds, fault = MAX_BODY_BYTES, BODY_SECONDS, _("The body is over the limit of 1 MB.")
+    if (request.method, request.scope["path"]) == ("PUT", UPLOAD):
+        most, seconds, fault = MAX_FILE_BYTES, UPLOAD_SECONDS, _("A file may have 20 MB at most.")
+    too_large = HTTPException(fault, status_code=413)
+    if (request.content_length or 0) > most:
         raise too_large
     body = bytearray()
     try:
-        async with asyncio.timeout(BODY_SECONDS):
+        async with asyncio.timeout(seconds):
             while (event := await request.receive())["type"] == "http.request":
                 body += event.get("body", b"")
-                if len(body) > MAX_BODY_BYTES:
+                if len(body) > most:
                     raise too_large
                 if not event.get("more_body"):
                     return bytes(body)

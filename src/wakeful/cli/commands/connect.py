@@ -144,7 +144,9 @@ def _await_pairing(call: Call, pairing: Pairing) -> int:
     if not (accounts := paired_accounts(site, pairing.name)):
         call.tell(_("The channel was removed before the code arrived."))
         return FAILED
-    call.tell(_("Paired: {accounts}.").format(accounts=pgettext("list", ", ").join(accounts)))
+    call.tell(
+        _("Paired: {accounts}.").format(accounts=pgettext("list", ", ").join(accounts.values()))
+    )
     return OK
 
 

@@ -149,7 +149,7 @@ class AppDoor:
             text = await self._node.call(self._message, arrival)
             if not (text or files):
                 raise Refused(_("Tell me what you need. /help lists the commands."))
-            await session.send(text or "(no text)", key=arrival.id, sent=arrival.sent, files=files)
+            await session.send(text, key=arrival.id, sent=arrival.sent, files=files)
 
     def _message(self, arrival: Arrival) -> str:
         """The person's words, and then as data whatever they point at."""

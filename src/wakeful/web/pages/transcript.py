@@ -13,13 +13,17 @@ class Entry(Struct):
     step: TurnPart
     arguments: str = ""
     result: str | None = None
+    refused: bool = False
 
 
 def entries_of(turn: StoryTurn) -> list[Entry]:
     run = turn.run
     if turn.saved:
         added = added_to(turn.saved.answer, run.result) if run and run.job else ""
-        return entries(turn.saved) + [Entry(TurnPart("assistant", added))] * bool(added)
+        shown = entries(turn.saved)
+        if run and not run.job and turn.saved.answer is None and run.result != shown[-1].step.text:
+            added = run.result or ""  # What had been written when it was stopped.
+        return shown + [Entry(TurnPart("assistant", added))] * bool(added)
     if run is None:
         return []
     said = [
@@ -39,7 +43,7 @@ def entries(turn: SavedTurn) -> list[Entry]:
     calls: dict[tuple[bool, str], Entry] = {}
     for step in steps(turn.transcript) or plain:
         if step.role == "result" and (call := calls.pop((step.delegated, step.id), None)):
-            call.result = step.text
+            call.result, call.refused = step.text, step.refused
         elif step.role == "call":
             shown.append(Entry(step, _arguments(step.text)))
             calls[step.delegated, step.id] = shown[-1]

@@ -82,16 +82,3 @@ document.addEventListener("click", ({ target }) => {
     preview(target.form);
   }
 });
-
-const composer = document.querySelector(".composer");
-if (composer) {
-  const box = composer.elements.text;
-  const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
-  toEnd();
-  box.addEventListener("keydown", (event) => {
-    // Enter also picks a word in a Chinese input method, where Safari reports key 229.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
-    event.preventDefault();
-    composer.requestSubmit();
-  });
-}
