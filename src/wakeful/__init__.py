@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wakeful.engine.pulling import TakenTurn
     from wakeful.engine.turn import Turn
     from wakeful.errors import NotFound, Refused, StoreError, WakefulError
+    from wakeful.operations.restore import restore
 else:
     # Each name is loaded on first use, so that a short command pays only for what it needs.
     _MODULE_OF = {
@@ -29,6 +30,7 @@ else:
         "Turn": "engine.turn",
         "Wakeful": "api",
         "WakefulError": "errors",
+        "restore": "operations.restore",
     }
 
     def __getattr__(name):
@@ -51,4 +53,5 @@ __all__ = [
     "Turn",
     "Wakeful",
     "WakefulError",
+    "restore",
 ]

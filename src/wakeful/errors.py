@@ -45,6 +45,10 @@ class Contended(StoreError):
     """Another node's transaction got there first. Trying again at once is safe."""
 
 
+class NewerFormat(StoreError):
+    """A later release has upgraded the store. Trying again cannot help."""
+
+
 class NotGranted(WakefulError):
     """Work needed a grant that it does not hold."""
 

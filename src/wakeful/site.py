@@ -17,7 +17,7 @@ from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec
 from wakeful.core.secrets import Masker
 from wakeful.errors import Refused
 from wakeful.job_secrets import JobSecrets
-from wakeful.language import set_default
+from wakeful.language import _, set_default
 from wakeful.store import Store
 from wakeful.store.store import Sequel
 from wakeful.text import terms
@@ -49,6 +49,12 @@ class Site:
         sequels: Mapping[str, Sequel],
         process: Process,
     ) -> None:
+        if os.path.lexists(home.restoring):
+            sentence = _(
+                "A restore of {home} has not finished. Run `wakeful restore FILE` again, unless "
+                "it is still running."
+            )
+            raise Refused(sentence.format(home=home.path))
         self.home = home
         self.process = process
         self.clock = clock
@@ -69,11 +75,8 @@ class Site:
         self._passed: frozenset[tuple[str, str]] = frozenset()
         self._masker: tuple[Settings, object, Masker] | None = None
         journal.mask_with(self)
-        location = store or self._settings.store or "wakeful.db"
-        if not store and "://" not in location:
-            location = str(home.create() / Path(location).expanduser())
         self.store = Store(
-            location,
+            store or home.store_at(self._settings.store),
             default_channels=self.default_channels,
             exposure=self.exposure,
             lease=self._settings.lease_seconds,

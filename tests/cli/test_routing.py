@@ -86,7 +86,7 @@ def test_an_ascii_terminal_gets_stand_ins_and_json_stays_exact(cli, spawn):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("wakeful re", {"resume", "reject", "rework"}),
+        ("wakeful re", {"restore", "resume", "reject", "rework"}),
         ("wakeful show b", {"backup", "bills"}),
         ("wakeful edit backup --missed ", {"once", "all", "skip"}),
     ],

@@ -170,7 +170,7 @@ class Simulation(RuleBasedStateMachine):
     @precondition(lambda self: all(job.state != "damaged" for job in self.jobs))
     @rule(
         which=index,
-        change=st.sampled_from(["next_at = 1e17", "spec = '{'", "created = 1e17", "fired = -1"]),
+        change=st.sampled_from(["next_at = 1e17", "spec = '{'", "created = 1e17", "fires = -1"]),
     )
     def damage_job(self, which, change):
         job = self.jobs[which % len(self.jobs)]

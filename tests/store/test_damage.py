@@ -21,7 +21,7 @@ COLUMNS = {
     "jobs": {
         "text": "id name node waits_for",
         "formed": "state spec schedule memory",
-        "whole": "fired",
+        "whole": "fires",
         "real": "next_at created",
     },
     "runs": {

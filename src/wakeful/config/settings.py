@@ -242,6 +242,8 @@ class Home:
         self.config = self.path / "config.toml"
         self.last_good = self.path / "config.last-good.toml"
         """A copy of the config as it last worked, for when it is broken or missing."""
+        self.restoring = self.path / "restoring"
+        """Is there from a restore's first change to its last."""
         self._config_name = str(self.config)
         self._loaded: tuple[object, Settings] | None = None
 
@@ -254,6 +256,11 @@ class Home:
             sentence = _("Cannot use {path} as wakeful's home: {error}.")
             raise Refused(sentence.format(path=self.path, error=error.strerror)) from None
         return self.path
+
+    def store_at(self, setting: str | None) -> str:
+        """The URL or the path that the `store` setting means."""
+        location = setting or "wakeful.db"
+        return location if "://" in location else str(self.create() / Path(location).expanduser())
 
     def settings(self) -> Settings:
         """The settings as they stand. The file is read again whenever it has changed."""

@@ -97,7 +97,10 @@ _PLACES = _each(
             "A job with `--branch` commits its changes to a new branch. To see them: "
             "`git branch --list 'wakeful*'`"
         ),
-        "backup 备份": N_("`wakeful store backup FILE` backs up the jobs and their history."),
+        "backup restore 备份": N_(
+            "`wakeful backup FILE` backs up the jobs, settings and memory, and "
+            "`wakeful restore FILE` puts them back."
+        ),
     }
 )
 """Where the things are done that people expect a command for."""

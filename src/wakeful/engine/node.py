@@ -19,7 +19,7 @@ from wakeful.engine.person import Person
 from wakeful.engine.rescuer import Rescuer
 from wakeful.engine.service import Service, log
 from wakeful.engine.ticker import Ticker
-from wakeful.errors import StoreError
+from wakeful.errors import NewerFormat, StoreError
 from wakeful.language import _
 from wakeful.site import Site
 from wakeful.store.finishing import Ending
@@ -140,7 +140,10 @@ class Node(Context):
     def _note_fault(self, task: asyncio.Task[None], host: asyncio.Task[object]) -> None:
         if self._fault is None and not task.cancelled() and (fault := task.exception()):
             self._fault = fault
-            log.critical("The engine broke, and this node stops.", exc_info=fault)
+            if isinstance(fault, NewerFormat):
+                log.error("%s This process stops.", fault)
+            else:
+                log.critical("The engine broke, and this node stops.", exc_info=fault)
             if self in Node.serving:
                 host.cancel()
 
@@ -159,6 +162,8 @@ class Node(Context):
         dispatcher.halt_all()  # A slow claim can have started more.
         try:
             await self.write(self._leave, list(dispatcher.ended))
+        except NewerFormat as error:
+            self._fault = self._fault or error
         except StoreError as error:
             log.error("%s The next node to start will tidy up.", error)
         if self._fault:

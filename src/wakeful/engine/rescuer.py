@@ -27,6 +27,7 @@ class Rescuer(Service):
 
     def rescue(self) -> bool:
         """Returns whether this node is itself on record."""
+        self.store.db.check_format()
         self.store.damage.sweep(self.clock.now())
         self.store.recovery.rescue(self.clock.now())
         return self.store.nodes.has(self.node.id)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from wakeful.clock import Timer
 from wakeful.engine.context import Context
-from wakeful.errors import Contended, StoreError
+from wakeful.errors import Contended, NewerFormat, StoreError
 
 log = logging.getLogger("wakeful")
 
@@ -56,6 +56,8 @@ class Service(ABC):
                 due, fault = await self.step(), None
             except Contended:
                 continue
+            except NewerFormat:
+                raise
             except StoreError as error:
                 if str(error) != fault:
                     log.error("%s Trying again.", fault := str(error))

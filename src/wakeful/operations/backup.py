@@ -1,8 +1,8 @@
-"""Backs up a SQLite store, and moves one to PostgreSQL."""
+"""Backs up a store or a whole home, and moves a SQLite store to PostgreSQL."""
 
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from wakeful.errors import Refused
@@ -14,13 +14,40 @@ from wakeful.store.sqlite import SQLite
 from wakeful.store.store import is_postgres
 
 
-def back_up(site: Site, path: str | os.PathLike[str]) -> Path:
-    """Writes the store as it is at one instant to a new file. Nodes may go on running."""
-    if not isinstance(db := site.store.db, SQLite):
-        raise Refused(_("This store is on PostgreSQL. Back it up with: pg_dump --schema wakeful"))
-    target = Path(path).expanduser().absolute()
-    db.back_up(target)
+def back_up(site: Site, path: str | os.PathLike[str], *, home: bool = False) -> Path:
+    """Writes the store as it is at one instant to a new file. Nodes may go on running.
+
+    With `home`, the file is a zip that also holds the home's files, such as the config and memory.
+    """
+    target, db = Path(path).expanduser().absolute(), site.store.db
+    if home:
+        _back_up_home(site, target)
+    elif isinstance(db, SQLite):
+        db.back_up(target)
+    else:
+        raise Refused(
+            _(
+                "This store is on PostgreSQL. Back it up with `wakeful backup FILE`, or with: "
+                "pg_dump --schema wakeful"
+            )
+        )
     return target
+
+
+def _back_up_home(site: Site, target: Path) -> None:
+    from wakeful.operations.archive import BACKUPS, left_out, pack
+
+    root, folder = site.home.create().resolve(), target.parent.resolve()
+    if folder.is_relative_to(backups := root / BACKUPS):
+        with suppress(OSError):  # Writing the backup fails too, and says why.
+            backups.mkdir(mode=0o700, exist_ok=True)
+    elif folder.is_relative_to(root):
+        sentence = _(
+            "The next backup would hold this one. Put it outside the home, or in {folder}."
+        )
+        raise Refused(sentence.format(folder=backups))
+    db = site.store.db
+    pack(site.home, db, left_out(site.home, db.files), target, site.clock.now())
 
 
 def copy_to(

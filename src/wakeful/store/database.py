@@ -9,13 +9,14 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
 
-from wakeful.errors import StoreError
+from wakeful.errors import NewerFormat, StoreError
 from wakeful.language import _
 
 Row = tuple[Any, ...]
 T = TypeVar("T")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+NEWEST = "SELECT max(version) FROM migrations"
 _JOINED = nullcontext()
 _ALL: Callable[[Any], list[Row]] = methodcaller("fetchall")
 
@@ -101,6 +102,8 @@ class Database(ABC):
     def __init__(self) -> None:
         self.writes = 0
         """How many transactions have changed something through this object."""
+        self.format = 0
+        """The store's format, once `migrate` has brought it up to date."""
         self._idle: list[Any] = []
         self._thread = _Thread()
         self._subscribers: tuple[Callable[[], None], ...] = ()
@@ -200,26 +203,37 @@ class Database(ABC):
                     self._stop_listening = None
 
     def migrate(self) -> None:
+        """Brings the store to this release's format, in one transaction."""
         scripts = sorted(MIGRATIONS.glob("*.sql"))
-        if self._checked_version(len(scripts)) == len(scripts):
-            return
-        from wakeful.store.upgrades import UPGRADES
+        if self._checked_version(len(scripts)) < len(scripts):
+            with self.write():
+                # Another process may have got there while this one waited for the lock.
+                if (version := self._checked_version(len(scripts))) < len(scripts):
+                    self._upgrade(version, scripts[version:])
+        self.format = len(scripts)
 
-        with self.write():
-            # Another process may have got there while this one waited for the lock.
-            version = self._checked_version(len(scripts))
-            self._prepare_schema()
-            self.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
-            for number, script in enumerate(scripts[version:], version + 1):
-                for statement in _statements(script.read_text("utf-8")):
-                    self.execute(self._in_dialect(statement))
-                if upgrade := UPGRADES.get(number):
-                    upgrade(self)
-                self.execute("INSERT INTO migrations VALUES (?)", number)
+    def check_format(self) -> None:
+        """Raises if a later release has upgraded the store. Every transaction checks that too."""
+        self._refuse_newer(self.value(NEWEST), self.format)
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    def _upgrade(self, version: int, scripts: Sequence[Path]) -> None:
+        from wakeful.store.upgrades import UPGRADES, refuse_under_nodes
+
+        if version:
+            refuse_under_nodes(self)
+            self._keep_format(version)
+        self._prepare_schema()
+        self.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+        for number, script in enumerate(scripts, version + 1):
+            for statement in _statements(script.read_text("utf-8")):
+                self.execute(self._in_dialect(statement))
+            if upgrade := UPGRADES.get(number):
+                upgrade(self)
+            self.execute("INSERT INTO migrations VALUES (?)", number)
 
     def _checked_version(self, newest: int) -> int:
         tables = self.tables()
@@ -229,16 +243,19 @@ class Database(ABC):
                     name=self.name
                 )
             )
-        version: int = self.value("SELECT max(version) FROM migrations") or 0 if tables else 0
-        if version > newest:
-            raise StoreError(
+        version: int = self.value(NEWEST) or 0 if tables else 0
+        self._refuse_newer(version, newest)
+        return version
+
+    def _refuse_newer(self, version: int | None, newest: int) -> None:
+        if version and version > newest:
+            raise NewerFormat(
                 _(
                     "{name} was written by a newer release of wakeful (format {version}; "
                     "this one reads up to {newest}), and was left as it is. Upgrade "
                     "wakeful."
                 ).format(name=self.name, version=version, newest=newest)
             )
-        return version
 
     def _read(self, gather: Callable[[Iterable[Row]], T], sql: str, values: Row) -> T:
         current, connection = self._thread.transaction, None
@@ -288,6 +305,9 @@ class Database(ABC):
     def check(self) -> None:
         """Reads everything, and raises `StoreError` if any of it is damaged."""
 
+    def _keep_format(self, version: int) -> None:  # noqa: B027
+        """Backs the store up before an upgrade, where there is a place for that."""
+
     def _prepare_schema(self) -> None:  # noqa: B027
         """Makes what the driver itself needs, before the migrations run."""
 
@@ -323,6 +343,16 @@ class Database(ABC):
 
     @abstractmethod
     def tables(self) -> list[str]: ...
+
+    @abstractmethod
+    def columns(self, table: str) -> list[str]: ...
+
+    @abstractmethod
+    def numbering(self) -> dict[str, int]:
+        """The last key that each self-numbering table has given out."""
+
+    @abstractmethod
+    def continue_numbering(self, table: str, column: str, last: int) -> None: ...
 
     @abstractmethod
     def _explain(self, error: Exception) -> StoreError: ...

@@ -27,7 +27,7 @@ RETIRED = "(CASE WHEN state = 'active' OR state = 'paused' THEN 0 ELSE seq END)"
 IS_LIVE = "state || '' IN ('active', 'paused')"
 """True for a live job. It is spelled as in the indexes."""
 _INSERT = """
-    INSERT INTO jobs (id, name, state, spec, schedule, next_at, created, fired, node, waits_for,
+    INSERT INTO jobs (id, name, state, spec, schedule, next_at, created, fires, node, waits_for,
                       routine, source, fingerprint, text, commands, writes)
     VALUES {} ON CONFLICT DO NOTHING"""
 _PLACES = f"({marks(range(16))})"
@@ -93,7 +93,7 @@ class Jobs:
             if isinstance(job, DamagedJob):
                 self._save_damaged(job)
         self.db.many(
-            "UPDATE jobs SET state = ?, next_at = ?, fired = ?, memory = ?, failures = ?, "
+            "UPDATE jobs SET state = ?, next_at = ?, fires = ?, memory = ?, failures = ?, "
             "waits_for = ?, deferred_at = ? WHERE seq = ?",
             [
                 (
@@ -121,7 +121,7 @@ class Jobs:
     def advance(self, jobs: Sequence[Job]) -> None:
         """Writes only `next` and `fired`, which spares most of the indexes."""
         self.db.many(
-            "UPDATE jobs SET next_at = ?, fired = ? WHERE seq = ?",
+            "UPDATE jobs SET next_at = ?, fires = ? WHERE seq = ?",
             [(to_seconds(job.next, NEVER), job.fired, job.seq) for job in jobs],
         )
 

@@ -5,8 +5,8 @@ import re
 import selectors
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -16,7 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from wakeful.errors import Contended, StoreError
 from wakeful.language import _
-from wakeful.store.database import Database, Row
+from wakeful.store.database import NEWEST, Database, Row
 from wakeful.store.leases import WRITE_LOCK, Leases
 
 Connection = psycopg.Connection[Any]
@@ -30,6 +30,9 @@ _SESSION = f"""
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'"""
+_SNAPSHOT = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+    SET idle_in_transaction_session_timeout = 0"""
 _LOST_A_RACE = (psycopg.errors.DeadlockDetected, psycopg.errors.UniqueViolation)
 
 
@@ -81,7 +84,35 @@ class Postgres(Database):
 
     def check(self) -> None:
         """Checks only that the store can be read, since the server looks after its own files."""
-        self.value("SELECT max(version) FROM migrations")
+        self.value(NEWEST)
+
+    def columns(self, table: str) -> list[str]:
+        sql = """SELECT column_name FROM information_schema.columns
+                 WHERE table_schema = ? AND table_name = ? ORDER BY ordinal_position"""
+        return [name for (name,) in self.rows(sql, SCHEMA, table)]
+
+    def numbering(self) -> dict[str, int]:
+        sql = "SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = ?"
+        # A sequence is named TABLE_COLUMN_seq.
+        return {name.rsplit("_", 2)[0]: last for name, last in self.rows(sql, SCHEMA) if last}
+
+    @contextmanager
+    def snapshot(self, page: int) -> Iterator[Callable[[str], Iterator[list[Row]]]]:
+        """Gives a way to read queries by the page, all as of one instant. It holds up no write."""
+
+        def pages(sql: str) -> Iterator[list[Row]]:
+            connection.execute(f"DECLARE pages NO SCROLL CURSOR FOR {sql}".encode(), prepare=False)
+            fetch = f"FETCH {page} FROM pages".encode()
+            while rows := connection.execute(fetch, prepare=False).fetchall():
+                yield rows
+            connection.execute("CLOSE pages", prepare=False)
+
+        try:
+            with closing(self._connect()) as connection:
+                connection.execute(_SNAPSHOT.encode())
+                yield pages
+        except psycopg.Error as error:
+            raise self._explain(error) from error
 
     def continue_numbering(self, table: str, column: str, last: int) -> None:
         self.rows("SELECT setval(pg_get_serial_sequence(?, ?), ?)", table, column, last)
@@ -137,7 +168,12 @@ class Postgres(Database):
 
     def _begin(self, connection: Connection, concurrent: bool) -> None:
         lock = "pg_advisory_xact_lock_shared" if concurrent else "pg_advisory_xact_lock"
-        connection.execute(f"BEGIN; SELECT {lock}({WRITE_LOCK})".encode(), prepare=False)
+        begin = f"BEGIN; SELECT {lock}({WRITE_LOCK}); {NEWEST if self.format else ''}"
+        results = connection.execute(begin.encode(), prepare=False)
+        if self.format:
+            while results.nextset():
+                pass
+            self._refuse_newer(results.fetchall()[0][0], self.format)
 
     def _commit(self, connection: Connection, changed: bool) -> None:
         if connection.info.transaction_status != psycopg.pq.TransactionStatus.INTRANS:

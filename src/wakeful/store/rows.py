@@ -22,7 +22,7 @@ NEVER = 1e18
 READY = 0.0
 
 JOB = (
-    "j.seq, j.id, j.name, j.state, j.spec, j.schedule, j.next_at, j.created, j.fired, j.memory, "
+    "j.seq, j.id, j.name, j.state, j.spec, j.schedule, j.next_at, j.created, j.fires, j.memory, "
     "j.node, j.waits_for"
 )
 RUN = (

@@ -4,12 +4,12 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-from wakeful.errors import Refused, StoreError
+from wakeful.errors import StoreError
 from wakeful.language import _
-from wakeful.store.database import Database, Row, T
+from wakeful.store.database import NEWEST, Database, Row, T
 from wakeful.store.peers import Peers
 
 BUSY_SECONDS = 30
@@ -24,8 +24,9 @@ class SQLite(Database):
         super().__init__()
         self.path = path = path.expanduser().resolve()
         self.name = str(path)
-        self.files = tuple(Path(f"{path}{suffix}") for suffix in ("", "-wal", "-shm", "-peers"))
-        self._peers = Peers(self.files[-1])
+        self.files = files_of(path)
+        *self._traces, self._backups = self.files[1:]
+        self._peers = Peers(self._traces[-1])
         self._writing = threading.RLock()  # It knows its owner, which `_abandon` relies on.
         self._vetted = self._filled = False
         try:
@@ -60,22 +61,25 @@ class SQLite(Database):
         if (finding := self.value("PRAGMA quick_check(1)")) != "ok":
             raise self._damaged(finding.splitlines()[-1])
 
-    def back_up(self, target: Path) -> None:
-        """Copies the store to a file, which appears whole or not at all, and replaces no other."""
-        import tempfile
+    def back_up(self, target: Path, *, replace: bool = False) -> None:
+        """Copies what has been committed to a file, which appears whole or not at all."""
+        from wakeful.store.new_files import new_file
 
-        if target.exists():
-            raise Refused(_("{target} exists already. Name a new file.").format(target=target))
         try:
-            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
-                draft = Path(folder, "store")
-                draft.touch(mode=0o600)
-                self.rows("VACUUM INTO ?", str(draft))
-                draft.rename(target)
-        except OSError as error:
-            raise Refused(
-                _("Cannot write {target}: {cause}.").format(target=target, cause=error.strerror)
-            ) from None
+            # It has a connection of its own, because VACUUM cannot run inside a transaction.
+            with new_file(target, replace=replace) as draft, closing(self._connect()) as reader:
+                reader.execute("VACUUM INTO ?", [str(draft)])
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def _keep_format(self, version: int) -> None:
+        import shutil
+
+        with suppress(OSError):  # Writing the backup fails too, and says why.
+            self._backups.mkdir(mode=0o700, exist_ok=True)
+        for draft in self._backups.glob(".*"):  # Left by an upgrade that was killed.
+            shutil.rmtree(draft, ignore_errors=True)
+        self.back_up(self._backups / f"format-{version}.db", replace=True)
 
     def _in_dialect(self, statement: str) -> str:
         return statement.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT")
@@ -87,6 +91,9 @@ class SQLite(Database):
         )
         try:
             connection.execute("PRAGMA synchronous = FULL")
+            # On macOS a plain fsync leaves the data in the drive's cache. Others ignore these.
+            connection.execute("PRAGMA fullfsync = ON")
+            connection.execute("PRAGMA checkpoint_fullfsync = ON")
         except sqlite3.Error:
             connection.close()
             raise
@@ -131,6 +138,8 @@ class SQLite(Database):
         if not self._vetted:
             self._vet(connection)
         connection.execute("BEGIN IMMEDIATE")
+        if self.format:
+            self._refuse_newer(connection.execute(NEWEST).fetchone()[0], self.format)
 
     def _commit(self, connection: sqlite3.Connection, changed: bool) -> None:
         connection.execute("COMMIT")
@@ -154,10 +163,10 @@ class SQLite(Database):
         """
         if _has_data(self.path):
             return
-        traces = [file for file in self.files[1:] if file.exists()]
+        traces = [file for file in self._traces if file.exists()]
         emptied = self.path.exists()
         # Removing a store that was closed is how a person starts afresh.
-        closed = traces == [self.files[-1]] and not any(traces[0].iterdir())
+        closed = traces == self._traces[-1:] and not any(traces[0].iterdir())
         # The second look is for a store that another process has just made.
         if traces and (emptied or not closed) and not _has_data(self.path):
             names = ", ".join(file.name for file in [self.path, *traces] if file.exists())
@@ -209,6 +218,16 @@ class SQLite(Database):
             name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
         ]
 
+    def columns(self, table: str) -> list[str]:
+        return [name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)]
+
+    def numbering(self) -> dict[str, int]:
+        return dict(self.rows("SELECT name, seq FROM sqlite_sequence WHERE seq > 0"))
+
+    def continue_numbering(self, table: str, column: str, last: int) -> None:
+        self.execute("DELETE FROM sqlite_sequence WHERE name = ?", table)
+        self.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", table, last)
+
     def _explain(self, error: Exception) -> StoreError:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
@@ -236,6 +255,11 @@ class SQLite(Database):
 
     def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
         return self._peers.listen(on_change)
+
+
+def files_of(path: Path) -> tuple[Path, ...]:
+    """A store's file, and all that is kept beside it."""
+    return tuple(Path(f"{path}{end}") for end in ("", "-wal", "-shm", "-peers", "-backups"))
 
 
 def _has_data(path: Path) -> bool:

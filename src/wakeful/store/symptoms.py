@@ -90,7 +90,7 @@ class Symptoms:
                FROM jobs f LEFT JOIN jobs l ON l.id = substr(f.waits_for, 7)
                WHERE f.waits_for > 'after:' AND f.waits_for < 'after;' AND f.state || '' = 'active'
                  AND (l.seq IS NULL OR l.state = 'cancelled' OR (
-                      l.state IN ('done', 'archived') AND (l.fired > 1 OR f.fired = 0)))
+                      l.state IN ('done', 'archived') AND (l.fires > 1 OR f.fires = 0)))
                LIMIT ?""",
             limit,
         )

@@ -1,4 +1,4 @@
-"""The parts of migrations that SQL cannot do. Each runs after its script, in its transaction."""
+"""The parts of migrations that SQL cannot do. They run in the migration's transaction."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +9,8 @@ import msgspec
 
 from wakeful.core.fingerprints import fingerprint
 from wakeful.core.jobs import Job, Spec
-from wakeful.errors import WakefulError
+from wakeful.errors import StoreError, WakefulError
+from wakeful.language import _
 from wakeful.timing import Schedule
 
 PAGE = 500
@@ -18,9 +19,37 @@ _DAMAGE = (msgspec.DecodeError, WakefulError, ValueError, TypeError, LookupError
 
 
 class Statements(Protocol):
+    name: str
+
+    def is_held(self, node: str) -> bool: ...
+
     def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]: ...
 
     def many(self, sql: str, rows: Sequence[tuple[Any, ...]]) -> None: ...
+
+
+class _Process(msgspec.Struct):
+    """The part of a node's profile that every format has."""
+
+    host: str = "?"
+    pid: int = 0
+
+
+def refuse_under_nodes(db: Statements) -> None:
+    """A node of the old format could not record the work that it has in hand."""
+    for node, profile in db.rows("SELECT id, profile FROM nodes"):
+        if db.is_held(node):
+            process = _Process()
+            with suppress(*_DAMAGE):
+                process = msgspec.json.decode(profile, type=_Process)
+            raise StoreError(
+                _(
+                    "The store {name} needs an upgrade, but an earlier release of wakeful is "
+                    "running on it (process {pid} on {host}). Nothing was changed. Stop that "
+                    "process, and try again. If it is the service, run `wakeful service "
+                    "uninstall`, and then `wakeful service install`."
+                ).format(name=db.name, pid=process.pid, host=process.host)
+            )
 
 
 def upgrade_jobs(db: Statements) -> None:
@@ -51,4 +80,4 @@ def _upgraded(
 
 
 UPGRADES = {2: upgrade_jobs}
-"""By the migration's number."""
+"""By the migration's number. Each runs after its script."""

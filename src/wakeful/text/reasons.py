@@ -33,6 +33,7 @@ SENTENCES = {
         "{slots} came due while nothing was running; catching up stops at {most} runs"
     ),
     "while_paused": N_("{slots} fell while it was paused"),
+    "before_restore": N_("{slots} fell between a backup and its restore"),
     "skipped": N_("you had it skipped"),
     "passed": N_("{slots} did not take place"),
     "condition_unmet": N_("its --if command said no"),
@@ -50,6 +51,7 @@ SENTENCES = {
     "lacked": N_("it lacked {grants}"),
     # Stopped
     "stopped": N_("stopped by the person"),
+    "restored": N_("it had not ended when the backup that was restored was taken"),
     "job_edited": N_("the job was edited"),
     "replaced": N_("replaced by a newer run"),
     "not_durable": N_("the job was not durable, and the program that added it has ended"),

@@ -67,6 +67,8 @@ GROUPS = {
         "connect": ("connect.connect", N_("Talk with wakeful from a chat app on your phone")),
         "channel": ("channel.channel", N_("Add, list, test or remove the places that messages go")),
         "doctor": ("doctor.doctor", N_("Check the set-up, and give the fix for each fault")),
+        "backup": ("backup.backup", N_("Save the jobs, settings and memory in one file")),
+        "restore": ("backup.restore", N_("Put a backup in place of the jobs, settings and memory")),
         "store": ("store.store", N_("Back up the store, or copy it to PostgreSQL")),
         "completion": ("completion.completion", N_("Print the script for Tab completion")),
     },

@@ -18,7 +18,11 @@ def store(call: Call) -> None:
     if call.args.action == "backup":
         with working(call, _("Backing up")):
             path = wake.backup(target)
-        call.answer({"path": str(path)}, _("Backed up to {path}").format(path=path))
+        text = _(
+            "Backed up to {path}\nThat is the store alone, without the config, memory, missions' "
+            "files, secrets and attachments. `wakeful backup FILE` saves all of them."
+        )
+        call.answer({"path": str(path)}, text.format(path=path))
         return
 
     with working(call, _("Copying rows")) as tally:

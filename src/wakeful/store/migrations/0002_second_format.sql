@@ -187,3 +187,18 @@ CREATE INDEX incidents_by_run ON incidents (run, id);
 
 CREATE INDEX routines_done ON jobs (routine, seq) WHERE routine IS NOT NULL AND state || '' = 'done';
 CREATE INDEX results_confirmed ON reviews (decided) WHERE decision = 'approved' AND phase = 'execute';
+
+-- A process of format 1 looks at the format only when it opens the store. One that opened it
+-- earlier, or was frozen meanwhile, must neither read a job nor join as a node. So a column that it
+-- reads with every job gets a new name, and its profile, which has no "config", is refused.
+ALTER TABLE jobs RENAME COLUMN fired TO fires;
+ALTER TABLE nodes RENAME TO old_nodes;
+CREATE TABLE nodes (
+    id      TEXT PRIMARY KEY,
+    profile TEXT NOT NULL,
+    CONSTRAINT "the store was upgraded: stop this wakeful and upgrade it"
+        CHECK (profile NOT LIKE '{"role":%' OR profile LIKE '%"config":%')
+);
+-- These have died. A node with no profile is retired, and its work is settled.
+INSERT INTO nodes SELECT id, '{}' FROM old_nodes;
+DROP TABLE old_nodes;

@@ -1,0 +1,72 @@
+"""An upgrade keeps a copy, survives a kill, and never happens under a running node."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.store.format_1.stored import load
+from wakeful import StoreError
+from wakeful.store.database import NEWEST
+from wakeful.store.store import connect
+
+OLD_PROFILE = '{"role":"serve","host":"vps","pid":77,"started":"2027-03-10T00:00:00Z"}'
+KILLED_AFTER = """
+    from wakeful.store.database import Database
+    execute = Database.execute
+    def dying(db, sql, *values):
+        execute(db, sql, *values)
+        if sql.startswith("INSERT INTO migrations"):
+            os._exit(9)
+    Database.execute = dying
+    Wakeful(STORE)
+"""
+
+
+@pytest.mark.no_store
+def test_upgrade_waits_for_old_nodes_survives_a_kill_and_shuts_old_code_out(
+    store_location, workdir, open_wakeful, start_program
+):
+    load(store_location, workdir.parent)
+    with closing(connect(store_location, 30)) as old:
+        jobs = old.rows("SELECT id, spec, fired FROM jobs ORDER BY seq")
+        old.hold("old")
+        with old.write():
+            old.execute("INSERT INTO nodes VALUES ('old', ?)", OLD_PROFILE)
+        with pytest.raises(StoreError, match=r"earlier release .*process 77 on vps"):
+            open_wakeful()
+        old.release("old")
+
+        assert start_program(KILLED_AFTER).wait() == 9
+        assert old.value(NEWEST) == 1
+
+        wake = open_wakeful()
+        assert "old" in wake.store.nodes.dead()
+        with pytest.raises(StoreError, match="fired"):
+            old.rows("SELECT fired FROM jobs")
+        with pytest.raises(StoreError, match="the store was upgraded"), old.write():
+            old.execute("INSERT INTO nodes VALUES ('late', ?)", OLD_PROFILE)
+    if not old.shared:
+        with closing(sqlite3.connect(f"{store_location}-backups/format-1.db")) as kept:
+            assert kept.execute("SELECT id, spec, fired FROM jobs ORDER BY seq").fetchall() == jobs
+
+
+@pytest.mark.no_store
+def test_node_stops_and_says_why_when_a_later_release_upgrades(open_wakeful, start_program):
+    wake = open_wakeful()
+    node = start_program("from wakeful.cli import main; raise SystemExit(main(['serve']))")
+    assert "serving" in node.stderr.readline()
+    with wake.store.write():
+        wake.store.db.execute("INSERT INTO migrations VALUES (99)")
+    with pytest.raises(StoreError, match="newer release"):
+        wake.add("in 1h", say="tea")
+    log = node.communicate(timeout=60)[1]
+    assert node.returncode == 1
+    assert "newer release" in log.splitlines()[-1]
+    assert "Traceback" not in log
+
+
+@pytest.mark.database("sqlite")
+def test_sqlite_asks_for_a_full_sync(open_wakeful):
+    db = open_wakeful().store.db
+    assert (db.value("PRAGMA fullfsync"), db.value("PRAGMA checkpoint_fullfsync")) == (1, 1)
