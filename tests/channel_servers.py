@@ -45,6 +45,8 @@ class Request:
     query: dict
     headers: dict
     body: bytes
+    port: int
+    """The sender's, which tells its connections apart."""
 
     @property
     def json(self):
@@ -173,9 +175,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(url.path, dict(parse_qsl(url.query)), dict(self.headers), body)
+        query, port = dict(parse_qsl(url.query)), self.client_address[1]
+        request = Request(url.path, query, dict(self.headers), body, port)
         reply = self.server.webhook.take(request)
         if reply.status is None:
+            self.close_connection = True
             return
         content = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         try:

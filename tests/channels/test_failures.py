@@ -8,7 +8,7 @@ import requests
 
 from tests.channel_servers import Webhook
 from tests.channels.chats import CHATS, SECRET, TOKEN
-from wakeful.channels import SendFailed, destination, send
+from wakeful.channels import SendFailed, client, destination, send
 
 
 def failure_of(address, text="text"):
@@ -207,3 +207,20 @@ def test_threads_each_get_their_own_outcome(hook):
         sends = [pool.submit(send, (hook, broken)[n % 2].address, "", str(n)) for n in range(40)]
         assert [bool(sent.exception()) for sent in sends] == [False, True] * 20
     assert sorted(map(int, hook.texts)) == list(range(0, 40, 2))
+
+
+def test_connection_is_used_again_only_soon_after_a_success(hook, clock, monkeypatch):
+    monkeypatch.setattr("tests.channel_servers._Handler.protocol_version", "HTTP/1.1")
+    monkeypatch.setattr(client, "time", clock)
+    hook.answer(headers={"Set-Cookie": "visit=1"})
+    send(hook.address, "title", "first")
+    send(hook.address, "title", "at once")
+    hook.answer(None, times=1)
+    assert failure_of(hook.address, "cut off").uncertain
+    send(hook.address, "title", "after a failure")
+    clock.sleep(client.REUSE_SECONDS)
+    send(hook.address, "title", "after a pause")
+
+    ports = [request.port for request in hook.requests]
+    assert [ports.index(port) for port in ports] == [0, 0, 0, 3, 4]
+    assert not any("Cookie" in request.headers for request in hook.requests)

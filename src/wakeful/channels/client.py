@@ -3,12 +3,14 @@
 import re
 import ssl
 import threading
+import time
+import weakref
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 import requests
@@ -18,6 +20,18 @@ from wakeful.channels.failure import SendFailed
 from wakeful.channels.pace import Pace
 from wakeful.channels.replies import Codes, judge_reply, judge_silence, unreachable
 from wakeful.language import _
+
+REUSE_SECONDS = 1.0
+"""Shorter than servers keep an idle connection. A send that crosses its closing is in doubt."""
+
+
+class _Kept(NamedTuple):
+    """A client that has just been answered, with its connection still open."""
+
+    client: httpx2.Client
+    route: dict[str, Any]
+    origin: tuple[str, bytes]
+    until: float
 
 
 class HttpDestination(Destination):
@@ -34,6 +48,9 @@ class HttpDestination(Destination):
         """`options` is the address as Apprise has read it."""
         super().__init__(address)
         self.options, self._pace = options, pace
+        self._kept: list[_Kept] = []
+        """Shared with the copies. A send takes its client out, so no later one shares it."""
+        weakref.finalize(self, _close_all, self._kept)
 
     @abstractmethod
     def request(self, recipient: Any, title: str, body: str) -> httpx2.Request: ...
@@ -65,14 +82,39 @@ class HttpDestination(Destination):
 
     def call(self, request: httpx2.Request) -> httpx2.Response:
         """Makes one request, and raises `SendFailed` if there is no reply or it is an error."""
-        options = self.options
+        options, origin = self.options, (request.url.scheme, request.url.netloc)
+        kept = self._take_kept(origin)
+        route = kept.route if kept else _route_to(self.name, request, options.verify_certificate)
         connect, read = options.request_timeout
-        timeout = httpx2.Timeout(read, connect=connect)
-        with open_client(self.name, request, options.verify_certificate, timeout) as client:
-            reply = client.send(request, auth=self.login, follow_redirects=options.redirects)
-        if failure := judge_reply(reply, self.name, self.codes, self.address):
-            raise failure
+        client = kept.client if kept else _client(route, httpx2.Timeout(read, connect=connect))
+        try:
+            with _reaching(self.name, request, route):
+                reply = client.send(request, auth=self.login, follow_redirects=options.redirects)
+            if failure := judge_reply(reply, self.name, self.codes, self.address):
+                raise failure
+        except BaseException:
+            client.close()
+            raise
+        client.cookies.clear()
+        self._kept.append(_Kept(client, route, origin, time.monotonic() + REUSE_SECONDS))
         return reply
+
+    def _take_kept(self, origin: tuple[str, bytes]) -> _Kept | None:
+        while self._kept:
+            kept = self._kept.pop()
+            if kept.origin == origin and time.monotonic() < kept.until:
+                return kept
+            kept.client.close()
+        return None
+
+
+def _close_all(kept: list[_Kept]) -> None:
+    for each in kept:
+        each.client.close()
+
+
+def _client(route: dict[str, Any], timeout: httpx2.Timeout) -> httpx2.Client:
+    return httpx2.Client(transport=httpx2.HTTPTransport(**route), timeout=timeout)
 
 
 @contextmanager
@@ -80,10 +122,8 @@ def open_client(
     name: str, request: httpx2.Request, verify: bool, timeout: httpx2.Timeout
 ) -> Iterator[httpx2.Client]:
     """A client for this request. Raises `SendFailed` if there is no answer in the block."""
-    with (
-        _reaching(name, request, verify) as route,
-        httpx2.Client(transport=httpx2.HTTPTransport(**route), timeout=timeout) as client,
-    ):
+    route = _route_to(name, request, verify)
+    with _reaching(name, request, route), _client(route, timeout) as client:
         yield client
 
 
@@ -92,22 +132,26 @@ async def open_async_client(
     name: str, request: httpx2.Request, timeout: httpx2.Timeout
 ) -> AsyncIterator[httpx2.AsyncClient]:
     """Like `open_client`, for a long wait that must be cancellable."""
-    with _reaching(name, request, True) as route:
+    route = _route_to(name, request, True)
+    with _reaching(name, request, route):
         transport = httpx2.AsyncHTTPTransport(**route)
         async with httpx2.AsyncClient(transport=transport, timeout=timeout) as client:
             yield client
 
 
+def _route_to(name: str, request: httpx2.Request, verify: bool) -> dict[str, Any]:
+    try:
+        return _route(str(request.url), verify)
+    except (ValueError, OSError, httpx2.InvalidURL):
+        raise unreachable(name, _("the proxy or certificate setting is not valid")) from None
+
+
 @contextmanager
-def _reaching(name: str, request: httpx2.Request, verify: bool) -> Iterator[dict[str, Any]]:
+def _reaching(name: str, request: httpx2.Request, route: dict[str, Any]) -> Iterator[None]:
     request.headers.setdefault("User-Agent", "wakeful")
     request.headers.setdefault("Accept", "*/*")
     try:
-        route = _route(str(request.url), verify)
-    except (ValueError, OSError, httpx2.InvalidURL):
-        raise unreachable(name, _("the proxy or certificate setting is not valid")) from None
-    try:
-        yield route
+        yield
     except httpx2.RequestError as error:
         raise judge_silence(error, name, route["proxy"] is not None) from None
 

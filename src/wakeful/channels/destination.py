@@ -2,7 +2,6 @@
 
 import threading
 from abc import ABC, abstractmethod
-from concurrent.futures import Future, wait
 
 from wakeful.channels.failure import SendFailed
 from wakeful.channels.layout import Layout
@@ -40,28 +39,27 @@ class Destination(ABC):
         """Sends once, or raises `SendFailed`. `late` is set when the deadline has passed."""
 
     def send(self, title: str, body: str) -> None:
-        outcome, late = Future[None](), threading.Event()
+        errors, late = list[BaseException](), threading.Event()
 
         def work() -> None:
             try:
                 with muted():
                     self.deliver(title, body, late)
-            except Exception as error:
-                outcome.set_exception(error)
-            else:
-                outcome.set_result(None)
+            except BaseException as error:  # Or a plugin that calls `exit()` would count as sent.
+                errors.append(error)
 
         with self._turn:
-            threading.Thread(target=work, daemon=True).start()
-            if not wait([outcome], DEADLINE).done:
+            (thread := threading.Thread(target=work, daemon=True)).start()
+            thread.join(DEADLINE)
+            if thread.is_alive():
                 late.set()
                 said = _("{name} did not finish in time. The message may have arrived.").format(
                     name=self.name
                 )
                 raise SendFailed(said, uncertain=True)
-        if isinstance(error := outcome.exception(), SendFailed):
-            raise error from None
-        if error:
+        for error in errors:
+            if isinstance(error, SendFailed):
+                raise error from None
             raise self.unconfirmed(f"{type(error).__name__}: {error}")
 
     def unconfirmed(self, reason: str = "") -> SendFailed:

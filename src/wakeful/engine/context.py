@@ -1,7 +1,9 @@
 """What a node's services and its work share: the store's thread, and word of what changes."""
 
 import asyncio
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Literal, TypeVar, TypeVarTuple
 
@@ -36,6 +38,8 @@ class Context:
         self._store_thread = Threads("wakeful-store", single=True)
         self._changed = asyncio.Event()
         self._calls = 0
+        self._delivering: int | None = None
+        """The thread that is in `only_deliveries`."""
 
     async def call(self, work: Callable[[*Values], T], *values: *Values) -> T:
         """Uses the store from its own thread, so that it never holds up a timer."""
@@ -53,6 +57,15 @@ class Context:
                 return work(*values)
 
         return await self.call(transact)
+
+    @contextmanager
+    def only_deliveries(self) -> Iterator[None]:
+        """This thread's writes in the block change no job or run, so they wake fewer services."""
+        self._delivering = threading.get_ident()
+        try:
+            yield
+        finally:
+            self._delivering = None
 
     async def until_ended(self, run: Run) -> Run:
         """Waits for the run's last attempt, on whichever node, and returns the run as it ended."""

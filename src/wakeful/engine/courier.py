@@ -62,7 +62,7 @@ class Courier(Service):
             ready, due = self._ready(free, now)
             if not ready:
                 return [], due
-        with self.store.write():
+        with self.node.only_deliveries(), self.store.write():
             for delivery in unsaved:
                 self._record(delivery, now)
             if self._in_doubt:
@@ -140,28 +140,14 @@ class Courier(Service):
     async def _send_parts(self, delivery: Delivery, address: str) -> None:
         repeat = _(" (this may be a repeat)")
         if connection := self.node.site.settings.connections.get(delivery.channel):
-            sends = await asyncio.to_thread(import_module, "wakeful.engine.bot_sends")
-            await sends.send_by_bot(self.node, delivery, connection, repeat)
+            bots = await asyncio.to_thread(import_module, "wakeful.engine.bot_sends")
+            await bots.send_by_bot(self.node, delivery, connection, repeat)
             return
-        message = delivery.message
-        title, markdown = message.name or "wakeful", message.extras.markdown
-        is_review = message.kind == "review"
+        is_review = delivery.message.kind == "review"
         web_address = await self.node.call(self.store.mark, ADDRESS_MARK) if is_review else None
-        ending = await asyncio.to_thread(footer, message, web_address)
-        # Always room for the warning, so that a resend splits as the first try did.
-        parts = await asyncio.to_thread(
-            channels.split, address, title + repeat, message.text, markdown=markdown, footer=ending
-        )
-        for part in parts[delivery.parts_sent :]:
-            heading = title + repeat if delivery.uncertain else title
-            files = message.extras.files if delivery.parts_sent == len(parts) - 1 else ()
-            await asyncio.to_thread(
-                channels.send, address, heading, part, markdown=markdown, files=files
-            )
-            delivery.parts_sent, delivery.uncertain = delivery.parts_sent + 1, False
-            if delivery.parts_sent < len(parts) and not await self.node.write(
-                self.store.outbox.save, delivery
-            ):
+        sends = _sends(delivery, address, web_address, repeat)
+        while await self.node.agent_threads.call(lambda: next(sends, False)):
+            if not await self.node.write(self.store.outbox.save, delivery):
                 raise StoreError(_("Another running wakeful has taken the delivery over."))
 
     def _note_failure(self, delivery: Delivery, error: Exception) -> None:
@@ -185,3 +171,20 @@ class Courier(Service):
         too_old = tried_enough and now - delivery.message.at >= GIVE_UP_AFTER
         delivery.state = "failed" if for_good or too_old else "pending"
         delivery.due = now + wait
+
+
+def _sends(
+    delivery: Delivery, address: str, web_address: str | None, repeat: str
+) -> Iterator[bool]:
+    """Each step blocks while it sends one part, and gives whether another follows."""
+    message = delivery.message
+    title, markdown = message.name or "wakeful", message.extras.markdown
+    ending = footer(message, web_address)
+    # Always room for the warning, so that a resend splits as the first try did.
+    parts = channels.split(address, title + repeat, message.text, markdown=markdown, footer=ending)
+    for part in parts[delivery.parts_sent :]:
+        heading = title + repeat if delivery.uncertain else title
+        files = message.extras.files if delivery.parts_sent == len(parts) - 1 else ()
+        channels.send(address, heading, part, markdown=markdown, files=files)
+        delivery.parts_sent, delivery.uncertain = delivery.parts_sent + 1, False
+        yield delivery.parts_sent < len(parts)

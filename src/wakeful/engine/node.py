@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import ClassVar
@@ -58,10 +59,11 @@ class Node(Context):
         self.dispatcher = Dispatcher(self, self.enrolment, lanes, routines)
         self.courier, self.rescuer = Courier(self), Rescuer(self, self.enrolment)
         self.ticker = Ticker(self, self.dispatcher.step)
-        timekeepers = [self.ticker, Janitor(self, self.ticker), Monitor(self, self.ticker)]
-        self._timekeepers = [] if role == "once" else timekeepers
+        self._hear_of_deliveries: list[Service] = [Monitor(self, self.ticker)]
         if role in ("serve", "chat"):
-            self._timekeepers.append(doors(self))
+            self._hear_of_deliveries.append(doors(self))
+        timekeepers = [self.ticker, Janitor(self, self.ticker), *self._hear_of_deliveries]
+        self._timekeepers = [] if role == "once" else timekeepers
         self._services = [self.dispatcher, self.courier, *self._timekeepers, self.rescuer]
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -128,10 +130,17 @@ class Node(Context):
                 self.dispatcher.halt_all(_("wakeful lost touch with the store"))
 
     def _hear_change(self) -> None:
-        if not self._ringing:  # One ring answers all the writes that come before it.
-            self._ringing = True
-            with suppress(RuntimeError):  # The loop has just closed.
+        with suppress(RuntimeError):  # The loop has just closed.
+            if self._delivering == threading.get_ident():
+                self.loop.call_soon_threadsafe(self._ring_for_deliveries)
+            elif not self._ringing:  # One ring answers all the writes that come before it.
+                self._ringing = True
                 self.loop.call_soon_threadsafe(self.ring)
+
+    def _ring_for_deliveries(self) -> None:
+        super().ring()
+        for service in self._hear_of_deliveries:
+            service.ring()
 
     def _busy(self, sleeping_runs: int) -> bool:
         owed = sum(not answer.done() for answer in self.lent)
