@@ -26,6 +26,7 @@ SIZES = {
     "burst": "jobs due at one instant",
     "postgres_burst": "the same, on PostgreSQL",
     "samples": "latencies in each repeat",
+    "turns": "prompts, messages and presses after the first",
     "pages": "pages that are watched",
     "idle_seconds": "how long an idle `serve` is watched",
 }
@@ -80,8 +81,8 @@ class Benchmark:
 
     def _measure(self, work: Work, contender: Contender) -> Samples:
         options, postgres = self.options, self._postgres if work.postgres else None
-        python = contender.install(options.cache)
-        entrant = Entrant(contender, python, options.scratch, postgres, options.async_agent)
+        installed = contender.install(options.cache)
+        entrant = Entrant(contender, installed, options.scratch, postgres, options.async_agent)
         measure = measures.polling if contender.key in work.seldom_polling else work.measure
         return measure(entrant, self.sizes)
 

@@ -6,13 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from benchmarks.peers.contenders import NoFigure
+from benchmarks.peers.servers import ANSWER, Model
 from benchmarks.peers.sites import Caching, Sites
-from benchmarks.peers.trial import Entrant, Remote, Trial
-from tests.scripted_model import ScriptedModel
+from benchmarks.peers.trial import Entrant, Remote, Trial, processor_time, resident_mb
 
 Samples = dict[str, list[float]]
 
@@ -34,6 +33,7 @@ class Sizes:
     burst: int = 10_000
     postgres_burst: int = 2000
     samples: int = 100
+    turns: int = 4
     pages: int = 500
     idle_seconds: int = 20
 
@@ -81,7 +81,7 @@ def pickup(entrant: Entrant, sizes: Sizes) -> Samples:
 
 def listing(entrant: Entrant, _: Sizes) -> Samples:
     with entrant.trial() as trial:
-        command, times = _stocked(trial, LISTED, "listing"), []
+        command, times = _stocked(trial, LISTED)("listing"), []
         for _ in range(6):
             start = time.perf_counter()
             output = trial.spawn(command).communicate()[0]
@@ -92,12 +92,17 @@ def listing(entrant: Entrant, _: Sizes) -> Samples:
 
 
 def prompt_bytes(entrant: Entrant, _: Sizes) -> Samples:
-    text, answer = "Tell me one fact about otters.", "They hold hands."
-    with ScriptedModel(lambda _: answer) as model, entrant.trial() as trial:
-        result = trial.start(model=model.url)("ask", text)
-        trial.check(result == answer, f"the run gave {result!r}")
+    text = "Tell me one fact about otters."
+    with Model() as model, entrant.trial() as trial:
+        driver = trial.start(model=model.url)
+        if driver("can", "ask"):
+            result = driver("ask", text)
+            trial.check(result == ANSWER, f"the run gave {result!r}")
+        else:
+            driver("schedule", text, time.time() + 1)
+            trial.until(lambda: model.first_asked(text), "the model was never asked")
+        trial.check(bool(model.first_asked(text)), "the model never saw the prompt")
         turns = [request for request in model.requests if "messages" in request.body]
-        trial.check(any(text in turn.prompt for turn in turns), "the model never saw the prompt")
         return {"bytes": [sum(turn.size for turn in turns)]}
 
 
@@ -135,19 +140,13 @@ def waiting(entrant: Entrant, sizes: Sizes) -> Samples:
 
 def idle(entrant: Entrant, sizes: Sizes) -> Samples:
     with entrant.trial() as trial:
-        server = trial.spawn(_stocked(trial, 100, "serving"))
-        while "serving" not in (trial.folder / "log").read_text():
-            trial.check(server.poll() is None, "serve ended")
-            time.sleep(0.05)
-        time.sleep(1)
-        cpu_clock = ~server.pid << 3 | 2  # How Linux names the CPU clock of another process.
-        before = time.clock_gettime(cpu_clock)
+        server = trial.serve(_stocked(trial, 100))
+        trial.rest(server)
+        before = processor_time(server)
         time.sleep(sizes.idle_seconds)
         trial.check(server.poll() is None, "serve ended")
-        used = time.clock_gettime(cpu_clock) - before
-        status = Path(f"/proc/{server.pid}/status").read_text()
-        resident = int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) * 1024
-        return {"mb": [resident / 1e6], "cpu": [100 * used / sizes.idle_seconds]}
+        used = processor_time(server) - before
+        return {"mb": [resident_mb(server)], "cpu": [100 * used / sizes.idle_seconds]}
 
 
 def pages(entrant: Entrant, sizes: Sizes, caching: Caching) -> Samples:
@@ -190,13 +189,11 @@ def polling(entrant: Entrant, _: Sizes) -> Samples:
         raise NoFigure(f"polls every {trial.start()('poll_seconds')} s")
 
 
-def _stocked(trial: Trial, count: int, command: str) -> list[str]:
-    """Stores jobs for tomorrow, and returns one of the driver's commands."""
+def _stocked(trial: Trial, count: int) -> Remote:
+    """A driver that has stored jobs for tomorrow."""
     adder = trial.start()
     adder("time_adds", [*range(count)], time.time() + DAY, False)
-    found = adder(command)
-    adder.kill()
-    return found
+    return adder
 
 
 @contextmanager

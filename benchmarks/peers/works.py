@@ -6,7 +6,7 @@ from functools import partial
 from math import ceil
 from statistics import median
 
-from benchmarks.peers import measures
+from benchmarks.peers import measures, waits
 from benchmarks.peers.measures import KILL_AFTER, KILLED, LISTED, Samples, Sizes
 from benchmarks.peers.sites import Caching
 from benchmarks.peers.trial import Entrant
@@ -113,14 +113,41 @@ WORKS = {
     ),
     "list": Work(
         measures.listing,
-        (Row(f"Listing {LISTED} jobs from a cold command line, ms", "ms", times(0.7), times(0.5)),),
-        ("hermes", "sqlite"),
+        (Row(f"Listing {LISTED} jobs from a cold command line, ms", "ms", times(0.3), times(0.2)),),
+        ("hermes", "openclaw", "sqlite"),
     ),
     "bytes": Work(
         measures.prompt_bytes,
-        (Row("Bytes sent to the model for one line", "bytes", times(1 / 10), times(1 / 15)),),
-        ("hermes",),
+        (Row("Bytes sent to the model for one line", "bytes", times(1 / 15), times(1 / 20)),),
+        ("hermes", "openclaw"),
         once=True,
+    ),
+    "agent": Work(
+        waits.serving,
+        (
+            Row("From due to the model's request, first prompt, ms", "first prompt", Target(100)),
+            Row("The same for later prompts, ms", "prompt", times(1 / 20), times(1 / 50)),
+            Row("From a chat app's first message to the model's request, ms", "first message"),
+            Row("The same for later messages, ms", "message", times(1 / 10), times(1 / 20)),
+            Row("From the model's answer to the chat app, ms", "answer"),
+            Row("From a press of a button to its result in the chat app, ms", "press"),
+            Row("With one chat app, idle, resident MB", "idle"),
+            Row("With one chat app, after turns, resident MB", "used", Target(160), Target(120)),
+        ),
+        ("openclaw",),
+    ),
+    "terminal": Work(
+        waits.terminal,
+        (
+            Row("From `wakeful` to its prompt, ms", "prompt"),
+            Row("From `wakeful TEXT` to the model's request, ms", "request"),
+        ),
+        once=True,
+    ),
+    "turn": Work(
+        waits.turn_cost,
+        (Row("Processor time of one turn, ms", "ms", times(1), times(0.5)),),
+        ("pydantic_ai",),
     ),
     "kill": Work(
         measures.killed,

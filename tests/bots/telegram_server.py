@@ -188,6 +188,10 @@ def _draw(shown, given):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        if self.path.startswith("/bot"):  # Any method can be called this way too.
+            result = self.server.stand_in.answer(self.path, {})
+            self._reply(200, json.dumps({"ok": True, "result": result}).encode())
+            return
         folder, _, id = self.path.rpartition("/")
         assert folder == f"/file/bot{TOKEN}/documents"
         self._reply(200, self.server.stand_in._files[id])

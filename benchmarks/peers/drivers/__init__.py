@@ -26,6 +26,10 @@ class Setup:
     postgres: str | None = None
     model: str | None = None
     """The URL of the scripted model."""
+    telegram: str | None = None
+    """The URL of the stand-in."""
+    program: Sequence[str] = ()
+    """The command of a peer that is not written in Python."""
     async_agent: bool = False
 
 
@@ -46,6 +50,12 @@ class Base:
     - `recorded()` counts the runs on record as done. A peer that keeps no record has none.
     - `listing()` is the command that lists the jobs.
     - `ask(text)` schedules a prompt, runs it against the model, and returns the answer.
+      One that leaves the running to its server has `schedule(text, due)`.
+    - `serving()` is the command of its server, and `is_serving()` whether that is ready.
+    - `chatting()` is the command that opens a chat in a terminal.
+    - `pairing_code()` is what the owner first sends to the bot, if anything.
+    - `remind(text)` sends the owner a reminder with a button "Done".
+    - `turn(text)` takes one turn at once in this process, and returns the answer.
     - `watch(urls)` takes a first look at pages, and `look()` another, whose report it returns.
     - `poll_seconds()` is how often a peer looks for work, if that is too seldom to time.
     """
@@ -85,6 +95,11 @@ class Base:
         start, used = time.time(), time.process_time()
         report = self.look()
         return start, time.time(), time.process_time() - used, report
+
+    def time_turn(self, text: str) -> tuple[str, float]:
+        """A turn's answer, and its processor time."""
+        used = time.process_time()
+        return self.turn(text), time.process_time() - used
 
     def add_after(self, key: int, delay: float) -> float:
         """Returns when the job is due: a whole millisecond, as some peers keep nothing finer."""

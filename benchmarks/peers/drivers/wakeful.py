@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.peers.drivers import Base, Setup, instant, prompt
+from tests.bots.telegram_server import TOKEN
 from wakeful import Turn, Wakeful
-from wakeful.config.settings import Settings
+from wakeful.config.settings import Home
 
 COMMAND = str(Path(sys.executable).with_name("wakeful"))
 
@@ -16,10 +17,13 @@ class Driver(Base):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         if setup.model:
-            self.wake = Wakeful(settings=Settings(model="scripted", base_url=setup.model))
+            Home().configure({"model": "scripted", "base_url": setup.model})
+            self.wake = Wakeful()
         else:
             agent = self.no_op_async if setup.async_agent else self.no_op
             self.wake = Wakeful(setup.postgres, agent=agent, concurrency=setup.workers or 256)
+        if setup.telegram:
+            self._code = self.wake.connect("telegram", token=TOKEN, api=setup.telegram).code
         if setup.serving:
             self.wake.__enter__()
 
@@ -52,6 +56,22 @@ class Driver(Base):
 
     def serving(self) -> list[str]:
         return [COMMAND, "serve"]
+
+    def is_serving(self) -> bool:
+        return bool(self.wake.nodes())
+
+    def chatting(self) -> list[str]:
+        return [COMMAND]
+
+    def pairing_code(self) -> str:
+        return self._code
+
+    def remind(self, text: str) -> None:
+        self.wake.add("now", say=text, nag="1h", to=["telegram"])
+
+    def turn(self, text: str) -> str | None:
+        run = self.wake.wait(self.wake.add("now", ask=text)).run
+        return run.result or run.error
 
     def ask(self, text: str) -> str | None:
         with self.wake:
