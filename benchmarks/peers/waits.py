@@ -91,7 +91,7 @@ def _press(trial: Trial, driver: Remote, phone: Telegram, key: int) -> float:
 
 def _time_to_prompt(trial: Trial, command: list[str]) -> float:
     ours, theirs = pty.openpty()
-    with open(ours, "rb", buffering=0) as screen:
+    with os.fdopen(ours, "rb", buffering=0) as screen:
         start, drawn = time.time(), b""
         process = trial.spawn(command, terminal=theirs, TERM="xterm")
         os.close(theirs)

@@ -85,6 +85,7 @@ if TYPE_CHECKING:  # These are slow to load, and most commands need none of them
     from wakeful.engine.context import Role
     from wakeful.engine.node import Node
     from wakeful.engine.pulling import TakenTurn
+    from wakeful.engine.service import Service
     from wakeful.engine.turn import Agent, Turn
     from wakeful.tools.kit import Confirm, Toolkit
 
@@ -265,19 +266,23 @@ class Wakeful:
     @asynccontextmanager
     async def running(self, role: "Role" = "serve") -> AsyncIterator["Node"]:
         """Fires jobs for as long as the block lasts."""
+        from wakeful.agent.preloader import Preloader
         from wakeful.conversation.apps.listeners import Listeners
         from wakeful.engine.node import Node
 
         if self.node:
             raise Refused(_("This Wakeful is serving already."))
         self._node_id = self._node_id or os.urandom(6).hex()
+        extras: list[Callable[[Node], Service]] = [Listeners] if role in ("serve", "chat") else []
+        if role == "serve" and not (self._agent or self._pulled):
+            extras.append(Preloader)
         self.node = Node(
             self._node_id,
             self.site,
             role,
             agents=self._agents,
             routines=routines.routine,
-            doors=Listeners,
+            extras=extras,
             concurrency=self._concurrency,
             pulled=self._pulled,
         )

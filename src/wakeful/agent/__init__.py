@@ -1,6 +1,7 @@
 """The built-in agent, and outside ones. Importing this package loads no model client."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -56,13 +57,20 @@ def agent_fault(settings: Settings, spec: Spec, config: Path) -> str | None:
     return advice
 
 
-def warm_up(settings: Settings) -> None:
-    """Loads what the default agent's first turn would wait for. It blocks for seconds."""
-    import_module(_OUTSIDE if settings.agent else _BUILT_IN)
-    if not settings.agent:
-        from wakeful.agent.client import Client
+def warm_up(settings: Settings, specs: Iterable[Spec | None] = (None,)) -> None:
+    """Loads what a first turn of these jobs would wait for. It blocks for seconds.
 
-        Client(endpoint(settings), settings.context_tokens)
+    None stands for a person's message.
+    """
+    models = {}
+    for spec in specs:
+        if outside_agent(spec, settings.agent) if spec else settings.agent:
+            import_module(_OUTSIDE)
+        else:
+            models[spec and spec.model] = None
+    for model in models:
+        with suppress(Refused):  # The turn meets it again, and reports it.
+            import_module(_BUILT_IN).prepare(endpoint(settings, model), settings)
 
 
 async def _take_turn(module: str, site: Site, turn: "Turn", **options: str) -> str:

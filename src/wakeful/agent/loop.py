@@ -8,20 +8,25 @@ import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
 
+import anyio
 from msgspec.structs import replace
 from pydantic_ai.messages import ModelRequest, ToolCallPart, ToolReturnPart
 
+from wakeful import shell
 from wakeful.agent.attachments import Attachments, attachments
+from wakeful.agent.client import Client
 from wakeful.agent.connection import Connection
 from wakeful.agent.context import Context
 from wakeful.agent.corrections import corrected
 from wakeful.agent.history import History, thinking_of, user_message
 from wakeful.agent.prompt import system_prompt, time_note
+from wakeful.agent.providers import Endpoint
 from wakeful.agent.record import Record
 from wakeful.agent.tool_choice import check_answer, equipped
 from wakeful.agent.toolbox import Toolbox
 from wakeful.agent.transcript import TurnPart
 from wakeful.agent.workspace_tools import WorkspaceTools
+from wakeful.config.settings import Settings
 from wakeful.core.messages import as_data
 from wakeful.engine.failures import Failed
 from wakeful.engine.turn import Turn
@@ -30,6 +35,13 @@ from wakeful.site import Site
 MAX_CALLS = 32
 """How many calls of one reply are run."""
 TOO_MANY = f"Error: Not run. Only the first {MAX_CALLS} calls of a reply are."
+
+
+def prepare(endpoint: Endpoint, settings: Settings) -> None:
+    """Does what only the first turn of a process would have to. It blocks."""
+    Client(endpoint, settings.context_tokens)
+    anyio.run(anyio.sleep, 0)  # The HTTP client's layer over asyncio loads on first use.
+    shell.sandbox_fault()
 
 
 async def take_turn(site: Site, turn: Turn) -> str:

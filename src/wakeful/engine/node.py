@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import ClassVar
 
@@ -44,7 +44,7 @@ class Node(Context):
         *,
         agents: FindAgents,
         routines: Routines,
-        doors: Callable[["Node"], Service],
+        extras: Iterable[Callable[["Node"], Service]],
         concurrency: int | None = None,
         pulled: bool = False,
     ) -> None:
@@ -60,8 +60,7 @@ class Node(Context):
         self.courier, self.rescuer = Courier(self), Rescuer(self, self.enrolment)
         self.ticker = Ticker(self, self.dispatcher.step)
         self._hear_of_deliveries: list[Service] = [Monitor(self, self.ticker)]
-        if role in ("serve", "chat"):
-            self._hear_of_deliveries.append(doors(self))
+        self._hear_of_deliveries += [service(self) for service in extras]
         timekeepers = [self.ticker, Janitor(self, self.ticker), *self._hear_of_deliveries]
         self._timekeepers = [] if role == "once" else timekeepers
         self._services = [self.dispatcher, self.courier, *self._timekeepers, self.rescuer]
