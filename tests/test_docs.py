@@ -24,8 +24,10 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("README*.md"), *(ROOT / "docs").glob("*.md")])
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-ONLY_PARSED = r"wakeful (serve|service|mcp|store copy|channel|connect|add .* --watch)\b"
-"""These stay running, change the machine or name a host outside it. Each has tests of its own."""
+ONLY_PARSED = (
+    r"wakeful (serve|service|mcp|store copy|channel|connect|config model|add .* --watch)\b"
+)
+"""These stay running, ask, change the machine or name a host outside it. Each has its tests."""
 ONLY_LOCATED = r"(\w+=\w+ )?(python3 tools/uv.py run|uv run|pip install|uv tool install) "
 """These install the project, or run its tests and benchmarks."""
 SERVER = "127.0.0.1:8765"
@@ -35,6 +37,13 @@ IN_A_SHELL = rf"(wakeful|git|printf) |[A-Z]+=|curl [^/]* http://{SERVER}/"
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def shell_blocks(page):
+    """Apart from those that `test_tutorials` runs."""
+    text = page.read_text("utf-8")
+    text = re.sub(r"^# (Tutorial|Recipes)\n.*|## 十分钟入门.*?\n## ", "", text, flags=re.DOTALL)
+    return re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
 
 
 def every(language):
@@ -66,7 +75,9 @@ def shell(home, open_wakeful, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if shell_blocks(page)], ids=lambda page: page.name
+)
 def test_commands_work_in_the_order_printed(
     page, home, workdir, model, open_wakeful, shell, monkeypatch, sandbox
 ):
@@ -84,7 +95,7 @@ def test_commands_work_in_the_order_printed(
             wake.approve(name)
             assert wake.wait(name).state == "failed"
 
-    for block in blocks(page, "sh"):
+    for block in shell_blocks(page):
         lines = re.findall(r"^[^#\n].*", block.replace("\\\n", ""), re.MULTILINE)
         assert [x for x in lines if not re.match(f"{ONLY_LOCATED}|{IN_A_SHELL}", x)] == []
         if re.search(r"\$[\w(]", block):  # Its lines share variables.

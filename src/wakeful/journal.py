@@ -48,7 +48,7 @@ def log_fired(fired: Iterable[tuple[Job, Slot]]) -> None:
     if log.isEnabledFor(logging.INFO):
         for job, slot in fired:
             if slot.state == "queued":
-                log_job("fired", job, f"slot {slot.at.isoformat(timespec='seconds')}")
+                log_job("fired", job, f"due {slot.at.isoformat(timespec='seconds')}")
             else:
                 log_job(slot.state, job, reason_text(slot.reason) if slot.reason else "")
 

@@ -21,7 +21,6 @@ def test_why_tells_what_happened_at_each_slot_and_what_comes_next(open_wakeful, 
     ]
     assert why.next == [
         "Next: Wed 10 Mar 16:00, in 50 minutes.",
-        "wakeful is running, and will start it.",
     ]
 
 

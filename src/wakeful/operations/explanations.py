@@ -132,7 +132,7 @@ def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
         return
     yield from outlook(job, now)
     if job.state == "paused" and job.memory.paused_until:
-        yield firing_prospects(site, job)
+        yield from filter(None, [firing_prospects(site, job)])
         return
     if job.state == "paused":
         failures, command = job.memory.failures, job.command("resume")
@@ -162,7 +162,7 @@ def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
     awaits = job.waits_for and not _dead_upstream(site, job.waits_for)
     queued = any(run.state == "queued" for run in site.store.runs.open(job))
     if job.next or job.again or awaits or queued:
-        yield firing_prospects(site, job)
+        yield from filter(None, [firing_prospects(site, job)])
 
 
 def _dead_upstream(site: Site, event: str) -> str:

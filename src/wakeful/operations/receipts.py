@@ -61,7 +61,7 @@ def receipt_of(
     # Whoever is answered in a chat app knows that something is running.
     if job.state == "active" and not site.store.chats.of(job.spec.origin):
         lines.append(firing_prospects(site, job))
-    return "\n".join(lines)
+    return "\n".join(filter(None, lines))
 
 
 def prospects_of(site: Site, job: Job) -> str:
@@ -135,7 +135,7 @@ def is_served(site: Site, need: str) -> bool:
 
 
 def firing_prospects(site: Site, job: Job) -> str:
-    """Whether anything is running that will fire the job and do its work."""
+    """What may keep the job from running. It is empty if a lasting server will run it."""
     if job.node:
         return _("It is not durable: it ends when this program does.")
     nodes = [node for node in live_nodes(site).values() if node.fires]
@@ -146,7 +146,7 @@ def firing_prospects(site: Site, job: Job) -> str:
         sentence = _("No running wakeful can do it: it needs one {need}.")
         return sentence.format(need=describe_need(need_of(job)))
     if any(not node.defers for node in able):
-        return _("wakeful is running, and will start it.")
+        return ""
     if able[0].role == "chat":
         return _(
             "It runs only while the chat is open. `wakeful service install` keeps wakeful running."

@@ -47,7 +47,7 @@ async def start_background(site: Site, turn: Turn, command: str, grants: Grants)
 
     job, prospects = await to_thread(start)
     started = _("In the background as {id}: {command}").format(id=job.id, command=job.spec.text)
-    receipt = f"{started}\n{prospects}"
+    receipt = f"{started}\n{prospects}".rstrip()
     caller.show(receipt)
     outlives_turn = turn.work.envelope and turn.work.envelope.lasting
     advice = (

@@ -137,8 +137,10 @@ async def _change(
     if action == "run":
         await to_thread(if_unchanged, site, job, lambda: _run_once(site, job))
         prospects = await to_thread(firing_prospects, site, job)
-        receipt = _("Queued a run of {name}. {prospects}").format(
-            name=job.name, prospects=prospects
+        receipt = (
+            _("Queued a run of {name}. {prospects}")
+            .format(name=job.name, prospects=prospects)
+            .rstrip()
         )
         advice = f'\nFor its result: wait_job(job="{job.id}")'
     else:

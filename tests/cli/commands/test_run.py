@@ -120,7 +120,7 @@ def test_serve_logs_the_way_of_a_job_and_stops_on_sigterm(cli, spawn, home):
         model.configure(home)
         serving = spawn("serve")
         read_until(serving.stderr, "serving")
-        assert "wakeful is running" in cli("add", "in 1 second", "--ask", "report").out
+        assert "running" not in cli("add", "in 1 second", "--ask", "report").out
         events = [line.split()[2] for line in read_until(serving.stderr, "done report")]
     assert events == ["scheduled", "fired", "delivering", "injected", "done"]
     serving.terminate()

@@ -66,7 +66,7 @@ def _subject(finding: Finding) -> str:
         "config": pgettext("finding", "config"),
         "zone": pgettext("finding", "zone"),
         "store": pgettext("finding", "store"),
-        "nodes": pgettext("finding", "nodes"),
+        "nodes": pgettext("finding", "server"),
         "model": pgettext("finding", "model"),
         "sandbox": pgettext("finding", "sandbox"),
         "channels": pgettext("finding", "channels"),

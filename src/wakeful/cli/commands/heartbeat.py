@@ -15,7 +15,5 @@ heartbeat = habit_command(
         'something needs you. --to also takes "last" (where you last spoke, and the '
         'default channels) and "main" (the main conversation, and nothing outside).'
     ),
-    lambda call, job: _("Write what it should check in {path}").format(
-        path=Path(job.spec.workdir, CHECKLIST)
-    ),
+    lambda call, job: _("Its checklist is {path}").format(path=Path(job.spec.workdir, CHECKLIST)),
 )

@@ -119,7 +119,7 @@ def _change_named(call: Call, change: Change) -> tuple[list[Job], list[str]]:
             )
         if change == "resume" and job.next:
             lines.append(_("Next: {when}").format(when=moment(job.next, job.tz, wake.clock.now())))
-            lines.append(wake.firing_prospects(job))
+            lines += filter(None, [wake.firing_prospects(job)])
         elif change in ("pause", "cancel"):
             lines += _left_waiting(call, job)
     return jobs, lines

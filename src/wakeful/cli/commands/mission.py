@@ -81,7 +81,7 @@ def mission(call: Call) -> int:
         wake.firing_prospects(job),
         _("Its progress: {command}").format(command=job.command("show")),
     ]
-    call.answer(job_view(job), "\n".join(lines))
+    call.answer(job_view(job), "\n".join(filter(None, lines)))
     return OK
 
 

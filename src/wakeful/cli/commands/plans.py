@@ -86,7 +86,7 @@ def _offer(call: Call, plan: Plan) -> None:
         active = {job.spec.action: job for job in jobs if job.state == "active"}.values()
         summary = [
             done + pgettext("end of a sentence", "."),
-            *dict.fromkeys(map(wake.firing_prospects, active)),
+            *dict.fromkeys(filter(None, map(wake.firing_prospects, active))),
         ]
     call.answer(args.json and plan_view(plan, jobs, applied), "\n".join(summary))
 

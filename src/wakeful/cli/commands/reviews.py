@@ -83,4 +83,4 @@ def _report(call: Call, decision: str, job: Job, review: Review, run: Run) -> No
             call.wake.firing_prospects(job),
             _("To follow it: {command}").format(command=job.command("wait")),
         ]
-    call.answer(run_view(run, job.tz) | {"version": review.version}, "\n".join(lines))
+    call.answer(run_view(run, job.tz) | {"version": review.version}, "\n".join(filter(None, lines)))

@@ -63,7 +63,7 @@ async def _serve(call: Call) -> str:
     async with _web(call) as links, wake.running() as node, asyncio.TaskGroup() as tasks:
         for link in links:
             call.tell(link)
-        log.info("serving %s as node %s. Ctrl-C stops it.", wake.site.home.path, node.id)
+        log.info("serving %s. Ctrl-C stops it.", wake.site.home.path)
         following = tasks.create_task(news.follow(node))
         await stop.wait()
         log.info("stopping")
