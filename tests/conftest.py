@@ -17,7 +17,7 @@ from tests.postgres_server import PostgresServer, find_programs
 from tests.scripted_model import ScriptedModel
 from wakeful import Wakeful, language
 from wakeful.engine.background import Background
-from wakeful.shell import sandbox_fault
+from wakeful.shell import choice, sandbox_fault
 from wakeful.store.sqlite import SQLite
 from wakeful.store.store import Store
 from wakeful.testing import VirtualClock
@@ -162,7 +162,18 @@ def open_wakeful(clock, workdir, store_location):
 
 
 @pytest.fixture
-def sandbox():
+def no_namespaces():
+    """The start of a command that runs the rest where bubblewrap cannot start, as in Docker."""
+    if sys.platform != "linux" or choice.passed_over():
+        pytest.skip("needs bubblewrap")
+    return ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"]
+
+
+@pytest.fixture
+def sandbox(request, monkeypatch):
+    if named := request.node.get_closest_marker("backend"):
+        only = [backend for backend in choice.BACKENDS if backend.name in named.args]
+        monkeypatch.setattr(choice, "BACKENDS", only)
     if fault := sandbox_fault():
         pytest.skip(fault)
 

@@ -16,6 +16,7 @@ from mcp import Client, StdioServerParameters, types
 
 from tests.channel_servers import Webhook
 from tests.scripted_model import Error, call
+from wakeful.shell import write_withheld
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -89,6 +90,9 @@ GRANTS = {
     "narrow": NARROW,
     "host": ["host"],
 }
+GRANTS["wide"] = ["write", "net", *READING, *PASSING]
+LANDLOCK = pytest.mark.backend("Landlock")
+"""Other cases run on the machine's first choice. Only `bash` depends on the back end."""
 
 
 def expected(grants):
@@ -281,7 +285,8 @@ def over_mcp(wake, world, model, grants):
 @pytest.mark.parametrize(
     ("way", "grants"),
     [
-        *((built_in, grants) for grants in GRANTS),
+        *((built_in, grants) for grants in GRANTS if grants != "wide"),
+        *(pytest.param(built_in, grants, marks=LANDLOCK) for grants in ("none", "narrow", "wide")),
         (outside, "none"),
         (outside, "narrow"),
         (mission, "narrow"),
@@ -289,7 +294,9 @@ def over_mcp(wake, world, model, grants):
     ],
 )
 def test_only_what_is_granted_shows(wake, world, model, way, grants):
-    assert world.shown(way(wake, world, model, GRANTS[grants])) == expected(GRANTS[grants])
+    withheld = {("bash", "notes.txt")} if write_withheld() and grants != "host" else set()
+    shown = world.shown(way(wake, world, model, GRANTS[grants]))
+    assert shown == expected(GRANTS[grants]) - withheld
     assert "hunter" not in "".join(message.text for message in wake.inbox())
 
 
@@ -309,7 +316,14 @@ def turn(wake, model, command, **options):
     return model.requests[-1].last
 
 
-@pytest.mark.parametrize("allow", [[], ["read:../.env", "read:../billing/secrets.yml"]])
+@pytest.mark.parametrize(
+    "allow",
+    [
+        [],
+        ["read:../.env", "read:../billing/secrets.yml"],
+        pytest.param(["read:../.env"], marks=LANDLOCK),
+    ],
+)
 def test_job_in_a_subfolder_reads_nothing_above_it(wake, world, model, allow):
     world.put("logs/today", mark("today"))
     command = "cat today ../.env ../billing/secrets.yml ../README"
@@ -344,6 +358,7 @@ def test_providers_error_loses_its_keys_and_a_report_keeps_its_hashes(
         assert [text in str(told) for text in (key, token)] == [False, False]
 
 
+@pytest.mark.backend("bubblewrap")
 def test_model_and_owner_hear_of_a_startup_file_that_was_renamed(wake, world, model):
     for number in ("", "1"):
         result = turn(wake, model, f"echo x{number} > billing/.envrc", allow=["write"])
@@ -352,6 +367,7 @@ def test_model_and_owner_hear_of_a_startup_file_that_was_renamed(wake, world, mo
     assert "billing/.envrc is now .envrc.proposed\n" in alert
 
 
+@pytest.mark.backend("bubblewrap")
 def test_vite_has_scratch_space_among_read_only_packages(wake, world, model):
     world.put("node_modules/vitest/index.js", "")
     command = (
@@ -359,3 +375,12 @@ def test_vite_has_scratch_space_among_read_only_packages(wake, world, model):
     )
     assert marks(turn(wake, model, command)) == [".vite-temp/a"]
     assert [path.name for path in world.path("node_modules").iterdir()] == ["vitest"]
+
+
+@LANDLOCK
+def test_receipt_and_terms_say_that_commands_do_not_get_write(model, open_wakeful):
+    with open_wakeful() as wake:
+        for allow, times in ((["write"], 1), (["write", "host"], 0), ([], 0)):
+            job = wake.add("in 1h", ask=f"Tidy with {allow}", allow=allow)
+            assert wake.terms(job).count(write_withheld()) == times
+            assert wake.receipt(job).count(write_withheld()) == times

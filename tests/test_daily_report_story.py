@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.scripted_model import ScriptedModel, call
-from tests.terminal import Terminal
-from wakeful import Wakeful, shell
+from tests.terminal import PROGRAM, Terminal
+from wakeful import Wakeful
 
 TASK = "Write my daily report from date, git status, git diff --stat and today's git log."
 COMMANDS = ["date +%F", "git status --short", "git diff --stat", "git log --since=00:00 --oneline"]
@@ -38,9 +38,12 @@ def model_script(request):
     return call("manage_job", action="cancel", job="daily-report")
 
 
-def test_daily_report_is_scheduled_fires_by_itself_and_is_cancelled(workdir):
-    if fault := shell.sandbox_fault():
-        pytest.skip(fault)
+@pytest.mark.parametrize("place", ["sandbox", "no_namespaces"])
+def test_daily_report_is_scheduled_fires_by_itself_and_is_cancelled(
+    workdir, place, request, monkeypatch
+):
+    if wrapper := request.getfixturevalue(place):
+        monkeypatch.setattr("tests.terminal.PROGRAM", [*wrapper, *PROGRAM])
     git("init", "-q")
     (workdir / "parser.py").write_text("one\n")
     git("add", ".")

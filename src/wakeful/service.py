@@ -149,8 +149,7 @@ class Launchd(Service):
         super().__init__(home)
         self.file = Path.home() / "Library" / "LaunchAgents" / f"{self.LABEL}.plist"
         self._log = home.path / "serve.log"
-        assert sys.platform != "win32"
-        self._domain = f"gui/{os.getuid()}"
+        self._domain = f"gui/{os.getuid()}"  # type: ignore[attr-defined, unused-ignore]
         self._target = f"{self._domain}/{self.LABEL}"
 
     @property

@@ -13,7 +13,9 @@ from zoneinfo import ZoneInfo
 from wakeful import channels, journal
 from wakeful.clock import Clock
 from wakeful.config.settings import Home, Settings
+from wakeful.core.grants import holds
 from wakeful.core.jobs import COMMANDS, OWN_AGENT, Job, Spec
+from wakeful.core.runners import outside_agent, unconfined
 from wakeful.core.secrets import Masker
 from wakeful.errors import Refused
 from wakeful.job_secrets import JobSecrets
@@ -147,16 +149,20 @@ class Site:
         return (self.home.path, *self.store.db.files)
 
     def exposure(self, job: Job) -> list[str]:
-        """What the job's work can reach beyond its grants, where its folder is."""
+        """Where the job's reach differs from its grants, in its folder and on this machine."""
         spec = job.spec
         if spec.agent == OWN_AGENT or not (spec.ask or any(getattr(spec, key) for key in COMMANDS)):
             return []
         from wakeful.sharing import explained, sharing_among
+        from wakeful.shell import write_withheld
         from wakeful.shell.repository import enclosing_checkout, history_shown
 
         confined = spec.ask or spec.sandbox or spec.model_wrote
         repository = confined and history_shown(Path(spec.workdir), self.hidden)
         lines = [terms.history_shown(str(repository))] if repository else []
+        writes = holds(spec.allow, "write") and not holds(spec.allow, "host")
+        if confined and writes and not unconfined(outside_agent(spec, self.settings.agent)):
+            lines += filter(None, [write_withheld()])
         in_place = spec.model_writes and not spec.routine
         if in_place and enclosing_checkout(Path(spec.workdir), self.hidden):
             lines.append(terms.uncommitted())

@@ -6,6 +6,8 @@ import pytest
 from wakeful.shell import sandbox as sandboxing
 from wakeful.shell.limits import MB, Limits
 
+pytestmark = pytest.mark.backend("bubblewrap")
+
 PYTHON = {"readable": (Path(sys.prefix), Path(sys.base_prefix))}
 
 

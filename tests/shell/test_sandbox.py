@@ -1,6 +1,5 @@
 import asyncio
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -8,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from wakeful.errors import NotGranted
-from wakeful.shell import Bounds, probe, sandbox, sandbox_fault
+from wakeful.shell import Bounds
 from wakeful.shell.command import run_command
 from wakeful.shell.denials import denied_grant
+
+pytestmark = pytest.mark.backend("bubblewrap")
 
 PYTHON = {"readable": (Path(sys.prefix), Path(sys.base_prefix))}
 
@@ -228,14 +228,3 @@ def test_event_loops_and_name_lookup_work(boxed, net):
         "print(asyncio.run(asyncio.to_thread(socket.gethostbyname, 'localhost')))"
     )
     assert boxed([sys.executable, "-c", program], net=net, **PYTHON).output == "127.0.0.1\n"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the advice is for Linux")
-@pytest.mark.parametrize(("program", "advice"), [(None, "apt install"), ("false", "AppArmor")])
-def test_without_a_sandbox_nothing_runs_and_the_cure_is_named(work, monkeypatch, program, advice):
-    monkeypatch.setattr(probe, "bubblewrap", lambda: program and shutil.which(program))
-    monkeypatch.setattr(sandbox, "sandbox_fault", sandbox_fault.__wrapped__)
-    with pytest.raises(NotGranted, match=advice) as refusal:
-        asyncio.run(run_command("touch ran", cwd=work, env={}, bounds=Bounds(work, write=True)))
-    assert refusal.value.grant == "host"
-    assert list(work.iterdir()) == []

@@ -117,6 +117,8 @@ def _out_of_sight(turn: Turn) -> list[str]:
     if hidden:
         names = as_data("the workdir", "\n".join(hidden[:MAX_HIDDEN_NAMES]))
         notes.append(f"Files with secrets look empty without the grant read:PATH:\n{names}")
+    if not holds(turn.grants, "host") and shell.write_withheld():
+        notes.append("Sandboxed commands can write only in $TMPDIR, not in /tmp or the workdir.")
     if view.sealed:
         notes.append("`git status` and `git diff` miss unstaged changes outside the workdir.")
     return notes

@@ -105,8 +105,10 @@ def _model(site: Site) -> Iterator[Finding]:
 def _sandbox(site: Site) -> Iterator[Finding]:
     if fault := shell.sandbox_fault():
         yield Finding("sandbox", "note", _("An agent can run only the commands you allow."), fault)
-    else:
-        yield Finding("sandbox", "ok", _("bubblewrap works"))
+    elif backend := shell.chosen_backend():
+        yield Finding("sandbox", "ok", _("{name} works").format(name=backend.name))
+        if withheld := shell.write_withheld():
+            yield Finding("sandbox", "note", withheld, shell.passed_over())
 
 
 def _channels(site: Site, send: bool) -> Iterator[Finding]:

@@ -4,7 +4,15 @@ These names are quick to import. What does the work is not: see `command`, `file
 """
 
 from wakeful.shell.bounds import Bounds, safe_workdir
+from wakeful.shell.choice import chosen_backend, passed_over, sandbox_fault, write_withheld
 from wakeful.shell.environment import command_env
-from wakeful.shell.probe import sandbox_fault
 
-__all__ = ["Bounds", "command_env", "safe_workdir", "sandbox_fault"]
+__all__ = [
+    "Bounds",
+    "chosen_backend",
+    "command_env",
+    "passed_over",
+    "safe_workdir",
+    "sandbox_fault",
+    "write_withheld",
+]

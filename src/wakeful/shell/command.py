@@ -13,15 +13,18 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from wakeful.errors import Refused, WakefulError
+from wakeful.errors import NotGranted, Refused, WakefulError
 from wakeful.language import _
 from wakeful.shell import windows
 from wakeful.shell.bounds import Bounds
+from wakeful.shell.choice import chosen_backend, sandbox_fault, write_withheld
+from wakeful.shell.denials import denied_change
 from wakeful.shell.guard import GUARD, OWN_CONSOLE_GROUP
+from wakeful.shell.launch import Launch
 from wakeful.shell.limits import INTERVAL, Usage
 from wakeful.shell.output import Finished, Output
 from wakeful.shell.probe import system_program
-from wakeful.shell.sandbox import Launch, sandboxed
+from wakeful.shell.sandbox import sandboxed
 from wakeful.shell.startup import Renamed, describe_renamed
 from wakeful.shell.syntax import ends_in_background
 from wakeful.shell.tree import MARK, end_trees
@@ -139,20 +142,24 @@ async def run_command(
     assert child.transport
     if renamed:
         child.say(describe_renamed(renamed))
-    finished = child.output.finished(child.transport.get_returncode() or 0, detached=detached)
-    if bounds and finished.status == 1 and finished.output.startswith("bwrap: "):
-        raise WakefulError(
-            _("The sandbox could not be set up: {output}").format(output=finished.output.strip())
-        )
-    return finished
+    status = child.transport.get_returncode() or 0
+    if bounds and (backend := chosen_backend()):
+        printed = child.output.finished(status)
+        if status and printed.output.startswith(backend.prefix):
+            failure = _("The sandbox could not be set up: {output}")
+            raise WakefulError(failure.format(output=printed.output.strip()))
+        withheld = write_withheld() if bounds.write else None
+        if withheld and denied_change(printed, bounds):
+            child.say(withheld)
+    return child.output.finished(status, detached=detached)
 
 
 async def _watch(child: _Child, usage: Usage | None) -> str | None:
     """Waits for the command to exit. Returns why it was stopped, if it passed a limit."""
     passed = None
     while not await _within(INTERVAL if usage else None, child.exited):
-        if usage and not passed:
-            passed = await _in_thread(usage.enforce)
+        if usage and child.transport and not passed:
+            passed = await _in_thread(partial(usage.enforce, child.transport.get_pid()))
     return passed
 
 
@@ -192,7 +199,12 @@ def _prepare(
     if sys.platform == "win32" and not isinstance(command, str):
         argv = windows.started_as(found, argv[1:])
     launch = Launch(argv, {**env, MARK: GUARD.new_mark()})
-    return sandboxed(launch, cwd, bounds, held, renamed) if bounds else launch
+    if not bounds:
+        return launch
+    if not (backend := chosen_backend()):
+        refusal = _("The command did not run. {fault}").format(fault=sandbox_fault())
+        raise NotGranted(refusal, grant="host")
+    return sandboxed(backend, launch, cwd, bounds, held, renamed)
 
 
 @cache
@@ -220,6 +232,8 @@ async def _start(
     else:
         transport, _ = await loop.subprocess_exec(lambda: child, *launch.argv, **options)
     held.enter_context(GUARD.watching(transport.get_pid()))
+    if launch.leaves_group:
+        held.callback(end_trees, [transport.get_pid()], launch.env[MARK])
     if stdin is not None:
         pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         pipe.write(stdin.encode(errors="replace"))

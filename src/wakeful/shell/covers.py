@@ -19,7 +19,7 @@ def covers(view: View, held: ExitStack) -> dict[Path, Path]:
     made: dict[Path, Path] = {}
     folder = None
     for path, content in _contents(view):
-        folder = folder or Path(held.enter_context(GUARD.temporary_folder()))
+        folder = folder or held.enter_context(GUARD.temporary_folder())
         made[path] = cover = folder / str(len(made))
         cover.write_bytes(content)
         with suppress(OSError):  # Git looks again at files that are as new as its index.
@@ -28,13 +28,16 @@ def covers(view: View, held: ExitStack) -> dict[Path, Path]:
     return made
 
 
+def scrubbed_settings(view: View) -> dict[Path, bytes]:
+    """Those of git's settings that hold credentials, without them."""
+    files = ((path, head(path, MAX_SETTINGS_BYTES)) for path in view.git_settings)
+    return {path: clean for path, text in files if (clean := without_credentials(text)) != text}
+
+
 def _contents(view: View) -> Iterator[tuple[Path, bytes]]:
     for path in view.secrets:
         yield path, os.fsencode(notice(view.read_grant(path)))
-    for path in view.git_settings:
-        settings = head(path, MAX_SETTINGS_BYTES)
-        if (clean := without_credentials(settings)) != settings:
-            yield path, clean
+    yield from scrubbed_settings(view).items()
     owners = {kept[-1] / "index": each for each in view.checkouts if (kept := history(each))}
     for index, checkout in owners.items():
         unseen = _unseen(view, checkout)

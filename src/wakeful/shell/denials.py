@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from wakeful.shell.bounds import Bounds
+from wakeful.shell.choice import write_withheld
 from wakeful.shell.links import real
 from wakeful.shell.output import Finished
 from wakeful.shell.secrets import MARK, has_secret_name, notice
@@ -22,8 +24,10 @@ _SIGNS = {
     ),
 }
 _MISSING = re.compile(r"no such file or directory|ENOENT|没有那个文件或目录", re.I)
+_REFUSED = re.compile(r"permission denied|not permitted|EACCES|EPERM|权限不够|不允许的操作", re.I)
+"""All that a sandbox without mounts says, whether of reading or of writing."""
 _WORD = re.compile(r"""[^\s\0'"`\u2018\u2019:;,=()<>|&]+""")
-_MAX_WORDS = 2000
+_MAX_WORDS, _MAX_LINES = 2000, 100
 
 
 def denied_grant(finished: Finished, bounds: Bounds | None, command: str = "") -> str | None:
@@ -34,13 +38,37 @@ def denied_grant(finished: Finished, bounds: Bounds | None, command: str = "") -
     """
     if bounds is None:
         return None
-    complaints = finished.output
-    if finished.status == 0:
-        complaints = "\n".join(set(complaints.splitlines()) - set(finished.stdout.splitlines()))
-    for grant, held in (("write", bounds.write), ("net", bounds.net)):
-        if not held and _SIGNS[grant].search(complaints):
-            return grant
-    return _lacked_path(finished, complaints, bounds, command)
+    complaints = _complaints(finished)
+    withheld = write_withheld()
+    if not (withheld or bounds.write) and _SIGNS["write"].search(complaints):
+        return "write"
+    if not bounds.net and _SIGNS["net"].search(complaints):
+        return "net"
+    lacked = _lacked_path(finished, complaints, bounds, command)
+    if withheld and not lacked and denied_change(finished, bounds):
+        return "host" if bounds.write else "write"
+    return lacked
+
+
+def denied_change(finished: Finished, bounds: Bounds) -> bool:
+    """Whether a sandbox without mounts stopped a command from changing its workdir."""
+    complaints = _complaints(finished)
+    lines = [line for line in complaints.splitlines() if _REFUSED.search(line)]
+    lines += filter(_SIGNS["write"].search, complaints.splitlines())
+    workdir = real(bounds.workdir)
+
+    def is_outside(word: str) -> bool:
+        return not real(workdir / word).is_relative_to(workdir)
+
+    # The first word is the program's name, which may be a path too.
+    paths = ([word for word in _WORD.findall(line)[1:] if "/" in word] for line in lines)
+    return any(not named or not all(map(is_outside, named)) for named in islice(paths, _MAX_LINES))
+
+
+def _complaints(finished: Finished) -> str:
+    if finished.status:
+        return finished.output
+    return "\n".join(set(finished.output.splitlines()) - set(finished.stdout.splitlines()))
 
 
 def denied_git(finished: Finished) -> bool:
@@ -54,7 +82,9 @@ def _lacked_path(finished: Finished, complaints: str, bounds: Bounds, command: s
     # `grep KEY .env` finds nothing and says nothing, so a command that failed counts too.
     named = _words(f"{command if finished.status else ''}\n{complaints}")
     named = [word for word in named if has_secret_name(Path(word).name, Path(word).parent.name)]
-    missing = _words("\n".join(filter(_MISSING.search, complaints.splitlines())))
+    signs = (_MISSING, _REFUSED) if write_withheld() else (_MISSING,)
+    lines = (line for sign in signs for line in filter(sign.search, complaints.splitlines()))
+    missing = _words("\n".join(lines))
     if not (named or missing or MARK in finished.output):
         return None
     view = View(bounds)

@@ -50,8 +50,14 @@ class Guard:
             self._revive()
             return f"{self._node}.{next(self._numbers)}."
 
-    def temporary_folder(self) -> "tempfile.TemporaryDirectory[str]":
-        return tempfile.TemporaryDirectory(prefix=f"wakeful-{self._node}-", dir=_temporary_root())
+    @contextmanager
+    def temporary_folder(self, *, on_disk: bool = False) -> Iterator[Path]:
+        root = tempfile.gettempdir() if on_disk else _temporary_root()
+        folder = Path(tempfile.mkdtemp(prefix=f"wakeful-{self._node}-", dir=root)).resolve()
+        try:
+            yield folder
+        finally:
+            _remove(folder)
 
     @contextmanager
     def watching(self, charge: Charge) -> Iterator[None]:
@@ -104,11 +110,23 @@ def keep_watch(node: str) -> None:
     end_trees([charge for charge in charges if isinstance(charge, int)], f"{node}.")
     for path in sorted((charge for charge in charges if isinstance(charge, str)), reverse=True):
         remove_placeholder(Path(path))
-    for folder in Path(_temporary_root()).glob(f"wakeful-{node}-*"):
-        shutil.rmtree(folder, ignore_errors=True)
+    for root in (_temporary_root(), tempfile.gettempdir()):
+        for folder in Path(root).glob(f"wakeful-{node}-*"):
+            _remove(folder)
     for (search,) in (charge for charge in charges if isinstance(charge, tuple)):
         workdir, before, skip = json.loads(search)
         set_aside(Path(workdir), before, skip)
+
+
+def _remove(top: Path) -> None:
+    """A command may have left folders that are read-only, and links that lead anywhere."""
+    with suppress(RecursionError):
+        for folder, folders, _ in os.walk(top):
+            for path in (Path(folder, name) for name in folders):
+                with suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700, follow_symlinks=sys.platform != "darwin")
+        shutil.rmtree(top, ignore_errors=True)
 
 
 def _temporary_root() -> str:

@@ -4,11 +4,11 @@ Few users may make a cgroup, root is exempt from the limit on processes, and a l
 space breaks Node, Java and Go. So the use is measured, with the kernel's limits as a backstop.
 """
 
-import json
 import os
 import re
-import signal
-from collections.abc import Iterable, Sequence
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -43,26 +43,33 @@ class Limits(NamedTuple):
 
 
 def machine_limits() -> Limits:
+    if sys.platform == "win32":  # It has no sandbox.
+        raise NotImplementedError
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return Limits(max(total // 4, min(total // 2, 2 * GB)), total // 2, 4096)
 
 
-class Usage:
-    """Measures one sandbox. `info` is a pipe on which bubblewrap names its first process."""
+class Usage(ABC):
+    """Measures one sandbox. Its `leader` is the process that wakeful started."""
 
-    def __init__(self, limits: Limits, scratch: Sequence[Path], info: int) -> None:
-        self._limits, self._scratch, self._info = limits, scratch, info
-        self._told = b""
-        os.set_blocking(info, False)
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
 
-    def enforce(self) -> str | None:
+    @abstractmethod
+    def _processes(self, leader: int) -> list[Path]:
+        """The folder of each in /proc."""
+
+    @abstractmethod
+    def _scratch_sizes(self) -> Iterable[int]: ...
+
+    @abstractmethod
+    def _stop(self, leader: int) -> None: ...
+
+    def enforce(self, leader: int) -> str | None:
         """Ends a sandbox that is past a limit, and returns why. Blocks."""
-        with suppress(BlockingIOError):
-            self._told += os.read(self._info, 4096)
         with suppress(OSError, ValueError):  # It has yet to start, or has just ended.
-            first = json.loads(self._told)["child-pid"]
-            if passed := self._passed(Path(f"/proc/{first}/root")):
-                os.kill(first, signal.SIGKILL)  # The kernel ends all the others with it.
+            if (processes := self._processes(leader)) and (passed := self._passed(processes)):
+                self._stop(leader)
                 return _("The command used too much, and was stopped. {limit}").format(
                     limit=self._limits.describe(passed)
                 )
@@ -70,13 +77,11 @@ class Usage:
 
     def explain(self, output: str) -> str | None:
         """For a command that ran into the kernel's limit between two measurements."""
-        return self._limits.describe("scratch") if "No space left on device" in output else None
+        signs = ("No space left on device", "File size limit exceeded", "File too large")
+        return self._limits.describe("scratch") if any(map(output.__contains__, signs)) else None
 
-    def _passed(self, root: Path) -> str | None:
-        if (root / "proc").stat().st_dev == Path("/proc").stat().st_dev:
-            return None  # Until it is set up, it sees the host's files.
+    def _passed(self, processes: list[Path]) -> str | None:
         limits = self._limits
-        processes = [path for path in (root / "proc").iterdir() if path.name.isdigit()]
         if len(processes) > limits.processes:
             return "processes"
         statuses = {path: _read(path / "status") for path in processes}
@@ -88,8 +93,7 @@ class Usage:
             fields = "Pss_Anon|Pss_Shmem|SwapPss|RssAnon|RssShmem|VmSwap"
             if _sum(fields, shares) * 1024 > limits.memory:
                 return "memory"
-        used = sum(_used(root / folder.relative_to("/")) for folder in self._scratch)
-        return "scratch" if used >= limits.scratch else None
+        return "scratch" if sum(self._scratch_sizes()) >= limits.scratch else None
 
 
 def _read(path: Path) -> str:
@@ -101,14 +105,6 @@ def _read(path: Path) -> str:
 def _sum(fields: str, texts: Iterable[str]) -> int:
     pattern = re.compile(rf"^(?:{fields}):\s+(\d+)", re.M)
     return sum(int(number) for text in texts for number in pattern.findall(text))
-
-
-def _used(folder: Path) -> int:
-    with suppress(OSError):
-        found = os.statvfs(folder)
-        files = found.f_files - found.f_ffree
-        return (found.f_blocks - found.f_bfree) * found.f_frsize + files * FILE_BYTES
-    return 0
 
 
 def _size(size: int) -> str:

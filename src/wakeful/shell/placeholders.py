@@ -7,6 +7,7 @@ removes it. The sticky bit tells a placeholder from a folder of the user's.
 
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -57,7 +58,9 @@ def remove_placeholder(path: Path) -> None:
 @contextmanager
 def _locked(path: Path, *, alone: bool) -> Iterator[bool]:
     """Lock a folder, and say whether it is still the one at `path`."""
-    import fcntl  # absent on Windows, where the guard loads this module but nothing is mounted
+    if sys.platform == "win32":  # The guard loads this module there, but nothing is mounted.
+        raise NotImplementedError
+    import fcntl
 
     try:
         folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)

@@ -37,7 +37,7 @@ def _end(survivors: Callable[[], list[int]]) -> None:
     for pid in survivors():
         _send(pid, signal.SIGTERM)
     while (left := survivors()) and (waited := time.monotonic() - started) < PATIENCE:
-        if waited > GRACE:
+        if waited > GRACE and sys.platform != "win32":
             for pid in left:
                 _send(pid, signal.SIGKILL)
         time.sleep(min(0.05, waited))

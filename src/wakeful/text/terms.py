@@ -40,7 +40,7 @@ class Surroundings(Struct, frozen=True):
     followers: Sequence[Job]
     """Every job that runs after it, directly or not."""
     exposure: Sequence[str]
-    """Sentences on what its work can reach beyond its grants, where its folder is."""
+    """Sentences on where its reach differs from its grants, in its folder and on this machine."""
 
 
 def job_terms(job: Job, around: Surroundings) -> list[str]:
