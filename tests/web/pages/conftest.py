@@ -56,3 +56,17 @@ def page(chromium, web):
         page.goto(web.link)
         yield page
     assert complaints == []
+
+
+@pytest.fixture
+def phone(chromium, web):
+    """Signed in, in another zone. Refusals show in the console, so only a script's error fails."""
+    faults, size = [], {"width": 390, "height": 700}
+    with chromium.new_context(
+        base_url=web.url, viewport=size, timezone_id="America/Lima"
+    ) as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.goto(web.link)
+        yield page
+    assert faults == []

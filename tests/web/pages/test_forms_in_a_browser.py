@@ -12,20 +12,6 @@ from wakeful.web.access import Access
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 
 
-@pytest.fixture
-def phone(chromium, web):
-    """Signed in, in another zone. Refusals show in the console, so only a script's error fails."""
-    faults, size = [], {"width": 390, "height": 700}
-    with chromium.new_context(
-        base_url=web.url, viewport=size, timezone_id="America/Lima"
-    ) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.goto(web.link)
-        yield page
-    assert faults == []
-
-
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
@@ -108,6 +94,41 @@ def test_reminder_is_snoozed_skipped_and_moved_and_a_fact_is_kept(phone, wake, c
     assert (list(wake.memory().project), list(wake.memory().person)) == (["我对坚果过敏"], [])
     forget.click()
     expect(page.get_by_text("Nothing yet.")).to_have_count(3)
+
+
+def test_stale_form_search_and_webhook(phone, wake, clock):
+    page, job = phone, wake.add("in 1 minute", ask="Report", name="old")
+    wake.add("every 1m", run="exit 3 # the photos", name="backup")
+    wake.add("webhook", say="photos are back", name="hook")
+    page.goto(f"/jobs/{job.id}/edit")
+    clock.advance(minutes=1)
+    page.get_by_text("Agent, permissions and budget").click()
+    page.get_by_label("Most tokens").fill("5,000,000")
+    button(page, "Save").click()
+    expect(page.locator("#fault-of-field")).to_be_in_viewport()
+    assert wake.job(job).state == "done"
+    page.get_by_label("Start it again?").select_option("yes")
+    button(page, "Save").click()
+    expect(page.locator("h1")).to_have_text("old active")
+    assert wake.job(job).spec.max_tokens == 5_000_000
+
+    page.goto("/jobs?show=failing")
+    expect(page.locator("main a.name")).to_have_text(["backup"])
+    page.goto("/jobs")
+    page.get_by_label("Search jobs").fill("back photos")
+    page.keyboard.press("Enter")
+    expect(page.locator("main a.name")).to_have_text(["hook", "backup"])
+
+    page.get_by_role("link", name="hook", exact=True).click()
+    page.get_by_text("Its secret address").click()
+    old = page.locator("#hook-url").inner_text()
+    page.get_by_text("Replace the address…").click()
+    button(page, "Replace the address").click()
+    expect(page.locator("#hook-line")).not_to_contain_text(old)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    button(page, "Copy").last.click()
+    button(page, "Copied").wait_for()
+    assert wake.webhook_url("hook") in page.evaluate("navigator.clipboard.readText()")
 
 
 @pytest.fixture
