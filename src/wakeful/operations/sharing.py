@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wakeful.core.jobs import LIVE, Job
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import _, option_name
 from wakeful.sharing import Sharing, explained, sharing_among
 from wakeful.store import Store
 
@@ -13,9 +13,14 @@ from wakeful.store import Store
 class Unaccepted(Refused):
     """The change is sound, but needs a yes."""
 
+    option: str = "accept_sharing"
+
     def __init__(self, found: Sequence[Sharing]) -> None:
         self.found = found
-        advice = _("Or accept it, with --yes (accept_sharing in Python, the API and the form).")
+        if (field := option_name(self.option)) != self.option:
+            advice = _("Or accept it, by choosing Yes under {field}.").format(field=field)
+        else:
+            advice = _("Or accept it, with --yes (accept_sharing in Python and the API).")
         super().__init__("\n".join([*explained(found), advice]))
 
 

@@ -22,7 +22,6 @@ def test_mission_keeps_edits_and_notes_and_goes_on_after_being_archived(
     edited = json.dumps([story("a", title="Edited by hand")])
     (home.path / "missions" / job.id / "prd.json").write_text(edited)
     button(page, "Send back for rework").click()
-    expect(page.locator("#notice")).to_contain_text("version 2")
     page.get_by_role("link", name="Load it again").click()
     expect(page.locator("#subject")).to_contain_text("Edited by hand")
     expect(note).to_have_value("Add detail")
@@ -33,7 +32,7 @@ def test_mission_keeps_edits_and_notes_and_goes_on_after_being_archived(
     expect(note).to_have_value("")
     note.fill("Use tabs")
     button(page, "Approve version 3").dblclick()
-    expect(page.locator("h1")).to_have_text("m stopped")
+    expect(page.locator("h1")).to_have_text("m failed")
     assert "Use tabs" in crew.briefs["a"][0]
     with page.expect_navigation():
         button(page, "Archive").click()

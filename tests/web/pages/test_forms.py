@@ -100,6 +100,14 @@ def test_refusal_marks_its_field_and_calls_it_by_its_label(serving, web, submit,
         web.wake.add("now", say="x", retries=-1)
 
 
+def test_sharing_a_folder_is_asked_in_the_forms_words(sandbox, serving, submit, read):
+    serving.add("every 1h", ask="Tidy", allow="write")
+    answer = submit("/new", **NEW | {"action": "run", "text": "make"})
+    assert "“In the sandbox, with its grants”" in read(answer)
+    assert "Yes under “Accept sharing the folder”" in read(answer)
+    assert 'name="accept_sharing" aria-invalid' in answer.text
+
+
 @pytest.mark.database("sqlite", "postgres")
 def test_search_takes_words_in_any_order_and_failing_jobs_have_a_filter(web, wake, clock):
     wake.add("every 1m", run="exit 3 # the photos, 100%", name="backup")

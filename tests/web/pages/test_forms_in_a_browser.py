@@ -25,6 +25,7 @@ def test_form_peeks_keeps_what_is_typed_and_adds_its_job_once(phone, web, workdi
     page.get_by_label("When", exact=True).fill("every workday at 9:00")
     button(page, "Use my time zone, America/Lima").click()
     expect(page.locator("#preview")).to_contain_text("America/Lima")
+    expect(page.locator("#preview")).to_contain_text("add “Calendar”")
     page.get_by_label("Run a command").check()
     page.get_by_label("Prompt, command or text").fill("make")
     page.get_by_text("Agent, permissions and budget").click()
@@ -128,7 +129,8 @@ def test_stale_form_search_and_webhook(phone, wake, clock):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     button(page, "Copy").last.click()
     button(page, "Copied").wait_for()
-    assert wake.webhook_url("hook") in page.evaluate("navigator.clipboard.readText()")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert wake.webhook_url(wake.job("hook")) in copied
 
 
 @pytest.fixture

@@ -172,8 +172,9 @@ def test_refused_mission_keeps_what_was_typed(submit):
     assert ">Build it</textarea>" in answer.text
 
 
-def test_review_takes_up_an_edit_of_the_mission_plan(planned, serving, home, read):
+def test_review_takes_up_an_edit_of_the_mission_plan(planned, serving, web, home, read):
     place, prd = f"/runs/{planned.id}/review", home.path / "missions" / planned.job / "prd.json"
+    assert "第 1 版方案" in read(web.browser.get(place, headers={"Accept-Language": "zh"}))
     prd.write_text("{")
     broken = read(place)
     assert ("is not valid JSON" in broken, "Reject" in broken) == (True, True)
@@ -203,6 +204,9 @@ def test_mission_shows_its_stories_and_is_continued(planned, serving, web, submi
     )
     refused = submit("/jobs/m/continue", max_iterations="1", max_usd="3.5")
     assert "has used 1 of 1 iterations" in read(refused) and 'value="3.5"' in refused.text
+
+    spent = submit("/jobs/m/continue", max_iterations="2", max_tokens="1")
+    assert re.findall(r'name="(\w+)"[^>]* aria-invalid', spent.text) == ["max_tokens"]
 
     submit("/jobs/m/continue", max_iterations="2", max_usd="3.5")
     assert (serving.wait("m").state, serving.job("m").spec.max_usd) == ("done", 3.5)

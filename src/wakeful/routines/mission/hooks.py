@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wakeful.core.jobs import LIVE, Job
 from wakeful.core.runs import Run
 from wakeful.errors import Refused, WakefulError
-from wakeful.language import _
+from wakeful.language import _, language, languages, speaking
 from wakeful.operations.hooks import Hooks
 from wakeful.operations.options import options_of
 from wakeful.routines.mission.operations import folder_of, mission_progress, refuse_strays, revive
@@ -81,7 +81,7 @@ class MissionHooks(Hooks):
             _to_go_on(progress),
         ]
 
-    def revision(self, site: Site, job: Job, run: Run) -> tuple[str, str]:
+    def revision(self, site: Site, job: Job, run: Run) -> tuple[str, str] | None:
         from wakeful.routines.mission.contract import Contract
         from wakeful.routines.mission.folder import PRD, read_prd
         from wakeful.routines.mission.trials import tried_here
@@ -90,7 +90,13 @@ class MissionHooks(Hooks):
         contract, folder = Contract.decode(run.input), folder_of(site, job)
         if (stories := read_prd(folder)) and stories != contract.stories:
             contract = tried_here(site, job, run, replace(contract, stories=stories), folder)
-        return plan_text(job, contract, site.settings, str(folder / PRD)), contract.encode()
+        texts, data = {}, contract.encode()
+        for code in languages():
+            with speaking(code):
+                texts[code] = plan_text(job, contract, site.settings, str(folder / PRD))
+        if data == run.input and run.result in [site.mask(text) for text in texts.values()]:
+            return None  # A reader of another language does not make a new version.
+        return texts[language()], data
 
 
 def _to_go_on(progress: "Progress") -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from wakeful import shell
 from wakeful.core.grants import parse_grants
 from wakeful.core.jobs import LIVE, Job
-from wakeful.core.options import Options
+from wakeful.core.options import Options, refused
 from wakeful.errors import Refused
 from wakeful.language import _
 from wakeful.operations.additions import check_name_is_free, draft_job, save_job
@@ -151,7 +151,7 @@ def _refuse_spent_limits(site: Site, progress: "Progress", given: dict[str, Any]
             )
             flag, more = f"--{limit.replace('_', '-')}", str(2 * max(before, math.ceil(used)))
             command = job.command("mission", flag, more).replace("mission", "mission --continue", 1)
-            raise Refused(sentence.format(name=job.name, amount=amount, command=command))
+            raise refused(limit, sentence, name=job.name, amount=amount, command=command)
 
 
 def _given(options: Options) -> dict[str, Any]:

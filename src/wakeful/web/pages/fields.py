@@ -33,7 +33,8 @@ def in_forms_words() -> Iterator[None]:
         option, flag = OPTIONS.get(key), f"--{key.replace('_', '-')}"
         choices = {value: _(words) for value, words in option.choices.items()} if option else {}
         labels[(option and option.flag) or flag] = choices.get("yes", label)
-        labels |= {f"{flag} {value}": words for value, words in choices.items()}
+        labels |= {f"{flag} {value}": words for value, words in choices.items() if value}
+    labels["accept_sharing"] = _("Accept sharing the folder")
     labels["--allow write"] = "write"
     with naming({key: f"“{label}”" for key, label in labels.items()}):
         yield

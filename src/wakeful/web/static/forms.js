@@ -82,3 +82,11 @@ document.addEventListener("click", ({ target }) => {
     preview(target.form);
   }
 });
+
+// A note outlasts loading the review's next version.
+if (byId("outdated") && byId("reason")) {
+  const key = `note ${location.pathname}`;
+  byId("reason").value ||= sessionStorage.getItem(key) ?? "";
+  sessionStorage.removeItem(key);
+  byId("outdated").addEventListener("click", () => sessionStorage.setItem(key, byId("reason").value));
+}
