@@ -77,7 +77,8 @@ def test_webhook_secrets_are_in_no_view_export_repr_or_log(wake, caplog):
 @pytest.mark.parametrize(
     ("one", "other", "same"),
     [
-        ("0 18 * * 1-5", "每个工作日18点", True),
+        ("0 18 * * 1-5", "每周一至周五18点", True),
+        ("0 18 * * 1-5", "每个工作日18点", False),
         ("0 18 * * 1-5", "weekdays at 6pm", True),
         ("*/15 9-16 * * *", "every 15m from 9:00 to 16:45", True),
         ("0 9 1 * *", "every month on the 1st at 9am", True),

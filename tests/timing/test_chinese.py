@@ -1,5 +1,7 @@
 import csv
+import random
 import re
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -34,6 +36,26 @@ def every_case():
     yield from ((NOW, parse(event)) for event in ("now", "after Backup", "webhook", "idle 90m"))
 
 
+def invented_cases():
+    """Cron from random fields, and the start of one phrase with the end of another."""
+    chance = random.Random(0)
+    fields = (
+        "0 30 */15 */7 5,35 10-20 *",
+        "9 0 * 9-17 */6 22-2 1,2,8,13,20",
+        "* * * 1 1,15 10-20 L L-2 LW 15W */10",
+        "* * * 3 NOV-MAR 1,7 */3",
+        "* * * 1-5 0 SAT,SUN FRI#2 L5 1,3,5",
+    )
+    phrases = [re.findall(r"[a-zA-Z]+ ?|\d+|.", r["when"]) for r in table("phrases/accepted.tsv")]
+    texts = [" ".join(chance.choice(field.split()) for field in fields) for _ in range(200)]
+    for one, other in (chance.sample(phrases, 2) for _ in range(2000)):
+        pieces = one[: chance.randint(0, len(one))] + other[chance.randrange(len(other)) :]
+        texts.append("".join(pieces))
+    for text in texts:
+        with suppress(Refused):
+            yield NOW, parse(text)
+
+
 def behaviour(schedule, now):
     slots = [schedule.first(now)]
     while len(slots) < (3 if schedule.days.holiday else 30) and slots[-1]:
@@ -41,10 +63,11 @@ def behaviour(schedule, now):
     return slots if slots[0] else schedule.rule, schedule.times
 
 
-def test_chinese_description_can_be_pasted_back():
+@pytest.mark.parametrize("cases", [every_case, invented_cases])
+def test_chinese_description_can_be_pasted_back(cases):
     wrong = []
     with speaking("zh"):
-        for now, schedule in every_case():
+        for now, schedule in cases():
             text = schedule.describe()
             try:
                 again = parse(text, now, schedule.tz)

@@ -12,7 +12,6 @@ from wakeful.timing.days import check_year
 from wakeful.timing.display import WEEKDAY_NAMES, alternatives, format_instant, format_time, listed
 from wakeful.timing.durations import span_in
 from wakeful.timing.events import read_event
-from wakeful.timing.hints import Ambiguous, every
 from wakeful.timing.hours import Hours
 from wakeful.timing.named_zone import split_zone
 from wakeful.timing.rules import After, Cron, Idle, Once, Webhook
@@ -21,7 +20,10 @@ from wakeful.timing.text import check_length, is_chinese, quote, refusal, tidy
 from wakeful.timing.zones import check_zone, fixed_time, seconds_of_day, zone_of
 
 _NOW = {"now", "right now", "immediately", "asap", "现在", "立即", "立刻", "马上"}
-_CRON = r"@.*|[^ ]*\*[^ ]*( .*)?|[\d,/-]+ .*[*?].*|([\d,/-]+ ){3,}[a-z\d,/#-]+( [a-z\d,/#-]+){0,3}"
+_CRON = (
+    r"@.*|[^ ]*\*[^ ]*( .*)?|[\d,/-]+ .*[*?].*"
+    r"|([\d,/-]+ ){2,}[\dlw,/-]+ [a-z\d,/#-]+( [a-z\d,/#-]+){0,3}"
+)
 
 
 def parse_schedule(
@@ -109,6 +111,7 @@ def _read(
     if re.fullmatch(_CRON, plain):
         return Schedule(Cron(plain.upper(), all_days), zone or tz, calendar=calendar)
 
+    from wakeful.timing.hints import Ambiguous
     from wakeful.timing.phrases.resolve import phrase_schedule
 
     try:
@@ -183,6 +186,8 @@ def _never(text: str, schedule: Schedule) -> Refused:
 
 
 def _happens_once(text: str, at: datetime, tz: str) -> Refused:
+    from wakeful.timing.hints import every
+
     plain, local = tidy(text), at.astimezone(zone_of(tz))
     time, weekday = format_time(seconds_of_day(local)), local.weekday()
     length = re.sub("^(in|after) | (from now|later)$|[之以]?后$", "", plain)

@@ -334,6 +334,7 @@ def _twice_or_every_other(match: Match) -> Facts:
     return _period("week", 2)
 
 
+words("once (?:a|per) year", period=("year", 1))
 words("hourly", step=read_span("1h"))
 words("half[ -]hourly", step=read_span("30m"))
 words("nightly", part="night", repeats=True)

@@ -51,10 +51,15 @@ _IN_WORDS = (
         _ordinal,
     ),
     (rf"\b({_words(NUMBER_WORDS, 1, 12)})[ -]({_MINUTES})\b", _clock),
+    # Otherwise "a m" would be one minute.
+    (rf"(\d|{_words(NUMBER_WORDS, 1, 12)}) a m\b", r"\1 am"),
+    (r"\b(?:early|late) (?=(?:morning|afternoon|evening) at )", ""),
     ("^in (?:around|about) ", "in "),
+    ("^(?:around|about) (?=the |to(?:day|morrow|night))", ""),
 )
 _IN_DIGITS = (
     (r"(?<![a-z])([ap]) ?[. ] ?m\b(?: ?\.)?", r"\1m"),
+    (r"(?<=\d)\.(?=[ap]m\b)", ""),
     (r"(?<=\d)([ap])(?=[ ,]|$)", r"\1m"),
     (r"(?<=[a-z]{3})\.(?=[ ,])", ""),
     (r"(?<=\d{4}-\d\d-\d\d)t(?=\d)", " "),
@@ -64,6 +69,7 @@ _IN_DIGITS = (
     (r"\bmid[ -](?=night|day\b)", "mid"),
     (r"\b(?:at )?(\d\d?(?::\d\d)?|noon)-?ish\b", r"at \1"),
     (r"\b(?:at )?(?:around|about) (?=\d\d?(?!\d)|noon|midnight)", "at "),
+    (r"(?<=\d{4}) - (?=\d\d?:\d)", " "),
     (r"(?<=\d) mins? (?=past|to\b)", " minutes "),
     (rf"\b(\d{{4}})[-/]({MONTH})[-/](\d\d?)\b", r"\3 \2 \1"),
 )

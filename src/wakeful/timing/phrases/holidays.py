@@ -31,7 +31,7 @@ def _lunar(month: int, day: int) -> Days:
 # The first spelling is the name that calendars use. The library lists only days off, and many of
 # these are nobody's.
 _EVERYWHERE = {
-    "new year's day|new year|new year's|new year day|元旦|元旦节": _solar(1, 1),
+    "new year's day|new year|new year's|new year day|yuandan|元旦|元旦节": _solar(1, 1),
     "valentine's day|valentine's|情人节": _solar(2, 14),
     "international women's day|妇女节|三八节|三八妇女节": _solar(3, 8),
     "saint patrick's day|st patrick's day|st. patrick's day": _solar(3, 17),
@@ -71,7 +71,7 @@ _BY_COUNTRY = {
     "teachers' day|teacher's day|教师节": _solar(9, 10),
     "mother's day|母亲节": Days((5,), nth=((2, 6),)),
     "father's day|父亲节": Days((6,), nth=((3, 6),)),
-    "thanksgiving day|thanksgiving|感恩节": Days((11,), nth=((4, 3),)),
+    "thanksgiving day|thanksgiving|thanks giving day|感恩节": Days((11,), nth=((4, 3),)),
     "martin luther king jr. day|martin luther king day|mlk day": None,
     "washington's birthday|presidents' day|president's day": None,
     **dict.fromkeys(("independence day", "memorial day", "veterans day", "may day", "diwali")),

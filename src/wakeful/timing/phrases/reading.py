@@ -33,7 +33,7 @@ Part = Literal[
 Period = Literal["day", "week", "month", "quarter", "year"]
 WEEKEND = (5, 6)
 _DATING = ("start", "until", "lasting", "days_ahead")
-_SAID_AGAIN = ("repeats", "lunar", "months", "calendar")
+_SAID_AGAIN = ("repeats", "lunar", "months", "calendar", "matching")
 """These may be given twice, if it is with the same value."""
 
 
@@ -182,7 +182,9 @@ class Grammar:
                     continue
                 # "Monday at 9 and Friday at 5" must not become both times on both days.
                 known = getattr(reading, name)
-                if _is_set(known) and not (name in _SAID_AGAIN and known == value):
+                if name == "nth" and reading.matching == "either":
+                    value = known + value
+                elif _is_set(known) and not (name in _SAID_AGAIN and known == value):
                     problem = _(
                         "{phrase} cannot be one schedule: {part} clashes with an earlier part. "
                         "Leave one out, or add a job for each."

@@ -221,7 +221,7 @@ def _check_days(reading: Reading, unit: str | None, length: int) -> None:
     if reading.lunar or reading.holiday:
         clashes = ways > 1 or reading.matching or unit not in (None, "month", "year")
     else:
-        clashes = ways < 2 if reading.matching else ways > 1
+        clashes = ways < 2 and len(reading.nth) < 2 if reading.matching else ways > 1
     if clashes or mixed_workdays or (unit == "day" and length > 1 and ways):
         reading.refuse(_("{phrase} chooses its days in two ways. Keep one, or add a job for each."))
     if reading.shift and (reading.shift.months or not ways):
