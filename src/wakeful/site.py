@@ -83,6 +83,7 @@ class Site:
             exposure=self.exposure,
             lease=self._settings.lease_seconds,
             sequels=sequels,
+            backups=home.backups,
         )
 
     @property

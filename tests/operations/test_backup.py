@@ -1,6 +1,7 @@
 """A backup holds the whole home, and a restore loses nothing and repeats nothing unasked."""
 
 import os
+import sqlite3
 import stat
 import zipfile
 from contextlib import closing
@@ -12,7 +13,6 @@ from wakeful import Refused, Wakeful, restore
 from wakeful.cli import main
 from wakeful.config.settings import Home
 from wakeful.memory import memory_path
-from wakeful.operations import restore as restoring
 
 sqlite_only = pytest.mark.database("sqlite")
 
@@ -176,7 +176,7 @@ def test_interrupted_restore_keeps_wakeful_off_until_it_is_run_again(
     assert state(open_wakeful, home) == (["old"], False)
     restore(kept)
     assert state(open_wakeful, home) == (["old", "new"], True)
-    assert not list((home.path / restoring.BACKUPS).glob(".restore-*"))
+    assert not list(home.backups.glob(".restore-*"))
 
 
 @sqlite_only
@@ -211,5 +211,16 @@ def test_damaged_or_unsafe_archive_changes_nothing(saved, open_wakeful, home, tm
         bad.write_bytes(content)
         with pytest.raises(Refused, match=r"bad\.zip"):
             restore(bad)
+    for manifest, error in (("other.json", "not a backup"), ("backup.json", "newer release")):
+        with zipfile.ZipFile(bad, "w") as new:
+            new.writestr(manifest, '{"format": 2}')
+        with pytest.raises(Refused, match=error):
+            restore(bad)
+    with closing(open_wakeful()) as wake:
+        newer = wake.backup(tmp_path / "newer.db")
+    with closing(sqlite3.connect(newer)) as db, db:
+        db.execute("INSERT INTO migrations VALUES (99)")
+    with pytest.raises(Refused, match="newer release"):
+        restore(newer)
     assert not (tmp_path / "escaped").exists()
     assert (files_in(home.path), state(open_wakeful, home)) == (before, (["old", "new"], True))

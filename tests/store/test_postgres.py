@@ -170,7 +170,6 @@ def test_whole_store_is_copied_and_carries_on(open_wakeful, store_location, cloc
     assert new.review("tidy").text == "done"
 
 
-@pytest.mark.database("sqlite")
 def test_backup_of_a_live_store_is_whole_private_and_overwrites_nothing(wake, clock, tmp_path):
     wake.add("every 1h", say="tick")
     clock.advance(hours=3)

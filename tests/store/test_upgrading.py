@@ -25,7 +25,7 @@ KILLED_AFTER = """
 
 @pytest.mark.no_store
 def test_upgrade_waits_for_old_nodes_survives_a_kill_and_shuts_old_code_out(
-    store_location, workdir, open_wakeful, start_program
+    store_location, home, workdir, open_wakeful, start_program
 ):
     load(store_location, workdir.parent)
     with closing(connect(store_location, 30)) as old:
@@ -46,9 +46,9 @@ def test_upgrade_waits_for_old_nodes_survives_a_kill_and_shuts_old_code_out(
             old.rows("SELECT fired FROM jobs")
         with pytest.raises(StoreError, match="the store was upgraded"), old.write():
             old.execute("INSERT INTO nodes VALUES ('late', ?)", OLD_PROFILE)
-    if not old.shared:
-        with closing(sqlite3.connect(f"{store_location}-backups/format-1.db")) as kept:
-            assert kept.execute("SELECT id, spec, fired FROM jobs ORDER BY seq").fetchall() == jobs
+    (copy,) = home.path.glob("*backups/*")
+    with closing(sqlite3.connect(copy)) as kept:
+        assert kept.execute("SELECT id, spec, fired FROM jobs ORDER BY seq").fetchall() == jobs
 
 
 @pytest.mark.no_store

@@ -242,6 +242,7 @@ class Home:
         self.config = self.path / "config.toml"
         self.last_good = self.path / "config.last-good.toml"
         """A copy of the config as it last worked, for when it is broken or missing."""
+        self.backups = self.path / "backups"
         self.restoring = self.path / "restoring"
         """Is there from a restore's first change to its last."""
         self._config_name = str(self.config)

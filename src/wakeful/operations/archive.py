@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import quote, unquote
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
@@ -21,21 +21,24 @@ import msgspec
 from wakeful.config.settings import Home
 from wakeful.errors import Refused
 from wakeful.language import _
-from wakeful.store.copying import save_as_sqlite
 from wakeful.store.database import Database
 from wakeful.store.new_files import new_file, sync
 
+FORMAT = 1
 MANIFEST, STORE, FILES = "backup.json", "store.db", "home"
-BACKUPS = "backups"
-"""The folder of the home in which backups may be kept."""
-_OF_THE_MACHINE = (BACKUPS, "worktrees", "service.env", "serve.log")
+_OF_THE_MACHINE = ("worktrees", "service.env", "serve.log")
 _DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError, OverflowError)
 _NOT_AS_IT_SEEMS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 """A job that runs meanwhile could put a link or a pipe in a file's place."""
 
 
-class Manifest(msgspec.Struct):
-    format: Literal[1]
+class _Header(msgspec.Struct):
+    """The part of the manifest that every format has."""
+
+    format: int
+
+
+class Manifest(_Header):
     taken: Annotated[datetime, msgspec.Meta(tz=True)]
     host: str
     homes: tuple[str, ...]
@@ -46,14 +49,15 @@ class Manifest(msgspec.Struct):
 def left_out(home: Home, store_files: Collection[Path]) -> set[Path]:
     """What a backup does not copy as files, and a restore leaves alone."""
     root = home.path.resolve()
-    return {*(root / name for name in (*_OF_THE_MACHINE, home.restoring.name)), *store_files}
+    names = (*_OF_THE_MACHINE, home.backups.name, home.restoring.name)
+    return {*(root / name for name in names), *store_files}
 
 
 def pack(home: Home, db: Database | None, skipped: set[Path], target: Path, now: datetime) -> None:
     root = home.create().resolve()
     with new_file(target) as draft, ZipFile(draft, "w", ZIP_DEFLATED) as archive:
         if db:  # The store goes first, so that the files which it names are there.
-            save_as_sqlite(db, copy := draft.with_name(STORE))
+            db.back_up(copy := draft.with_name(STORE))
             archive.write(copy, STORE)
         try:
             for name, path in _walk(root, FILES, skipped, follow=True):
@@ -63,7 +67,7 @@ def pack(home: Home, db: Database | None, skipped: set[Path], target: Path, now:
             sentence = _("Cannot read {path}: {cause}. No backup was made.")
             raise Refused(sentence.format(path=error.filename, cause=error.strerror)) from None
         homes = str(home.path), str(root)
-        manifest = Manifest(1, now, socket.gethostname(), homes, len(archive.filelist))
+        manifest = Manifest(FORMAT, now, socket.gethostname(), homes, len(archive.filelist))
         archive.writestr(MANIFEST, msgspec.json.encode(manifest))
 
 
@@ -71,7 +75,7 @@ def unpack(source: Path, folder: Path) -> Manifest:
     """Fills an empty folder with `STORE` and `FILES`. Every byte is checked on the way."""
     try:
         with ZipFile(source) as archive:
-            manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
+            manifest = _read_manifest(archive, source)
             entries = [each for each in archive.infolist() if each.filename != MANIFEST]
             if len(entries) != manifest.entries or STORE not in archive.namelist():
                 raise BadZipFile(_("part of it is missing"))
@@ -82,9 +86,29 @@ def unpack(source: Path, folder: Path) -> Manifest:
             for entry in sorted(entries, key=lambda each: stat.S_ISLNK(each.external_attr >> 16)):
                 _extract(archive, entry, paths[entry])
     except (*_DAMAGE, msgspec.DecodeError, FileExistsError, NotADirectoryError) as error:
-        sentence = _("{file} is damaged, or is not a backup ({cause}). Nothing was changed.")
-        raise Refused(sentence.format(file=source, cause=error)) from None
+        if isinstance(error, Refused):
+            raise
+        raise damaged(source, error) from None
     return manifest
+
+
+def _read_manifest(archive: ZipFile, source: Path) -> Manifest:
+    if MANIFEST not in archive.namelist():
+        raise BadZipFile(_("it has no {name}").format(name=MANIFEST))
+    text = archive.read(MANIFEST)
+    if msgspec.json.decode(text, type=_Header).format > FORMAT:
+        raise from_newer_release(source)
+    return msgspec.json.decode(text, type=Manifest)
+
+
+def from_newer_release(source: Path) -> Refused:
+    sentence = _("{file} is from a newer release of wakeful. Nothing was changed. Upgrade wakeful.")
+    return Refused(sentence.format(file=source))
+
+
+def damaged(source: Path, cause: object) -> Refused:
+    sentence = _("{file} is damaged, or is not a backup ({cause}). Nothing was changed.")
+    return Refused(sentence.format(file=source, cause=cause))
 
 
 def _walk(

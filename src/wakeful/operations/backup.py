@@ -10,7 +10,6 @@ from wakeful.language import _
 from wakeful.operations.drafts import this_host
 from wakeful.site import Site
 from wakeful.store import Store
-from wakeful.store.sqlite import SQLite
 from wakeful.store.store import is_postgres
 
 
@@ -19,26 +18,19 @@ def back_up(site: Site, path: str | os.PathLike[str], *, home: bool = False) -> 
 
     With `home`, the file is a zip that also holds the home's files, such as the config and memory.
     """
-    target, db = Path(path).expanduser().absolute(), site.store.db
+    target = Path(path).expanduser().absolute()
     if home:
         _back_up_home(site, target)
-    elif isinstance(db, SQLite):
-        db.back_up(target)
     else:
-        raise Refused(
-            _(
-                "This store is on PostgreSQL. Back it up with `wakeful backup FILE`, or with: "
-                "pg_dump --schema wakeful"
-            )
-        )
+        site.store.db.back_up(target)
     return target
 
 
 def _back_up_home(site: Site, target: Path) -> None:
-    from wakeful.operations.archive import BACKUPS, left_out, pack
+    from wakeful.operations.archive import left_out, pack
 
     root, folder = site.home.create().resolve(), target.parent.resolve()
-    if folder.is_relative_to(backups := root / BACKUPS):
+    if folder.is_relative_to(backups := site.home.backups.resolve()):
         with suppress(OSError):  # Writing the backup fails too, and says why.
             backups.mkdir(mode=0o700, exist_ok=True)
     elif folder.is_relative_to(root):

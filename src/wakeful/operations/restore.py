@@ -19,18 +19,27 @@ from wakeful.clock import Clock
 from wakeful.config.documents import change_toml, parse_toml, plain_key, read_text, write_privately
 from wakeful.config.settings import Home, Settings
 from wakeful.core.jobs import JobState
-from wakeful.errors import Refused, StoreError
+from wakeful.errors import NewerFormat, Refused, StoreError
 from wakeful.language import _
 from wakeful.memory import memory_path
-from wakeful.operations.archive import BACKUPS, FILES, STORE, Manifest, left_out, pack, unpack
+from wakeful.operations.archive import (
+    FILES,
+    STORE,
+    Manifest,
+    damaged,
+    from_newer_release,
+    left_out,
+    pack,
+    unpack,
+)
 from wakeful.operations.drafts import this_host
 from wakeful.store import Store
-from wakeful.store.copying import replace_rows
 from wakeful.store.new_files import sync
 from wakeful.store.peers import Peers
 from wakeful.store.restoring import Held, Move, hold_back, relocate, skip_numbers
 from wakeful.store.sqlite import SQLite, files_of
 from wakeful.store.store import is_postgres
+from wakeful.store.tables import replace_rows
 
 _LIVE: list[JobState] = ["active", "paused"]
 _ALL: list[JobState] = [*_LIVE, "done", "cancelled", "archived"]
@@ -114,10 +123,10 @@ class _Restore:
         names = self._fit_files(move) if manifest else []
         replaced = [name for name in names if os.path.lexists(self._root / name)]
         stamp = f"{now.astimezone(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
-        kept: Path | None = self._root / BACKUPS / f"before-restore-{stamp}.zip"
+        kept: Path | None = self._home.backups / f"before-restore-{stamp}.zip"
         if self._home.restoring.exists():  # The first try has kept what was there.
             name = read_text(self._home.restoring)
-            kept = self._root / BACKUPS / name if name else None
+            kept = self._home.backups / name if name else None
         elif not replaced and not (current and current.jobs.count(_ALL, search=None, at_most=1)):
             kept = None
         workdirs = {job.spec.workdir for job in backup.jobs.each(_LIVE) if job.spec.path}
@@ -129,7 +138,7 @@ class _Restore:
             replaced_jobs=_live_jobs(current) if current else None,
             replaced_files=replaced,
             kept=str(kept) if kept else None,
-            kept_store=None if current else str(self._root / BACKUPS / f"damaged-store-{stamp}"),
+            kept_store=None if current else str(self._home.backups / f"damaged-store-{stamp}"),
             held=held,
             missing_workdirs=sorted(each for each in workdirs if not self._will_exist(Path(each))),
         )
@@ -179,17 +188,18 @@ class _Restore:
                     raise StoreError(_("part of it is missing"))
             backup = self._open(str(file))
             backup.db.check()
+        except NewerFormat:
+            raise from_newer_release(self._source) from None
         except StoreError as error:
-            sentence = _("Cannot restore {file}: {cause}.")
-            cause = str(error).replace(str(file), STORE).partition(". ")[0].rstrip(".。")
-            raise Refused(sentence.format(file=self._source, cause=cause)) from None
+            cause = str(error).replace(str(file), STORE).partition(". ")[0].partition("。")[0]
+            raise damaged(self._source, cause.rstrip(".")) from None
         return backup
 
     def _open_current(self) -> Store | None:
         """None for a SQLite store that cannot be read, which is what a backup is for."""
         with ExitStack() as doubted:
             try:
-                store = Store(self._location)
+                store = Store(self._location, backups=self._home.backups)
                 doubted.enter_context(closing(store.db))
                 store.db.check()
             except StoreError:
@@ -265,7 +275,7 @@ class _Restore:
 @contextmanager
 def _staging(home: Home) -> Iterator[Path]:
     """An empty folder on the home's own disk, for one restore at a time."""
-    (backups := home.create().resolve() / BACKUPS).mkdir(mode=0o700, exist_ok=True)
+    (backups := home.create().resolve() / home.backups.name).mkdir(mode=0o700, exist_ok=True)
     try:
         lock = FileLock(backups / ".lock", mode=0o600).acquire(blocking=False)
     except TimeoutError:

@@ -202,14 +202,17 @@ class Database(ABC):
                     self._stop_listening()
                     self._stop_listening = None
 
-    def migrate(self) -> None:
-        """Brings the store to this release's format, in one transaction."""
-        scripts = sorted(MIGRATIONS.glob("*.sql"))
+    def migrate(self, backups: Path | None = None, *, to: int | None = None) -> None:
+        """Brings the store to this release's format, in one transaction.
+
+        A copy in the old format is kept in `backups`, unless the store has a place of its own.
+        """
+        scripts = sorted(MIGRATIONS.glob("*.sql"))[:to]
         if self._checked_version(len(scripts)) < len(scripts):
             with self.write():
                 # Another process may have got there while this one waited for the lock.
                 if (version := self._checked_version(len(scripts))) < len(scripts):
-                    self._upgrade(version, scripts[version:])
+                    self._upgrade(version, scripts[version:], backups)
         self.format = len(scripts)
 
     def check_format(self) -> None:
@@ -220,12 +223,12 @@ class Database(ABC):
         while self._idle:
             self._idle.pop().close()
 
-    def _upgrade(self, version: int, scripts: Sequence[Path]) -> None:
+    def _upgrade(self, version: int, scripts: Sequence[Path], backups: Path | None) -> None:
         from wakeful.store.upgrades import UPGRADES, refuse_under_nodes
 
         if version:
             refuse_under_nodes(self)
-            self._keep_format(version)
+            self._keep_format(version, backups)
         self._prepare_schema()
         self.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
         for number, script in enumerate(scripts, version + 1):
@@ -305,8 +308,9 @@ class Database(ABC):
     def check(self) -> None:
         """Reads everything, and raises `StoreError` if any of it is damaged."""
 
-    def _keep_format(self, version: int) -> None:  # noqa: B027
-        """Backs the store up before an upgrade, where there is a place for that."""
+    @abstractmethod
+    def _keep_format(self, version: int, backups: Path | None) -> None:
+        """Backs the store up, inside the transaction that is about to upgrade it."""
 
     def _prepare_schema(self) -> None:  # noqa: B027
         """Makes what the driver itself needs, before the migrations run."""
@@ -343,6 +347,10 @@ class Database(ABC):
 
     @abstractmethod
     def tables(self) -> list[str]: ...
+
+    @abstractmethod
+    def back_up(self, target: Path, *, replace: bool = False) -> None:
+        """Copies what has been committed to a SQLite file, which appears whole or not at all."""
 
     @abstractmethod
     def columns(self, table: str) -> list[str]: ...

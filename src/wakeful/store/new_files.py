@@ -1,16 +1,15 @@
 """Writes a backup's file so that it is private, and is whole or absent after a crash."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from zlib import crc32
 
 from wakeful.errors import Refused
 from wakeful.language import _
-
-DRAFTS = ".backup-"
-"""How the name of the folder starts in which a file is made."""
 
 
 @contextmanager
@@ -19,7 +18,7 @@ def new_file(target: Path, *, replace: bool = False) -> Iterator[Path]:
     if not replace and os.path.lexists(target):
         raise Refused(_("{target} exists already. Name a new file.").format(target=target))
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=DRAFTS) as folder:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=_drafts_of(target)) as folder:
             draft = Path(folder, "draft")
             draft.touch(mode=0o600)
             yield draft
@@ -30,6 +29,20 @@ def new_file(target: Path, *, replace: bool = False) -> Iterator[Path]:
         raise Refused(
             _("Cannot write {target}: {cause}.").format(target=target, cause=error.strerror)
         ) from None
+
+
+def make_room(target: Path) -> Path:
+    """Makes the folder of a file that one process writes at a time, and clears a killed try."""
+    with suppress(OSError):  # Writing the file fails too, and says why.
+        target.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        target.parent.mkdir(mode=0o700, exist_ok=True)
+    for drafts in target.parent.glob(f"{_drafts_of(target)}*"):
+        shutil.rmtree(drafts, ignore_errors=True)
+    return target
+
+
+def _drafts_of(target: Path) -> str:
+    return f".backup-{crc32(os.fsencode(target.name)):08x}-"
 
 
 def sync(path: Path) -> None:

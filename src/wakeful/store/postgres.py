@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import psycopg
@@ -18,6 +19,8 @@ from wakeful.errors import Contended, StoreError
 from wakeful.language import _
 from wakeful.store.database import NEWEST, Database, Row
 from wakeful.store.leases import WRITE_LOCK, Leases
+from wakeful.store.sqlite import SQLite
+from wakeful.store.tables import PAGE, copy_rows, tables_of
 
 Connection = psycopg.Connection[Any]
 
@@ -96,13 +99,21 @@ class Postgres(Database):
         # A sequence is named TABLE_COLUMN_seq.
         return {name.rsplit("_", 2)[0]: last for name, last in self.rows(sql, SCHEMA) if last}
 
+    def back_up(self, target: Path, *, replace: bool = False) -> None:
+        from wakeful.store.new_files import new_file
+
+        with new_file(target, replace=replace) as draft, closing(SQLite(draft)) as new:
+            new.migrate(to=self.value(NEWEST))
+            with new.write(), self._snapshot() as pages:
+                copy_rows(self, new, tables_of(new), pages=pages)
+
     @contextmanager
-    def snapshot(self, page: int) -> Iterator[Callable[[str], Iterator[list[Row]]]]:
+    def _snapshot(self) -> Iterator[Callable[[str], Iterator[list[Row]]]]:
         """Gives a way to read queries by the page, all as of one instant. It holds up no write."""
 
         def pages(sql: str) -> Iterator[list[Row]]:
             connection.execute(f"DECLARE pages NO SCROLL CURSOR FOR {sql}".encode(), prepare=False)
-            fetch = f"FETCH {page} FROM pages".encode()
+            fetch = f"FETCH {PAGE} FROM pages".encode()
             while rows := connection.execute(fetch, prepare=False).fetchall():
                 yield rows
             connection.execute("CLOSE pages", prepare=False)
@@ -165,6 +176,15 @@ class Postgres(Database):
     def _insert(self, connection: Connection, sql: str, values: Row, returning: str) -> int | None:
         key: int | None = self.value(f"{sql} RETURNING {returning}", *values)
         return key
+
+    def _keep_format(self, version: int, backups: Path | None) -> None:
+        from wakeful.store.new_files import make_room
+
+        if backups:
+            # This transaction waits for the copy, which can take longer than a lease.
+            self.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            name = re.sub(r"\W+", "-", self.name)
+            self.back_up(make_room(backups / f"{name}-format-{version}.db"), replace=True)
 
     def _begin(self, connection: Connection, concurrent: bool) -> None:
         lock = "pg_advisory_xact_lock_shared" if concurrent else "pg_advisory_xact_lock"

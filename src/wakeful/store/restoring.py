@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from wakeful.core.jobs import Job
 from wakeful.core.slots import passed_over
-from wakeful.store.copying import tables_of
 from wakeful.store.firing import SCHEDULE_FAULTS
 from wakeful.store.rows import DamagedJob, to_json
 from wakeful.store.store import Store
+from wakeful.store.tables import tables_of
 from wakeful.timing import Idle
 
 _PROMISED = ("runs", "messages", "deliveries", "questions")

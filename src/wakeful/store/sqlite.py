@@ -42,8 +42,8 @@ class SQLite(Database):
                 _("Cannot open the store {path}: {cause}.").format(path=path, cause=error.strerror)
             ) from None
 
-    def migrate(self) -> None:
-        super().migrate()
+    def migrate(self, backups: Path | None = None, *, to: int | None = None) -> None:
+        super().migrate(backups, to=to)
         self._filled = True
         with suppress(StoreError):  # A store in a read-only folder can still be read.
             self._peers.create()  # It stays, and shows that an empty file here was once a store.
@@ -62,7 +62,6 @@ class SQLite(Database):
             raise self._damaged(finding.splitlines()[-1])
 
     def back_up(self, target: Path, *, replace: bool = False) -> None:
-        """Copies what has been committed to a file, which appears whole or not at all."""
         from wakeful.store.new_files import new_file
 
         try:
@@ -72,14 +71,10 @@ class SQLite(Database):
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
-    def _keep_format(self, version: int) -> None:
-        import shutil
+    def _keep_format(self, version: int, backups: Path | None) -> None:
+        from wakeful.store.new_files import make_room
 
-        with suppress(OSError):  # Writing the backup fails too, and says why.
-            self._backups.mkdir(mode=0o700, exist_ok=True)
-        for draft in self._backups.glob(".*"):  # Left by an upgrade that was killed.
-            shutil.rmtree(draft, ignore_errors=True)
-        self.back_up(self._backups / f"format-{version}.db", replace=True)
+        self.back_up(make_room(self._backups / f"format-{version}.db"), replace=True)
 
     def _in_dialect(self, statement: str) -> str:
         return statement.replace("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT")

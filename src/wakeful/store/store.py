@@ -68,10 +68,11 @@ class Store:
         exposure: Callable[[Job], list[str]] = lambda job: [],
         lease: float | None = None,
         sequels: Mapping[str, Sequel] = {},
+        backups: Path | None = None,
     ) -> None:
         self.location = location
         self.db = db = connect(location, lease or DEFAULT_LEASE)
-        db.migrate()
+        db.migrate(backups)
         self.write = db.write
         self._sequels = sequels
 
