@@ -45,15 +45,17 @@ class Surroundings(Struct, frozen=True):
 
 def job_terms(job: Job, around: Surroundings) -> list[str]:
     """The terms on which a job does its work. Nothing is cut, and quoted text comes last."""
+    spec = job.spec
+    folder_named = spec.run and not _in_sandbox(spec, "run")
     sentences = [
-        *_worker(job.spec),
-        *permissions(job.spec),
-        _("Its folder is {folder}.").format(folder=job.spec.workdir),
+        *_worker(spec),
+        *permissions(spec),
+        *([] if folder_named else [_("Its folder is {folder}.").format(folder=spec.workdir)]),
         destination(job, around.default_channels),
         *_followers(around),
         *around.exposure,
     ]
-    return [*map(one_line, sentences), *_texts(job.spec)]
+    return [*map(one_line, sentences), *_texts(spec)]
 
 
 def review_terms(job: Job, review: Review, around: Surroundings) -> list[str]:
@@ -163,7 +165,7 @@ def quoted(text: str) -> str:
 
 def labelled(label: str, text: str) -> str:
     """Quoted text that starts on its label's line."""
-    return f"{label}: {quoted(text).removeprefix(MARGIN)}"
+    return _("{label}: {text}").format(label=label, text=quoted(text).removeprefix(MARGIN))
 
 
 def one_line(sentence: str) -> str:

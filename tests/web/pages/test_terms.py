@@ -61,7 +61,8 @@ def test_every_front_end_shows_the_same_terms(
     job = planned(**options)
     review = serving.review(job)
     terms = serving.terms(job, review)
-    expected = [*expected, "Its folder is {workdir}.", "Its result goes to phone and the inbox."]
+    folder = [] if AS_YOU in expected else ["Its folder is {workdir}."]
+    expected = [*expected, *folder, "Its result goes to phone and the inbox."]
     assert {line.format(workdir=workdir) for line in expected} <= set(terms)
 
     def printed(*argv):
