@@ -17,22 +17,24 @@ def start_web(open_wakeful):
     """Serves the real application on loopback. No job fires unless the test also has `wake`.
 
     Options go to `Wakeful`. The result has `url`, `link` (which signs a browser in), `access`,
-    `wake`, and three clients: `client` sends the token, `browser` has followed the link (send
-    `_csrf_token=web.access.csrf` with its forms), and `stranger` has nothing.
+    `wake`, `port`, `stop`, and three clients: `client` sends the token, `browser` has followed the
+    link (send `_csrf_token=web.access.csrf` with its forms), and `stranger` has nothing.
     """
     with ExitStack() as started:
 
-        def start(public_url=None, **options):
+        def start(public_url=None, port=0, **options):
             wake, access = open_wakeful(**options), Access(TOKEN, public_url=public_url)
-            listener = started.enter_context(socket.create_server(("127.0.0.1", 0)))
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            started.callback(Background(serving(wake, listener, access)).stop)
+            listener = started.enter_context(socket.create_server(("127.0.0.1", port)))
+            port = listener.getsockname()[1]
+            url, server = f"http://127.0.0.1:{port}", Background(serving(wake, listener, access))
+            started.callback(server.stop)
 
             def connect(**settings):
                 client = httpx2.Client(base_url=url, timeout=30, verify=False, **settings)
                 return started.enter_context(client)
 
             web = SimpleNamespace(url=url, link=f"{url}/?token={TOKEN}", access=access, wake=wake)
+            web.port, web.stop = port, server.stop
             web.client = connect(headers={"Authorization": f"Bearer {TOKEN}"})
             web.browser, web.stranger = connect(), connect()
             web.browser.get(web.link)

@@ -112,10 +112,7 @@ class Loop:
         """Providers refuse a call with no result, so those past the cap get one too."""
         results = []
         for call in calls[:MAX_CALLS]:
-            result = await self.tools.answer(call)
-            attempt = self.tools.attempts[-1]
-            step = TurnPart("result", result, call.tool_name, call.tool_call_id)
-            results.append(replace(step, refused=attempt.refused or attempt.facts is None))
+            results.append(await self.tools.result_of(call))
             await self._save(results[-1])
         if rest := calls[MAX_CALLS:]:
             self.tools.pass_over(rest)

@@ -7,6 +7,7 @@ from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
 from wakeful.agent.repeats import WARNING, Repeats
+from wakeful.agent.transcript import TurnPart
 from wakeful.agent.workspace_tools import grant_for
 from wakeful.core.grants import holds
 from wakeful.core.messages import clip
@@ -94,6 +95,12 @@ class Toolbox:
         work.emit("tool_result", _shown(_unmarked(text)))
         repeated = self._repeats.add(call, text, work.node.clock.now() - started)
         return f"{text}\n\n{WARNING}" if repeated else text
+
+    async def result_of(self, call: ToolCallPart) -> TurnPart:
+        """Answers a call, as a step of the transcript."""
+        text, attempt = await self.answer(call), self.attempts[-1]
+        refused = attempt.refused or attempt.facts is None
+        return TurnPart("result", text, call.tool_name, call.tool_call_id, refused=refused)
 
     def pass_over(self, calls: Sequence[ToolCallPart]) -> None:
         """Notes calls that were not run, so that an answer which counts on them is corrected."""

@@ -10,6 +10,7 @@ SENTENCE = re.compile(r"\b[A-Z][a-z]+\b|(?<![\w/:-])[a-z]+ [a-z]+(?![\w/:-])")
 """A capitalised word, or two words in a row."""
 NOT_PROSE = re.compile(
     r"`[^`]*`|wakeful [a-z]+( [a-z]+)?|--[a-z-]+|git worktree|Webhook|[A-Z]\w+/[A-Z]\w+|/\S+"
+    r"|Telegram|Slack|Discord|Matrix|Lark|Apprise"
 )
 UNTRANSLATED = re.compile(
     r"^(It |Its |Next: |No model|Nothing is running to start it"
@@ -44,6 +45,7 @@ def filled(home, open_wakeful, clock):
     home.config.write_text('lang = "en"\n')
     return [
         *("/", "/jobs?show=all", "/jobs?q=无", "/new", "/mission", "/reviews", "/inbox", "/chat"),
+        "/channels",
         *("/memory", "/schedule", "/schedule?when=每周一上午9点", "/nowhere"),
         *(f"/jobs/{job.id}" for job in wake.jobs(all=True)),
         *("/jobs/日报/edit", f"/jobs/{mission.id}/continue"),

@@ -189,10 +189,10 @@ class Session:
                 continue
             name, id = call.tool_name, call.tool_call_id
             await self._record.add([TurnPart("call", call.args_as_json_str(), name, id)])
-            result = await self._tools.answer(call)
-            await self._record.add([TurnPart("result", result, name, id)])
+            result = await self._tools.result_of(call)
+            await self._record.add([result])
             self._tools.check_progress()
-            answer.set_result(result)
+            answer.set_result(result.text)
         await relay.calls.get()
         text = _("It reached its limit of {limit} calls in one turn (max_requests).")
         raise Failed(text.format(limit=limit))

@@ -77,7 +77,7 @@ def _draw(markdown: str) -> str:
 
 
 class DingTalk(Bot):
-    title = "DingTalk"
+    title = N_("DingTalk")
     credentials = (("app_id", N_("the Client ID")), ("token", N_("the Client Secret")))
     usual_api = "https://api.dingtalk.com"
     library = "dingtalk_stream"

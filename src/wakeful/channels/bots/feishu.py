@@ -64,7 +64,7 @@ _SETUP = N_("""\
 class Feishu(Bot):
     """Sends every text as a card: only a card has buttons, and shows a link with no preview."""
 
-    title = "Feishu"
+    title = N_("Feishu")
     usual_api = "https://open.feishu.cn"
     credentials = (("app_id", N_("the App ID")), ("token", N_("the App Secret")))
     library = "lark_channel"

@@ -106,6 +106,7 @@ def _draw(
         story=story.items,
         questions=story.questions,
         shown=shown,
+        looks_back=shown > SHOWN,
         earlier=shown + EARLIER if story.has_earlier and shown < MOST_SHOWN else None,
         entries_of=entries_of,
         draft_of=door.draft_of,
