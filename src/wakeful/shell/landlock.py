@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from wakeful.shell import supervisor
 from wakeful.shell.covers import covers
@@ -74,8 +75,8 @@ def wrap(launch: Launch, to: Confinement) -> Launch:
         "writable": [bytes(folder) + b"/" for folder in writable],
         "env": launch.env | variables,
     }
-    file = os.memfd_create("plan")
-    held.callback(os.close, file)
+    # Not `memfd_create`, which conda's builds of Python lack.
+    file = held.enter_context(TemporaryFile()).fileno()  # noqa: SIM115
     os.pwrite(file, marshal.dumps(plan), 0)
     most = 2 * to.limits.processes
     backstops = f"ulimit -u {most} || ulimit -p {most}; ulimit -f {to.limits.scratch // 512}"
