@@ -62,12 +62,12 @@ def warm_up(settings: Settings, specs: Iterable[Spec | None] = (None,)) -> None:
 
     None stands for a person's message.
     """
-    models = {}
+    models: dict[str | None, None] = {}
     for spec in specs:
         if outside_agent(spec, settings.agent) if spec else settings.agent:
             import_module(_OUTSIDE)
         else:
-            models[spec and spec.model] = None
+            models[spec.model if spec else None] = None
     for model in models:
         with suppress(Refused):  # The turn meets it again, and reports it.
             import_module(_BUILT_IN).prepare(endpoint(settings, model), settings)
