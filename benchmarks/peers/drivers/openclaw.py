@@ -33,7 +33,8 @@ class Driver(Base):
     def is_serving(self) -> bool:
         try:
             with urlopen(f"http://127.0.0.1:{self._port}/readyz"):
-                return True
+                # A job that is due before its scheduler starts is put off for two minutes.
+                return "cron: started" in (self.folder / "openclaw.log").read_text()
         except OSError:
             return False
 

@@ -28,6 +28,7 @@ from wakeful.agent.transcript import TurnPart
 from wakeful.agent.workspace_tools import WorkspaceTools
 from wakeful.config.settings import Settings
 from wakeful.core.messages import as_data
+from wakeful.core.secret_shapes import mask_shapes
 from wakeful.engine.failures import Failed
 from wakeful.engine.turn import Turn
 from wakeful.site import Site
@@ -41,6 +42,7 @@ def prepare(endpoint: Endpoint, settings: Settings) -> None:
     """Does what only the first turn of a process would have to. It blocks."""
     Client(endpoint, settings.context_tokens)
     anyio.run(anyio.sleep, 0)  # The HTTP client's layer over asyncio loads on first use.
+    mask_shapes("")  # Compiles its patterns.
     shell.sandbox_fault()
 
 

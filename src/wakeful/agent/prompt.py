@@ -1,5 +1,7 @@
 """The system prompt. What changes least comes first, so that providers can cache it."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -112,8 +114,9 @@ def _limits(turn: Turn, delegated: bool) -> str:
 
 def _out_of_sight(turn: Turn) -> list[str]:
     """Says what would otherwise mislead: a hidden file looks empty, and an unseen one unchanged."""
-    view, notes = View(turn.work.access.bounds), []
-    hidden = sorted(view.spelled(path) for path in view.secrets if view.workdir in path.parents)
+    # Finding the toolchains on the job's PATH is slow, and they change neither note.
+    view, notes = View(replace(turn.work.access.bounds, path=os.defpath)), []
+    hidden = sorted(map(view.spelled, view.secrets_in_workdir()))
     if hidden:
         names = as_data("the workdir", "\n".join(hidden[:MAX_HIDDEN_NAMES]))
         notes.append(f"Files with secrets look empty without the grant read:PATH:\n{names}")

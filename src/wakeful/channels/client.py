@@ -1,5 +1,6 @@
 """Sends to a service with our own HTTP client, which shows exactly how each request ended."""
 
+import os
 import re
 import ssl
 import threading
@@ -179,13 +180,13 @@ def trust_for(url: str) -> ssl.SSLContext:
 
 def _route(url: str, verify: bool) -> dict[str, Any]:
     """A transport's trust and proxy. Settings are read as for Apprise's services."""
-    with requests.Session() as session:
-        settings = session.merge_environment_settings(url, {}, None, verify, None)
-    trust = _trusting(settings["verify"] if url.startswith("https:") else False)
+    named = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    bundle = verify and (named or True)
+    trust = _trusting(bundle if url.startswith("https:") else False)
     proxy = None
     if via := proxy_for(url):
         secure = via.startswith("https:")
-        proxy = httpx2.Proxy(via, ssl_context=_trusting(settings["verify"]) if secure else None)
+        proxy = httpx2.Proxy(via, ssl_context=_trusting(bundle) if secure else None)
     return {"verify": trust, "proxy": proxy}
 
 

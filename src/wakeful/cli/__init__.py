@@ -28,12 +28,15 @@ _TO_A_SANDBOXED_MODEL = (
     "to change one. If you lack those tools, tell the person what you wanted to do."
 )
 _NEED_NO_STORE = ("when", "completion")
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's 700, searching for garbage is a large part of the time that imports take."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns its exit status."""
     # Python's last search for garbage frees nothing that matters, and slows a short command.
     atexit.register(gc.freeze)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if "_ARGCOMPLETE" in os.environ:
         from wakeful.cli.commands.completion import complete
 

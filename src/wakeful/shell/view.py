@@ -122,7 +122,14 @@ class View:
     @cached_property
     def secrets(self) -> set[Path]:
         """The files in sight that hold secrets, and that no grant names."""
-        named = {path for each in self._surveys for path in each.secrets}
+        return self._secrets_among({path for each in self._surveys for path in each.secrets})
+
+    def secrets_in_workdir(self) -> set[Path]:
+        """Those that a search of the workdir finds. It spares the search of all else in sight."""
+        found = self._secrets_among(set(self.found.secrets))
+        return {path for path in found if self.workdir in path.parents}
+
+    def _secrets_among(self, named: set[Path]) -> set[Path]:
         files = {path for path in named if not path.is_symlink()}
         inside = [path for path in files if self.workdir in path.parents]
         # A model can make links, and must not blank out a check's script or a program with one.

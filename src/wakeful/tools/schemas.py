@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from copy import deepcopy
 from functools import lru_cache
 from inspect import Signature, getdoc, signature
 from typing import Any, NamedTuple, cast
 
+import msgspec
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import ArgsKwargs
@@ -23,7 +23,8 @@ class Description(NamedTuple):
 
 def describe(function: Function) -> Description:
     """Describes a function as a tool. The first time for a signature is slow: use a thread."""
-    return deepcopy(_describe(function.__name__, getdoc(function) or "", signature(function)))
+    text, schema = _describe(getdoc(function) or "", signature(function))
+    return Description(function.__name__, text, msgspec.json.decode(schema))
 
 
 def validate(function: Function, /, *values: Any, **named: Any) -> ArgsKwargs:
@@ -46,13 +47,14 @@ class _ShortSchema(GenerateJsonSchema):
 
 # Each turn has functions of its own, but their signatures repeat.
 @lru_cache
-def _describe(name: str, docstring: str, parameters: Signature) -> Description:
+def _describe(docstring: str, parameters: Signature) -> tuple[str, bytes]:
+    """The schema is kept as JSON, from which each caller quickly makes a copy of its own."""
     text, _, arguments = docstring.partition("\n\nArgs:\n")
     schema = _adapter(parameters).json_schema(schema_generator=_ShortSchema)
     schema.pop("additionalProperties", None)
     for key, note in re.findall(r"^ {4}(\w+): (.*(?:\n {5}.*)*)", arguments, re.MULTILINE):
         schema["properties"][key]["description"] = " ".join(note.split())
-    return Description(name, text, schema)
+    return text, msgspec.json.encode(schema)
 
 
 @lru_cache
