@@ -22,7 +22,8 @@ def cells(output, title):
 
 def run(tmp_path, *arguments):
     sizes = ["--repeats=1", "--adds=20", "--burst=50", "--samples=3", "--idle-seconds=1"]
-    return main([*sizes, "--pages=6", f"--scratch={tmp_path}", f"--cache={tmp_path}", *arguments])
+    sizes += ["--turns=1", "--pages=6"]
+    return main([*sizes, f"--scratch={tmp_path}", f"--cache={tmp_path}", *arguments])
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,7 @@ def run(tmp_path, *arguments):
         ("pickup", "Start of a job that another process adds, p99"),
         ("list", "Listing"),
         ("bytes", "Bytes"),
+        ("agent", "From a press"),
         ("wait", "Return of `wait` in another process, p50"),
         ("pages-token", "Pages with a new token each time: checked"),
         ("idle", "Idle `serve`, resident"),
