@@ -49,6 +49,10 @@ class NewerFormat(StoreError):
     """A later release has upgraded the store. Trying again cannot help."""
 
 
+class EarlierRelease(StoreError):
+    """The store needs an upgrade, and an earlier release is running on it."""
+
+
 class NotGranted(WakefulError):
     """Work needed a grant that it does not hold."""
 

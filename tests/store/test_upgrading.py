@@ -1,16 +1,35 @@
 """An upgrade keeps a copy, survives a kill, and never happens under a running node."""
 
+import shutil
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import ExitStack, closing
 
 import pytest
 
 from tests.store.format_1.stored import load
 from wakeful import StoreError
+from wakeful.operations.handover import take_over
 from wakeful.store.database import NEWEST
 from wakeful.store.store import connect
 
 OLD_PROFILE = '{"role":"serve","host":"vps","pid":77,"started":"2027-03-10T00:00:00Z"}'
+OLD_SERVE = """
+import json, os, signal, socket, sys
+from wakeful.store.store import connect
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+db, node = connect(sys.argv[1], 30), str(os.getpid())
+db.hold(node)
+with db.write():
+    profile = {"role": "serve", "host": socket.gethostname(), "pid": os.getpid()}
+    db.execute("INSERT INTO nodes VALUES (?, ?)", node, json.dumps(profile))
+print(flush=True)
+signal.sigwait([signal.SIGTERM])
+print(db.value("SELECT text FROM messages ORDER BY id DESC"))
+db.release(node)
+"""
+"""Stands in for the earlier release: it holds the store, and prints its news as it stops."""
 KILLED_AFTER = """
     from wakeful.store.database import Database
     execute = Database.execute
@@ -49,6 +68,33 @@ def test_upgrade_waits_for_old_nodes_survives_a_kill_and_shuts_old_code_out(
     (copy,) = home.path.glob("*backups/*")
     with closing(sqlite3.connect(copy)) as kept:
         assert kept.execute("SELECT id, spec, fired FROM jobs ORDER BY seq").fetchall() == jobs
+
+
+@pytest.mark.no_store
+@pytest.mark.database("sqlite")
+@pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
+def test_serve_takes_over_from_an_earlier_serve_and_from_nothing_else(
+    store_location, home, workdir, start_program
+):
+    load(store_location, workdir.parent)
+    (script := workdir / "old.py").write_text(OLD_SERVE)
+    with ExitStack() as started:
+
+        def start_old(*words):
+            command = [sys.executable, script, store_location, *words]
+            old = started.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+            started.callback(old.kill)
+            old.stdout.readline()
+            return old
+
+        old, chat = start_old("wakeful", "serve"), start_old("wakeful", "chat")
+        assert (take_over(home), old.poll(), chat.poll()) == ([], None, None)
+        chat.terminate()
+        chat.wait()
+        new = start_program("from wakeful.cli import main; main(['serve'])")
+        assert f"process {old.pid})." in new.stderr.readline()
+        assert (old.wait(), b"a newer one takes its place" in old.stdout.read()) == (0, True)
+        assert any("serving" in line for line in new.stderr)
 
 
 @pytest.mark.no_store

@@ -263,6 +263,14 @@ class Home:
         location = setting or "wakeful.db"
         return location if "://" in location else str(self.create() / Path(location).expanduser())
 
+    def store_in_use(self) -> str:
+        """Where the home's store is, even while the config is broken."""
+        try:
+            settings: Settings | None = self.settings()
+        except Refused:
+            settings = self.last_good_settings()
+        return self.store_at(settings.store if settings else os.environ.get("WAKEFUL_STORE"))
+
     def settings(self) -> Settings:
         """The settings as they stand. The file is read again whenever it has changed."""
         try:

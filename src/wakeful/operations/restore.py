@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from wakeful.clock import Clock
 from wakeful.config.documents import change_toml, parse_toml, plain_key, read_text, write_privately
-from wakeful.config.settings import Home, Settings
+from wakeful.config.settings import Home
 from wakeful.core.jobs import JobState
 from wakeful.errors import NewerFormat, Refused, StoreError
 from wakeful.language import _
@@ -81,7 +81,7 @@ def restore(
     what will happen before anything changes.
     """
     place, source = Home(home), Path(path).expanduser().absolute()
-    location = _store_of(place) if store is None else os.fspath(store)
+    location = place.store_in_use() if store is None else os.fspath(store)
     try:
         with _staging(place) as folder, ExitStack() as opened:
             work = _Restore(place, location, source, folder, opened)
@@ -285,16 +285,6 @@ def _staging(home: Home) -> Iterator[Path]:
             shutil.rmtree(left, ignore_errors=True)
         with tempfile.TemporaryDirectory(dir=backups, prefix=".restore-") as folder:
             yield Path(folder)
-
-
-def _store_of(home: Home) -> str:
-    """A config that is broken does not stand in the way of a restore."""
-    try:
-        settings: Settings | None = home.settings()
-    except Refused:
-        settings = home.last_good_settings()
-    named = settings.store if settings else os.environ.get("WAKEFUL_STORE")
-    return home.store_at(named)
 
 
 def _store_key(config: str) -> object:

@@ -9,7 +9,7 @@ import msgspec
 
 from wakeful.core.fingerprints import fingerprint
 from wakeful.core.jobs import Job, Spec
-from wakeful.errors import StoreError, WakefulError
+from wakeful.errors import EarlierRelease, WakefulError
 from wakeful.language import _
 from wakeful.timing import Schedule
 
@@ -28,28 +28,34 @@ class Statements(Protocol):
     def many(self, sql: str, rows: Sequence[tuple[Any, ...]]) -> None: ...
 
 
-class _Process(msgspec.Struct):
+class Process(msgspec.Struct):
     """The part of a node's profile that every format has."""
 
     host: str = "?"
     pid: int = 0
 
 
-def refuse_under_nodes(db: Statements) -> None:
-    """A node of the old format could not record the work that it has in hand."""
+def running_nodes(db: Statements) -> dict[str, Process]:
+    found = {}
     for node, profile in db.rows("SELECT id, profile FROM nodes"):
         if db.is_held(node):
-            process = _Process()
+            found[node] = Process()
             with suppress(*_DAMAGE):
-                process = msgspec.json.decode(profile, type=_Process)
-            raise StoreError(
-                _(
-                    "The store {name} needs an upgrade, but an earlier release of wakeful is "
-                    "running on it (process {pid} on {host}). Nothing was changed. Stop that "
-                    "process, and try again. If it is the service, run `wakeful service "
-                    "uninstall`, and then `wakeful service install`."
-                ).format(name=db.name, pid=process.pid, host=process.host)
-            )
+                found[node] = msgspec.json.decode(profile, type=Process)
+    return found
+
+
+def refuse_under_nodes(db: Statements) -> None:
+    """A node of the old format could not record the work that it has in hand."""
+    for process in running_nodes(db).values():
+        raise EarlierRelease(
+            _(
+                "The store {name} needs an upgrade, but an earlier release of wakeful is "
+                "running on it (process {pid} on {host}). Nothing was changed. Stop that "
+                "process, and try again. If it is the service, run `wakeful service "
+                "uninstall`, and then `wakeful service install`."
+            ).format(name=db.name, pid=process.pid, host=process.host)
+        )
 
 
 def upgrade_jobs(db: Statements) -> None:

@@ -19,12 +19,14 @@ from wakeful.cli.command import Call, command, switch
 from wakeful.cli.commands.service import WEB, web_address
 from wakeful.cli.descriptions import message_body
 from wakeful.cli.output import indented, inert, warn
+from wakeful.config.settings import Home
 from wakeful.core.jobs import LIVE
 from wakeful.core.messages import clip
 from wakeful.engine.node import Node
-from wakeful.errors import StoreError
+from wakeful.errors import EarlierRelease, StoreError
 from wakeful.journal import log, log_job
-from wakeful.language import N_
+from wakeful.language import N_, _
+from wakeful.operations.handover import take_over
 from wakeful.operations.inbox import messages_after
 from wakeful.web.access import load_token
 from wakeful.web.process import WebProcess
@@ -42,9 +44,20 @@ MOST_CHARS_SHOWN = 4000
 def serve(call: Call) -> None:
     """One `serve` covers every folder. The log goes to standard error, and results to standard
     output. Ctrl-C or SIGTERM stops it cleanly."""
+    _open_store(call)
     with _logging_to_terminal(call):
         node = asyncio.run(_serve(call))
     call.answer({"node": node, "state": "stopped"}, "")
+
+
+def _open_store(call: Call) -> Wakeful:
+    """Only `serve` stops an earlier release: after any other command, nothing would run jobs."""
+    try:
+        return call.wake
+    except EarlierRelease:
+        for pid in take_over(Home()):
+            warn(_("Stopped the earlier release of wakeful (process {pid}).").format(pid=pid))
+        return call.wake
 
 
 def stop_signal() -> asyncio.Event:
