@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from benchmarks.scale.interfaces import Interfaces, megabytes
 from wakeful.cli.chat.doorway import farewell
@@ -120,7 +121,7 @@ def _reading() -> Iterator[Probe]:
         page=_get("/jobs?show=all"),
     )
     yield from _feature("list of cancelled jobs", page=_get("/jobs?show=cancelled"))
-    for label, word in (("a common word", "report"), ("no match", "zebra")):
+    for label, word in (("a common word", "report"), ("no match", "zebra"), ("Chinese", "斑马")):
         yield from _search(label, word)
     yield from _feature(
         "show",
@@ -185,8 +186,8 @@ def _search(label: str, word: str) -> Iterator[Probe]:
         library=lambda at, _: at.wake.jobs(search=word, limit=50),
         command=_command("list", "--search", word),
         tool=lambda _: ("list_jobs", {"search": word}),
-        api=_get(f"/api/jobs?search={word}"),
-        page=_get(f"/jobs?q={word}"),
+        api=_get(f"/api/jobs?search={quote(word)}"),
+        page=_get(f"/jobs?q={quote(word)}"),
     )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from benchmarks.scale.loopback import Loopback
 from wakeful import Wakeful
 from wakeful.store.database import MIGRATIONS
+from wakeful.store.store import Store
 
 SAMPLE = 100
 HISTORY_DAYS = 60
@@ -111,7 +112,8 @@ def _live(wake: Wakeful, folder: Path, loopback: Loopback) -> None:
             job = wake.add(when, name=f"job{n}", tz=tz, workdir=str(folder), **action)
             if when != "now":
                 wake.run(job)
-            assert wake.wait(job).settled
+            # If a run by hand has ended already, the wait is for the job's own time.
+            assert wake.wait(job).settled or wake.runs(job)[0].ended
             if "to" in action:
                 assert loopback.delivered.acquire(timeout=60)
             if n % 20 == 0:
@@ -151,3 +153,6 @@ def _repeat(sample: Path, store: Path, copies: int) -> None:
         db.execute("INSERT INTO marks SELECT 'pruned', max(id) FROM runs")
     with closing(sqlite3.connect(store)) as db:
         db.execute("PRAGMA journal_mode = WAL")
+    with closing((served := Store(str(store))).db), served.write():
+        while served.job_search.next_block() is not None:
+            served.job_search.gather()

@@ -1,4 +1,4 @@
-"""Expires unanswered plans, and prunes history and old files."""
+"""Expires unanswered plans, prunes history and old files, and keeps searches quick."""
 
 import asyncio
 from contextlib import suppress
@@ -39,6 +39,7 @@ class Janitor(Service):
         self._last_round = self._last_round or now
         if abs(now - self._last_round) >= ROUND_EVERY:
             await self._prune(now)
+            await self._gather_words()
             self._last_round = now
         return await self.node.call(self._expire_plans, now)
 
@@ -60,6 +61,11 @@ class Janitor(Service):
             await asyncio.to_thread(clear_repositories, node.site)
             await asyncio.to_thread(remove_older, node.site.home, cutoff)
             self._last_ageing = now
+
+    async def _gather_words(self) -> None:
+        search = self.store.job_search
+        while not self._stopped and await self.node.call(search.next_block) is not None:
+            await self.node.write(search.gather)
 
     def _owners_of_secrets(self) -> set[str]:
         return set(filter(self.store.jobs.with_prefix, self.node.site.job_secrets.owners()))

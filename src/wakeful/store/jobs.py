@@ -1,13 +1,14 @@
 """Stores and finds jobs."""
 
-import re
+from array import array
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import blake2b
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Literal
 
 from wakeful.core.jobs import LIVE, Job, JobState, Memory, Spec
 from wakeful.store.database import Database, Row, marks
+from wakeful.store.job_search import JobSearch, words_of
 from wakeful.store.problems import Problems
 from wakeful.store.rows import (
     JOB,
@@ -45,9 +46,10 @@ _STATELESS = " UNION ALL ".join(
 
 
 class Jobs:
-    def __init__(self, db: Database, problems: Problems) -> None:
+    def __init__(self, db: Database, problems: Problems, search: JobSearch) -> None:
         self.db = db
         self._problems = problems
+        self._search = search
 
     def insert(self, job: Job, fingerprint: int) -> bool:
         """Adds a job. Returns False, and adds nothing, if a live job has the name."""
@@ -84,6 +86,7 @@ class Jobs:
             *_groups(job.spec),
             job.seq,
         )
+        self._search.forget([job.seq])
         self.save([job])
 
     def save(self, jobs: Sequence[Job]) -> None:
@@ -160,7 +163,7 @@ class Jobs:
     def _stateless(self, states: Sequence[JobState], search: str | None = None) -> list[Job]:
         """Jobs whose state is damaged, which no query by state finds. They count as paused."""
         seqs = self.db.integers(_STATELESS) if "paused" in states else ()
-        words = _words(search)
+        words = words_of(search)
         return [j for j in self.by_seq(seqs).values() if all(w in _searched(j) for w in words)]
 
     def by_seq(self, seqs: Collection[int]) -> dict[int, Job]:
@@ -205,21 +208,35 @@ class Jobs:
         failing: bool = False,
     ) -> list[Job]:
         """One page of jobs: live ones soonest first, searched or finished ones newest first."""
-        clause, values = _listing(states, search, limit + offset)
-        clause = f"failures > 0 AND {clause}" if failing else clause
         first = [] if failing else self._stateless(states, search)
-        rest = self.where(f"{clause} LIMIT ? OFFSET ?", *values, limit, max(offset - len(first), 0))
+        skipped = max(offset - len(first), 0)
+        if search:
+            found = islice(self._search.found(states, search, failing=failing), skipped, None)
+            rest = list(self._in_order(list(islice(found, limit))))
+        else:
+            clause, values = _listing(states, limit + offset)
+            clause = f"failures > 0 AND {clause}" if failing else clause
+            rest = self.where(f"{clause} LIMIT ? OFFSET ?", *values, limit, skipped)
         return (first[offset:] + rest)[:limit]
 
     def listed(
         self, states: Sequence[JobState], *, search: str | None, limit: int
     ) -> Iterator[Job]:
         """Jobs in an order settled at the start, so that one that fires meanwhile comes once."""
-        clause, values = _listing(states, search, limit)
         yield from (first := self._stateless(states, search)[:limit])
-        for seqs in self.seqs_by_page(f"{clause} LIMIT ?", *values, limit - len(first)):
-            jobs = self.by_seq(seqs)
-            yield from (jobs[seq] for seq in seqs if seq in jobs)
+        if search:
+            found = self._search.found(states, search, failing=False)
+            seqs: Sequence[int] = array("q", islice(found, limit - len(first)))
+        else:
+            clause, values = _listing(states, limit)
+            select = f"SELECT seq FROM jobs WHERE {clause} LIMIT ?"
+            seqs = self.db.integers(select, *values, limit - len(first))
+        yield from self._in_order(seqs)
+
+    def _in_order(self, seqs: Sequence[int]) -> Iterator[Job]:
+        for page in _pages(seqs):
+            jobs = self.by_seq(page)
+            yield from (jobs[seq] for seq in page if seq in jobs)
 
     def live_with(self, option: Literal["routine", "source"], value: str) -> list[Job]:
         """The live jobs of a routine or from a source, oldest first."""
@@ -266,42 +283,30 @@ class Jobs:
             after = page[-1].seq
 
     def count(self, states: Sequence[JobState], *, search: str | None, at_most: int) -> int:
-        clause, values = _matching(states, search)
-        sql = f"SELECT count(*) FROM (SELECT 1 FROM jobs WHERE {clause} LIMIT ?) AS found"
-        return int(self.db.value(sql, *values, at_most))
+        if search:
+            return len(list(islice(self._search.found(states, search, failing=False), at_most)))
+        found = f"SELECT 1 FROM jobs WHERE state IN ({marks(states)}) LIMIT ?"
+        return int(self.db.value(f"SELECT count(*) FROM ({found}) AS found", *states, at_most))
 
     def seqs_by_page(self, clause: str, *values: object) -> Iterator[Sequence[int]]:
-        found = self.db.integers(f"SELECT seq FROM jobs WHERE {clause}", *values)
-        return (found[start : start + PAGE] for start in range(0, len(found), PAGE))
+        return _pages(self.db.integers(f"SELECT seq FROM jobs WHERE {clause}", *values))
 
 
-def _listing(states: Sequence[JobState], search: str | None, size: int) -> tuple[str, list[object]]:
+def _pages(seqs: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (seqs[start : start + PAGE] for start in range(0, len(seqs), PAGE))
+
+
+def _listing(states: Sequence[JobState], size: int) -> tuple[str, list[object]]:
     """The clause and the order for the first `size` jobs of a list."""
-    clause, values = _matching(states, search)
-    if search:
-        return f"{clause} ORDER BY seq DESC", values
+    values: list[object] = [*states]
     if set(states) <= set(LIVE):
-        return f"{clause} ORDER BY state, next_at, seq", values
+        return f"state IN ({marks(states)}) ORDER BY state, next_at, seq", values
     if not set(states).isdisjoint(LIVE):
         return f"state || '' IN ({marks(states)}) ORDER BY seq DESC", values
     # Finished jobs have no next time, so the index holds those of each state by age.
     newest = "SELECT seq FROM jobs WHERE state = ? ORDER BY next_at DESC, seq DESC LIMIT ?"
     union = " UNION ALL ".join(f"SELECT seq FROM ({newest}) AS newest" for _ in states)
     return f"seq IN ({union}) ORDER BY seq DESC", [v for state in states for v in (state, size)]
-
-
-def _matching(states: Sequence[JobState], search: str | None) -> tuple[str, list[object]]:
-    if not search:
-        return f"state IN ({marks(states)})", [*states]
-    # A search reads the table in its own order, which is faster than by way of an index.
-    literals = [re.sub("([!%_])", r"!\1", word) for word in _words(search)]
-    clause = "text LIKE ? ESCAPE '!' AND " * len(literals) + f"state || '' IN ({marks(states)})"
-    return clause, [*(f"%{each}%" for each in literals), *states]
-
-
-def _words(search: str | None) -> list[str]:
-    """A job must hold them all, in any order."""
-    return (search or "").lower().split()
 
 
 def _new_row(job: Job, fingerprint: int) -> Row:

@@ -6,6 +6,7 @@ from datetime import datetime
 from wakeful.core.jobs import Job
 from wakeful.core.policies import POLICIES
 from wakeful.store.database import Database, marks
+from wakeful.store.job_search import JobSearch
 from wakeful.store.marks import Marks
 
 BATCH = 500
@@ -16,9 +17,10 @@ _UNHEARD = """EXISTS (
 
 
 class Pruning:
-    def __init__(self, db: Database, marks: Marks) -> None:
+    def __init__(self, db: Database, marks: Marks, search: JobSearch) -> None:
         self.db = db
         self._marks = marks
+        self._search = search
 
     def by_count(self, keep: int) -> bool:
         """Trims the jobs that have run since last time. Returns whether there is more to do."""
@@ -73,6 +75,7 @@ class Pruning:
                 *jobs,
             )
             self._forget_watches(jobs)
+            self._search.forget(jobs)
         more = len(oldest) == BATCH and any(is_old for _, _, is_old, _ in oldest)
         self._marks.set("aged", str(oldest[-1][0] if more else 0))
         if not more:
@@ -101,6 +104,7 @@ class Pruning:
             self.forget([id for (id,) in ids])
         self.db.execute("DELETE FROM jobs WHERE seq = ?", job.seq)
         self._forget_watches([job.seq])
+        self._search.forget([job.seq])
 
     def forget(self, runs: Collection[int]) -> None:
         if not runs:

@@ -23,6 +23,7 @@ from wakeful.store.finishing import Finishing
 from wakeful.store.firing import JobFiring
 from wakeful.store.glance import Glance
 from wakeful.store.inbox import Inbox
+from wakeful.store.job_search import JobSearch
 from wakeful.store.jobs import Jobs
 from wakeful.store.ledger import Ledger
 from wakeful.store.listeners import Listeners
@@ -79,7 +80,8 @@ class Store:
         # Each part is given only the parts that it uses, and those come before it.
         marks = Marks(db)
         self.problems = problems = Problems(db)
-        self.jobs = jobs = Jobs(db, problems)
+        self.job_search = job_search = JobSearch(db)
+        self.jobs = jobs = Jobs(db, problems, job_search)
         self.runs = runs = Runs(db)
         self.nodes = nodes = Nodes(db)
         self.ledger = Ledger(db)
@@ -88,7 +90,7 @@ class Store:
         self.watches = watches = Watches(db)
         self.time = time = Time(db, marks)
         self.outbox = outbox = Outbox(db, marks)
-        self.pruning = pruning = Pruning(db, marks)
+        self.pruning = pruning = Pruning(db, marks, job_search)
         self.conversations = conversations = Conversations(db, runs)
         self.envelopes = envelopes = Envelopes(db, runs)
         self.chats = chats = Chats(db)

@@ -202,3 +202,10 @@ CREATE TABLE nodes (
 -- These have died. A node with no profile is retired, and its work is settled.
 INSERT INTO nodes SELECT id, '{}' FROM old_nodes;
 DROP TABLE old_nodes;
+
+-- The distinct words in jobs.text of each thousand jobs, so that a search can pass over most.
+CREATE TABLE job_words (
+    block BIGINT PRIMARY KEY,
+    words TEXT                               -- NULL: one of the jobs has been edited or deleted
+);
+CREATE INDEX job_words_unknown ON job_words (block) WHERE words IS NULL;
