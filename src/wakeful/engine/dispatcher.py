@@ -60,7 +60,7 @@ class Dispatcher(Service):
                 room["ask"] = 0
             try:
                 fired, finished, owned, claimed, retry = await self.node.call(
-                    self._turn_over, endings, room, firing
+                    self._turn_over, endings, room, firing, not self.working
                 )
             except StoreError:
                 self.ended[:0] = endings
@@ -95,7 +95,7 @@ class Dispatcher(Service):
             work.halt(Outcome(state="interrupted", error=why or _(STOPPED), blameless=True))
 
     def _turn_over(
-        self, endings: list[Ending], room: dict[str, int], firing: datetime | None
+        self, endings: list[Ending], room: dict[str, int], firing: datetime | None, idle: bool
     ) -> tuple[Fired, list[Run], Owned, Claimed, datetime | None]:
         store, node = self.store, self.node.id
         if not (firing or endings or store.claiming.anything_queued()):
@@ -106,9 +106,10 @@ class Dispatcher(Service):
                 now = firing  # The disk syncs while the last of the wait passes.
             finished = store.finishing.finish(endings, now)
             fired = store.firing.fire_due(now) if firing else []
-            owned = store.claiming.owned(node)
             claimed = store.claiming.claim(node, room, now)
-            retry = store.claiming.next_retry(now)
+            # A claim wakes this service again, so what its runs do not need is read next time.
+            owned = {} if claimed and idle else store.claiming.owned(node)
+            retry = None if claimed else store.claiming.next_retry(now)
             if firing and _any_unclaimed(fired, claimed):
                 self.clock.block_until(now)  # Or another node could start one of them early.
         self.clock.block_until(now)

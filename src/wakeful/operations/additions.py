@@ -100,7 +100,7 @@ def save_job(site: Site, draft: Job, looks: list[Finding] | None = None) -> Job:
         if looks:
             site.store.watches.record(job, looks)
         if job.schedule.immediate:
-            fired = site.store.firing.fire([job], job.created)
+            fired = site.store.firing.fire([job], job.created, new=True)
     log_job("scheduled", job, job.when)
     log_fired(fired)
     return job

@@ -21,6 +21,12 @@ _READY = f"""
         WHERE o.job = r.job AND {IN_THE_WAY.format("o")} AND o.step IS NULL
           AND (o.state = 'running' OR (o.id < r.id AND o.due IS NOT NULL))))"""
 """True for a run that may start. A job's runs go one at a time, in order."""
+_ISOLATED = "runs WHERE state = 'queued' AND conversation IS NULL"
+_QUEUED = f"""
+    SELECT (SELECT min(conversation) FROM runs WHERE state = 'queued' AND conversation > ''),
+           (SELECT min(need) FROM {_ISOLATED} AND need > ''),
+           (SELECT max(need) FROM {_ISOLATED} AND need > '')"""
+"""One look that says whether any turn waits, and often the only need of the other runs."""
 
 
 class Claiming:
@@ -35,7 +41,7 @@ class Claiming:
         """Conversations take turns, so that no claim has to look at them all."""
 
     def anything_queued(self) -> bool:
-        return bool(self._needs_after("") or self._conversation_after(""))
+        return any(self.db.rows(_QUEUED)[0])
 
     def next_retry(self, now: datetime) -> datetime | None:
         sql = "SELECT min(due) FROM runs WHERE state = 'queued' AND due > 0 AND due > ?"
@@ -71,9 +77,12 @@ class Claiming:
             }
 
         seconds = now.timestamp()
-        found = list(self._turns(me, nodes.values(), able, willing, room, seconds, conversation))
+        any_turn, first, last = self.db.rows(_QUEUED)[0]
+        found: list[Run] = []
+        if any_turn:
+            found += self._turns(me, nodes.values(), able, willing, room, seconds, conversation)
         if conversation is None:
-            for need in willing.intersection(self._isolated_needs()):
+            for need in willing.intersection([first] if first == last else self._isolated_needs()):
                 clause = f"r.need = ? AND r.conversation IS NULL AND {_READY} ORDER BY r.id LIMIT ?"
                 found += self._lock(clause, need, seconds, room[lane_of(need)])
 
@@ -166,11 +175,6 @@ class Claiming:
 
     def _isolated_needs(self) -> Iterator[str]:
         """Hops from one need to the next in the index, however many runs have each."""
-        need: str | None = ""
-        while need is not None and (need := self._needs_after(need)):
+        need = ""
+        while need := following(self.db, "need", _ISOLATED, need) or "":
             yield need
-
-    def _needs_after(self, need: str) -> str | None:
-        return following(
-            self.db, "need", "runs WHERE state = 'queued' AND conversation IS NULL", need
-        )

@@ -59,11 +59,11 @@ class JobFiring:
         jobs = self._readable.where(now, f"{due} {self.db.skip_locked}", now.timestamp())
         return self.fire(jobs, now)
 
-    def fire(self, jobs: Sequence[Job], now: datetime) -> Fired:
-        """Fires jobs that are due."""
+    def fire(self, jobs: Sequence[Job], now: datetime, *, new: bool = False) -> Fired:
+        """Fires jobs that are due. Those that are `new` have no runs to look for."""
         if not jobs:
             return []
-        in_the_way = self._runs.in_the_way([job.seq for job in jobs])
+        in_the_way = {} if new else self._runs.in_the_way([job.seq for job in jobs])
         fired: Fired = []
         rows: list[Row] = []
         unqueued, changed, seconds = [], [], now.timestamp()

@@ -171,7 +171,10 @@ class Postgres(Database):
         return connection.execute(_numbered(sql), values)
 
     def _execute_many(self, connection: Connection, sql: str, rows: Sequence[Row]) -> None:
-        connection.cursor().executemany(_numbered(sql), rows)
+        if len(rows) == 1:  # A pipeline costs more than it saves.
+            self._execute(connection, sql, rows[0])
+        else:
+            connection.cursor().executemany(_numbered(sql), rows)
 
     def _insert(self, connection: Connection, sql: str, values: Row, returning: str) -> int | None:
         key: int | None = self.value(f"{sql} RETURNING {returning}", *values)
