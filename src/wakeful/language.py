@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,6 +47,7 @@ def speaking(tag: str | None) -> Iterator[None]:
         _reader.reset(token)
 
 
+@lru_cache(maxsize=64)
 def known(tag: str | None) -> str | None:
     """Our code for a tag such as "zh-CN" or "zh_CN.UTF-8". None if we lack that language."""
     code = re.split(r"[-_.@]", tag or "")[0].strip().lower()

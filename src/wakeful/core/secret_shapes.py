@@ -51,7 +51,7 @@ _Replacement = str | Callable[[re.Match[str]], str]
 def mask_shapes(text: str) -> str:
     for clue, pattern, replacement in _rules():
         if clue in text:
-            text = pattern.sub(replacement, text)
+            text = _compiled(pattern).sub(replacement, text)
     return text
 
 
@@ -66,7 +66,13 @@ def mask_error(text: str) -> str:
 
 
 @cache
-def _rules() -> list[tuple[str, re.Pattern[str], _Replacement]]:
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Not until a text holds its clue, since all of them would delay the first result."""
+    return re.compile(pattern, re.ASCII)
+
+
+@cache
+def _rules() -> list[tuple[str, str, _Replacement]]:
     """Each has a clue, without which a text cannot match."""
 
     def after(sign: str, gap: str) -> str:
@@ -76,7 +82,7 @@ def _rules() -> list[tuple[str, re.Pattern[str], _Replacement]]:
     value = rf"({_QUOTED}|[^\s'\"`;&|\\]+)"
     quotes = "|".join(after(":", gap) for gap in ("", "[\"']", r"\\\""))
     header = r"""(?i:\\?["']?\]? ?[:=] ?\\?["']?(?:bearer|basic|token|bot|api-?key) )"""
-    rules: list[tuple[str, str, _Replacement]] = [
+    return [
         *((start, start + rest, MASK) for start, rest in _KEYS.items()),
         ("@", _URL_PASSWORD, rf"\1{MASK}"),
         ("://", _URL_PATH, rf"\1{MASK}"),
@@ -86,7 +92,6 @@ def _rules() -> list[tuple[str, re.Pattern[str], _Replacement]]:
         *((word, rf"({word}{header})([\w.~+/=-]{{8,}})", _credentials) for word in _AUTHORIZATION),
         ("Bearer ", r"(Bearer )(?=[\w.~+/=-]{0,40}\d)([\w.~+/=-]{16,})", _credentials),
     ]
-    return [(clue, re.compile(pattern, re.ASCII), to) for clue, pattern, to in rules]
 
 
 def _credentials(found: re.Match[str]) -> str:

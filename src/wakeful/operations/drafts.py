@@ -164,24 +164,27 @@ def _check_channel(site: Site, name: str) -> None:
         raise Refused(fault + hint + _(" A person adds one with `wakeful channel add NAME URL`."))
 
 
-@concerning("when")
 def _schedule(
     spec: Spec, author: Author, now: datetime, default_calendar: str | None, just_said: bool
 ) -> Schedule:
-    schedule = parse_schedule(
-        spec.when,
-        now=now,
-        tz=spec.tz,
-        calendar=spec.calendar,
-        default_calendar=default_calendar,
-        hours=spec.hours,
-        until=spec.until,
-        times=spec.times,
-        days_match=spec.days_match,
-        recurring=spec.recurring,
-        just_said=just_said,
-    )
-    check_pace(spec, schedule, author)
+    try:
+        schedule = parse_schedule(
+            spec.when,
+            now=now,
+            tz=spec.tz,
+            calendar=spec.calendar,
+            default_calendar=default_calendar,
+            hours=spec.hours,
+            until=spec.until,
+            times=spec.times,
+            days_match=spec.days_match,
+            recurring=spec.recurring,
+            just_said=just_said,
+        )
+        check_pace(spec, schedule, author)
+    except Refused as error:  # `concerning` would cost each add a tenth of its checking.
+        error.about("when")
+        raise
     return schedule
 
 
