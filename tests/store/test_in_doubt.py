@@ -43,13 +43,14 @@ def test_process_frozen_at_a_batch_of_statements_blocks_nobody_past_its_lease(
                     print("freezing")
                     os.kill(os.getpid(), signal.SIGSTOP)
 
-            def rows():
-                yield from ((f"mark {{number}}", "x" * 1000) for number in range(100))
-                freeze_if("amid")
+            class Rows(list):
+                def __iter__(self):
+                    yield from ((f"mark {{number}}", "x" * 1000) for number in self[:])
+                    freeze_if("amid")
 
             store = Wakeful(STORE).store
             with store.write():
-                store.db.many("INSERT INTO marks VALUES (?, ?)", rows())
+                store.db.many("INSERT INTO marks VALUES (?, ?)", Rows(range(100)))
                 freeze_if("after")
         """)
         assert frozen.stdout.readline() == "freezing\n"
