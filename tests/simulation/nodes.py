@@ -5,7 +5,7 @@ are the real ones. Only the timers, the shell, the model and the channels are st
 """
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import count
 from types import SimpleNamespace
@@ -128,6 +128,8 @@ class SteppedNode:
 
     async def write(self, work, *values):
         return self.transact(work, *values)
+
+    only_deliveries = nullcontext
 
     def emit(self, *event):
         pass
