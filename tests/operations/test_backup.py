@@ -91,6 +91,10 @@ def test_backup_moves_to_an_empty_home_at_another_path(
     wake = open_wakeful()
     job = wake.add("every 1h", run="true", workdir=str(workspace), name="chore")
     wake.site.job_secrets.keep(job.id, {"KEY": "hidden"})
+    (home.path / "missions" / "a").mkdir(parents=True)
+    (home.path / "missions" / "a" / "notes").write_text("Half done")
+    with wake.store.write():
+        wake.store.db.execute("INSERT INTO accounts VALUES ('phone', '7', 'me', '{}', 0)")
     path = wake.backup(tmp_path / "home.zip", home=True)
 
     monkeypatch.delenv("WAKEFUL_STORE", raising=False)
@@ -105,6 +109,8 @@ def test_backup_moves_to_an_empty_home_at_another_path(
     with Wakeful(home=new, clock=clock) as moved:
         assert (moved.store.db.name, moved.site.tz) == (str(new / "wakeful.db"), "Europe/Paris")
         assert moved.site.job_secrets.of(job.id) == {"KEY": "hidden"}
+        assert (new / "missions" / "a" / "notes").read_text() == "Half done"
+        assert moved.store.db.rows("SELECT channel, id FROM accounts") == [("phone", "7")]
         assert moved.job("chore").spec.workdir == str(new / "workspace")
         clock.advance(minutes=1)
         assert moved.runs("chore")[0].state == "done"

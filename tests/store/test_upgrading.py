@@ -1,6 +1,8 @@
 """An upgrade keeps a copy, survives a kill, and never happens under a running node."""
 
+import os
 import shutil
+from collections import Counter
 import sqlite3
 import subprocess
 import sys
@@ -30,21 +32,32 @@ print(db.value("SELECT text FROM messages ORDER BY id DESC"))
 db.release(node)
 """
 """Stands in for the earlier release: it holds the store, and prints its news as it stops."""
-KILLED_AFTER = """
-    from wakeful.store.database import Database
-    execute = Database.execute
-    def dying(db, sql, *values):
-        execute(db, sql, *values)
-        if sql.startswith("INSERT INTO migrations"):
-            os._exit(9)
-    Database.execute = dying
-    Wakeful(STORE)
+KILLED_AGAIN_AND_AGAIN = """
+    import itertools, pathlib, signal, sys
+    import wakeful.store.upgrades
+    from wakeful.store.store import Store
+    if "://" in STORE:
+        import wakeful.store.postgres
+    STEPS = "execute executemany fsync replace mkdir rmdir".split()
+    for last in itertools.count(1, STRIDE):
+        if not (child := os.fork()):
+            steps = itertools.count(1)
+            def die(frame, event, function):
+                name = function.__name__ if event == "c_return" else frame.f_code.co_name
+                if event.endswith("return") and name in STEPS and next(steps) == last:
+                    os.kill(os.getpid(), signal.SIGKILL)
+            sys.setprofile(die)
+            Store(STORE, backups=pathlib.Path(os.environ["WAKEFUL_HOME"], "backups"))
+            os._exit(0)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        input()
 """
+"""Each try at the upgrade gets a few statements or file operations further than the last."""
 
 
 @pytest.mark.no_store
-def test_upgrade_waits_for_old_nodes_survives_a_kill_and_shuts_old_code_out(
-    store_location, home, workdir, open_wakeful, start_program
+def test_upgrade_waits_for_old_nodes_keeps_a_copy_and_shuts_old_code_out(
+    store_location, home, workdir, open_wakeful
 ):
     load(store_location, workdir.parent)
     with closing(connect(store_location, 30)) as old:
@@ -56,9 +69,6 @@ def test_upgrade_waits_for_old_nodes_survives_a_kill_and_shuts_old_code_out(
             open_wakeful()
         old.release("old")
 
-        assert start_program(KILLED_AFTER).wait() == 9
-        assert old.value(NEWEST) == 1
-
         wake = open_wakeful()
         assert "old" in wake.store.nodes.dead()
         with pytest.raises(StoreError, match="fired"):
@@ -68,6 +78,31 @@ def test_upgrade_waits_for_old_nodes_survives_a_kill_and_shuts_old_code_out(
     (copy,) = home.path.glob("*backups/*")
     with closing(sqlite3.connect(copy)) as kept:
         assert kept.execute("SELECT id, spec, fired FROM jobs ORDER BY seq").fetchall() == jobs
+
+
+@pytest.mark.no_store
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_upgrade_that_is_killed_at_any_point_changes_nothing(
+    store_location, home, workdir, start_program
+):
+    def contents():
+        with closing(connect(store_location, 30)) as db:
+            db.check()
+            return {name: Counter(db.rows(f"SELECT * FROM {name}")) for name in db.tables()}
+
+    load(store_location, workdir.parent)
+    before, kills = contents(), 0
+    stride = "83" if "://" in store_location else "29"
+    tries = start_program(KILLED_AGAIN_AND_AGAIN.replace("STRIDE", stride))
+    while (status := tries.stdout.readline()) == "-9\n" and contents() == before:
+        kills += 1
+        print(file=tries.stdin, flush=True)
+    after = contents()
+    assert status in ("0\n", "-9\n") and kills > 3
+    assert ((2,) in after["migrations"], len(after["jobs"])) == (True, len(before["jobs"]))
+    (copy,) = home.path.glob("*backups/*")
+    with closing(sqlite3.connect(copy)) as kept:
+        assert Counter(kept.execute("SELECT * FROM runs")) == before["runs"]
 
 
 @pytest.mark.no_store

@@ -91,8 +91,11 @@ def restore(
             work.apply(plan, (clock or Clock()).now())
             return plan
     except OSError as error:
+        cause = error.strerror or str(error)
+        if error.filename and str(error.filename) != str(source):
+            cause += f" ({error.filename})"
         sentence = _("Cannot restore {file}: {cause}.")
-        raise Refused(sentence.format(file=source, cause=error)) from None
+        raise Refused(sentence.format(file=source, cause=cause)) from None
 
 
 class _Restore:
