@@ -2,10 +2,10 @@
 
 import os
 import shutil
-from collections import Counter
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
@@ -13,7 +13,6 @@ import pytest
 from tests.store.format_1.stored import load
 from wakeful import StoreError
 from wakeful.operations.handover import take_over
-from wakeful.store.database import NEWEST
 from wakeful.store.store import connect
 
 OLD_PROFILE = '{"role":"serve","host":"vps","pid":77,"started":"2027-03-10T00:00:00Z"}'
