@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, GetCoreSchemaHandler, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import ErrorDetails, from_json
 
-from wakeful.errors import Refused
+from wakeful.errors import NoAgent, Refused
 from wakeful.tools.schemas import Function, validate
 
 
@@ -60,7 +60,8 @@ def tool(example: str | None = None) -> Callable[[Function], Tool]:
                 result = await run(*valid.args, **valid.kwargs or {})
             except Refused as error:
                 if hint:
-                    raise type(error)(f"{error}{hint}") from None
+                    kind = NoAgent if isinstance(error, NoAgent) else Refused
+                    raise kind(f"{error}{hint}") from None
                 raise
             if isinstance(result, Answer):
                 return result
