@@ -1,20 +1,23 @@
-"""Times every feature on a small store and a big one, and each mix at two sizes. Linux only."""
+"""Times every feature on a small store and a big one, and scenes and mixes at two sizes."""
 
 import re
 import sys
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from benchmarks.scale import features, mixes, stores
+from benchmarks.scale import features, mixes, scenes, stores
 from benchmarks.scale.interfaces import Interfaces
 from benchmarks.scale.loopback import Loopback, listening
+from tests.scripted_model import ScriptedModel
 
 MOST_SAMPLES = 25
 LEAST_SAMPLES = 3
 SLOW_MS = 2000
+LONG_MS = 10_000
 SECONDS = 0.2
 FLAT = {"start-up": 3, "lateness": 10, "add": 2, "list": 2}
 """What must not grow with the store, and for how many seconds it is sampled."""
@@ -28,9 +31,15 @@ LINEAR_RATIO = 12
 def main() -> None:
     parser = ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     option = parser.add_argument
-    option("--only", default="", metavar="REGEX", help='rows such as "list, page" or "mix: apply"')
+    option(
+        "--only",
+        default="",
+        metavar="REGEX",
+        help='rows such as "^list, page", "scene: dream" or "mix:"',
+    )
     option("--jobs", type=int, default=1_000_000, help="in the big store (default: %(default)s)")
     option("--size", type=int, default=10_000, help="of the larger mixes (default: %(default)s)")
+    option("--processor", action="store_true", help="count processor time, except in mixes")
     option(
         "--cache",
         type=Path,
@@ -44,6 +53,7 @@ def main() -> None:
     args.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     with listening() as loopback, tempfile.TemporaryDirectory(dir=args.cache) as scratch:
         _features(args, Path(scratch), loopback)
+        _scenes(args, Path(scratch), loopback)
         _mixes(args, Path(scratch), loopback)
     _progress("")
 
@@ -57,6 +67,7 @@ def _features(args: Namespace, scratch: Path, loopback: Loopback) -> None:
         Interfaces(
             stores.filled_home(scratch / name, jobs, args.cache, loopback),
             stores.workdir(args.cache),
+            processor=args.processor,
         )
         for name, jobs in (("small", stores.SAMPLE), ("big", args.jobs))
     )
@@ -68,9 +79,50 @@ def _features(args: Namespace, scratch: Path, loopback: Loopback) -> None:
                 for at in (small, big):
                     at.http("GET /healthz")
             few, many = _medians(probe, small, big)
-            costs = (f"{cost:,.{2 if cost < 10 else 0}f} {probe.unit}" for cost in (few, many))
+            costs = (f"{_figure(cost)} {probe.unit}" for cost in (few, many))
             _row(*probe[:2], *costs, f"{many / few:,.1f}", _target(probe, few, many))
     print()
+
+
+def _scenes(args: Namespace, scratch: Path, loopback: Loopback) -> None:
+    """A row has all of a feature's interfaces."""
+    heads: tuple[str, ...] = "Feature", "Usual size", "Interfaces", "Usual, ms", "Ten times, ms"
+    for number, scene in enumerate(scenes.scenes()):
+        rows: dict[str, list[features.Probe]] = {}
+        for probe in scene.probes:
+            if re.search(args.only, f"scene: {probe.feature}, {probe.interface}"):
+                rows.setdefault(probe.feature, []).append(probe)
+        if not rows:
+            continue
+        if heads:
+            _head(*heads)
+            heads = ()
+        with ExitStack() as stack:
+            model, homes = stack.enter_context(ScriptedModel(scenes.script)), []
+            for times in (1, 10):
+                _progress(f"preparing {times * scene.usual:,} {scene.what}")
+                place = scratch / f"scene-{number}-{times}"
+                home = stores.filled_home(
+                    place / "home", times * stores.SAMPLE, args.cache, loopback
+                )
+                model.configure(home)
+                at = Interfaces(home, stores.workdir(place), times * scene.usual, args.processor)
+                homes.append(stack.enter_context(at))
+                if scene.serving:
+                    at.http("GET /healthz")
+                scene.fill(at)
+            for name, probes in rows.items():
+                _progress(name)
+                costs = zip(*(_medians(probe, *homes) for probe in probes), strict=True)
+                interfaces = " / ".join(probe.interface for probe in probes)
+                figures = (" / ".join(map(_figure, each)) for each in costs)
+                _row(name, f"{scene.usual} {scene.what}", interfaces, *figures)
+    if not heads:
+        print()
+
+
+def _figure(cost: float) -> str:
+    return f"{cost:,.{2 if cost < 1 else 1 if cost < 10 else 0}f}"
 
 
 def _medians(probe: features.Probe, small: Interfaces, big: Interfaces) -> tuple[float, float]:
@@ -80,7 +132,7 @@ def _medians(probe: features.Probe, small: Interfaces, big: Interfaces) -> tuple
     while len(few) < MOST_SAMPLES:
         few.append(probe.measure(small))
         many.append(probe.measure(big))
-        plainly_slow = many[-1] > max(SLOW_MS, 10 * few[-1])
+        plainly_slow = many[-1] > min(LONG_MS, max(SLOW_MS, 10 * few[-1]))
         if plainly_slow or (len(few) >= LEAST_SAMPLES and time.monotonic() > enough):
             break
     return median(few), median(many)

@@ -35,7 +35,7 @@ def probes() -> Iterator[Probe]:
     """Start-up comes first. For all the rest, `serve --web` is running."""
     yield Probe("start-up", "serve", _start_up)
     yield from _memory("list")
-    yield from _feature("janitor's round", library=_janitors_round)
+    yield from feature("janitor's round", library=_janitors_round)
     yield Probe("memory", "serve", _memory_of_server, "MB")
     yield Probe("lateness", "serve", _lateness)
     yield Probe("lateness", "serve, under page load", _lateness_under_load)
@@ -46,7 +46,7 @@ def probes() -> Iterator[Probe]:
 
 
 def _defining() -> Iterator[Probe]:
-    yield from _feature(
+    yield from feature(
         "add",
         Interfaces.unique,
         library=lambda at, text: at.wake.add(LATER, say=text),
@@ -55,7 +55,7 @@ def _defining() -> Iterator[Probe]:
         api=lambda at, text: at.http("POST /api/jobs", {"when": LATER, "say": text}),
         page=lambda at, text: at.http("POST /new", _form(at, text)),
     )
-    yield from _feature(
+    yield from feature(
         "edit",
         _new_job,
         library=lambda at, job: at.wake.edit(job, say="Edited"),
@@ -66,7 +66,7 @@ def _defining() -> Iterator[Probe]:
     )
     for change in ("run", "pause", "resume", "cancel", "archive", "delete"):
         yield from _change(change)
-    yield from _feature(
+    yield from feature(
         "heartbeat on and off",
         library=lambda at, _: (
             at.wake.turn_on("heartbeat", workdir=str(at.workdir)),
@@ -75,7 +75,7 @@ def _defining() -> Iterator[Probe]:
         command=lambda at, _: [at.command("heartbeat", way) for way in ("on", "off")],
         api=_heartbeat_by_api,
     )
-    yield from _feature(
+    yield from feature(
         "apply of one job",
         _job_file,
         library=lambda at, file: at.wake.apply(file),
@@ -92,7 +92,7 @@ def _change(change: str) -> Iterator[Probe]:
         return job
 
     request = "DELETE /api/jobs/{}" if change == "delete" else f"POST /api/jobs/{{}}/{change}"
-    return _feature(
+    return feature(
         change,
         prepare,
         library=lambda at, job: getattr(at.wake, change)(job),
@@ -104,90 +104,90 @@ def _change(change: str) -> Iterator[Probe]:
 
 
 def _reading() -> Iterator[Probe]:
-    yield from _feature("overview", page=_get("/"))
-    yield from _feature(
+    yield from feature("overview", page=get("/"))
+    yield from feature(
         "list",
         library=lambda at, _: at.wake.jobs(limit=50),
-        command=_command("list"),
+        command=command("list"),
         tool=lambda _: ("list_jobs", {}),
-        api=_get("/api/jobs"),
-        page=_get("/jobs"),
+        api=get("/api/jobs"),
+        page=get("/jobs"),
     )
-    yield from _feature(
+    yield from feature(
         "list --all",
         library=lambda at, _: at.wake.jobs(all=True, limit=50),
-        command=_command("list", "--all"),
-        api=_get("/api/jobs?all=true"),
-        page=_get("/jobs?show=all"),
+        command=command("list", "--all"),
+        api=get("/api/jobs?all=true"),
+        page=get("/jobs?show=all"),
     )
-    yield from _feature("list of cancelled jobs", page=_get("/jobs?show=cancelled"))
+    yield from feature("list of cancelled jobs", page=get("/jobs?show=cancelled"))
     for label, word in (("a common word", "report"), ("no match", "zebra"), ("Chinese", "斑马")):
         yield from _search(label, word)
-    yield from _feature(
+    yield from feature(
         "show",
         lambda at: at.wake.job(KNOWN).id,
         library=lambda at, job: at.wake.receipt(at.wake.job(job)),
-        command=_command("show", KNOWN),
-        api=_get("/api/jobs/{}"),
-        page=_get("/jobs/{}"),
+        command=command("show", KNOWN),
+        api=get("/api/jobs/{}"),
+        page=get("/jobs/{}"),
     )
-    yield from _feature(
+    yield from feature(
         "a mistyped name",
         library=_mistype,
         command=lambda at, _: at.command("show", "jbo11", status=2),
         api=lambda at, _: at.http("GET /api/jobs/jbo11", status=404),
     )
-    yield from _feature(
+    yield from feature(
         "why",
         library=lambda at, _: at.wake.why(KNOWN),
-        command=_command("why", KNOWN),
-        api=_get(f"/api/jobs/{KNOWN}/why"),
+        command=command("why", KNOWN),
+        api=get(f"/api/jobs/{KNOWN}/why"),
     )
-    yield from _feature(
+    yield from feature(
         "wait",
         library=lambda at, _: at.wake.wait(KNOWN),
-        command=_command("wait", KNOWN),
+        command=command("wait", KNOWN),
         tool=lambda _: ("wait_job", {"job": KNOWN}),
-        api=_get(f"/api/jobs/{KNOWN}/wait"),
+        api=get(f"/api/jobs/{KNOWN}/wait"),
     )
-    yield from _feature(
+    yield from feature(
         "runs",
         library=lambda at, _: at.wake.runs(),
-        command=_command("runs"),
-        api=_get("/api/runs"),
+        command=command("runs"),
+        api=get("/api/runs"),
     )
-    yield from _feature(
+    yield from feature(
         "one run",
         lambda at: at.wake.runs(KNOWN)[0].id,
         library=lambda at, run: at.wake.get_run(run),
-        api=_get("/api/runs/{}"),
-        page=_get("/runs/{}"),
+        api=get("/api/runs/{}"),
+        page=get("/runs/{}"),
     )
-    yield from _feature(
+    yield from feature(
         "inbox",
         library=lambda at, _: at.wake.inbox(),
-        command=_command("inbox"),
+        command=command("inbox"),
         mcp=lambda at, _: at.mcp("read_inbox", again=True),
-        api=_get("/api/inbox"),
-        page=_get("/inbox"),
+        api=get("/api/inbox"),
+        page=get("/inbox"),
     )
-    yield from _feature(
+    yield from feature(
         "a turn in a conversation",
         library=lambda at, _: _settled(at, conversation="main", review=False),
     )
-    yield from _feature("chat", page=_get("/chat"))
-    yield from _feature("jobs named on leaving a chat", library=lambda at, _: farewell(at.wake, ""))
-    yield from _feature("metrics", api=_get("/metrics"))
+    yield from feature("chat", page=get("/chat"))
+    yield from feature("jobs named on leaving a chat", library=lambda at, _: farewell(at.wake, ""))
+    yield from feature("metrics", api=get("/metrics"))
 
 
 def _search(label: str, word: str) -> Iterator[Probe]:
-    return _feature(
+    return feature(
         f"search, {label}",
         library=lambda at, _: at.wake.jobs(search=word, limit=50),
-        command=_command("list", "--search", word),
+        command=command("list", "--search", word),
         tool=lambda _: ("list_jobs", {"search": word}),
-        api=_get(f"/api/jobs?search={quote(word)}"),
-        page=_get(f"/jobs?q={quote(word)}"),
+        api=get(f"/api/jobs?search={quote(word)}"),
+        page=get(f"/jobs?q={quote(word)}"),
     )
 
 
@@ -195,34 +195,35 @@ def _reviewing() -> Iterator[Probe]:
     def plan(at: Interfaces) -> str:
         return _settled(at, review=True)
 
-    yield from _feature(
+    yield from feature(
         "approve",
         plan,
         library=lambda at, job: at.wake.approve(job),
         command=lambda at, job: at.command("approve", job, "--yes"),
         api=lambda at, job: at.http(f"POST /api/jobs/{job}/approve", {"version": 1}),
     )
-    yield from _feature(
+    yield from feature(
         "reviews",
         library=lambda at, _: at.wake.reviews(),
-        api=_get("/api/reviews"),
-        page=_get("/reviews"),
+        api=get("/api/reviews"),
+        page=get("/reviews"),
     )
 
 
 def _whole_store() -> Iterator[Probe]:
     """These have to read every live job, or the month's spending."""
     for name in ("usage", "doctor", "forecast", "export"):
-        yield from _feature(
+        yield from feature(
             name,
             library=lambda at, _, name=name: getattr(at.wake, name)(),  # type: ignore[misc]
-            command=_command(name),
-            api=_get(f"/api/{name}"),
+            command=command(name),
+            api=get(f"/api/{name}"),
         )
+    yield from feature("status", library=lambda at, _: at.wake.status(), api=get("/api/status"))
     yield from _memory("list", "--json")
 
 
-def _feature(
+def feature(
     name: str,
     prepare: Callable[[Interfaces], Any] = lambda at: None,
     *,
@@ -236,9 +237,9 @@ def _feature(
     for interface, act in acts.items():
 
         def measure(at: Interfaces, act: Act = act) -> float:
-            prepared, start = prepare(at), time.perf_counter()
+            prepared, start = prepare(at), at.stopwatch()
             act(at, prepared)
-            return 1000 * (time.perf_counter() - start)
+            return 1000 * (at.stopwatch() - start)
 
         yield Probe(name, interface, measure)
 
@@ -247,11 +248,11 @@ def _memory(*words: str) -> Iterator[Probe]:
     yield Probe("memory", " ".join(words), lambda at: at.peak_of(*words), "MB")
 
 
-def _command(*words: str) -> Act:
-    return lambda at, _: at.command(*words)
+def command(*words: str) -> Act:
+    return lambda at, prepared: at.command(*(word.format(prepared) for word in words))
 
 
-def _get(path: str) -> Act:
+def get(path: str) -> Act:
     return lambda at, prepared: at.http(f"GET {path.format(prepared)}")
 
 

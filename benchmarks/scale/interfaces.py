@@ -5,8 +5,9 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from http.client import HTTPConnection
 from itertools import count
@@ -15,9 +16,11 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 from urllib.parse import urlencode
 
+from tests.bots.telegram_server import TelegramServer
 from wakeful import Wakeful
 
 TOKEN = "a-token-for-the-scale-benchmark"
+PATIENCE = 600
 WAKEFUL = (sys.executable, "-m", "wakeful")
 _REPORT_MEMORY = (
     "import sys; from wakeful.cli import main; main(); "
@@ -25,19 +28,48 @@ _REPORT_MEMORY = (
 )
 
 
+class Phone(TelegramServer):
+    @property
+    def files(self) -> int:
+        return sum(bool(each.file) for each in self.shown)
+
+    def send(self, text: str) -> None:
+        """Returns when the reply is shown."""
+        shown = len(self.shown)
+        self.write(text)
+        Interfaces.until(lambda: len(self.shown) > shown)
+
+
 class Interfaces(ExitStack):
     """Each starts on first use, and fails loudly if what it was asked for does."""
 
-    def __init__(self, home: Path, workdir: Path) -> None:
+    def __init__(self, home: Path, workdir: Path, size: int = 0, processor: bool = False) -> None:
         super().__init__()
-        self.workdir = workdir
+        self.workdir, self.size = workdir, size
+        self.stopwatch = processor_time if processor else time.perf_counter
+        self.kept: dict[str, Any] = {}
+        """What a scene has prepared."""
         self.wake = self.enter_context(closing(Wakeful(home=home)))
-        self.tools = self.wake.tools(workdir=workdir)
+        self.tools = self.wake.tools(workdir=workdir, confirm=lambda question: True)
         self._env = os.environ | {"WAKEFUL_HOME": str(home), "WAKEFUL_TOKEN": TOKEN}
+        self._env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed copy is compiled.
         self._serial = count()
 
     def unique(self) -> str:
         return f"fresh-{next(self._serial)}"
+
+    @staticmethod
+    def until(look: Callable[[], object]) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not look():
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+
+    def run(self, job: str, *states: str) -> None:
+        """Runs a job, which must end in one of these states, or else as done."""
+        self.wake.run(job)
+        run = self.wake.wait(job).run
+        assert run and run.state in (states or ["done"]), run
 
     @contextmanager
     def started(self, *words: str, **streams: Any) -> Iterator[Popen[str]]:
@@ -47,11 +79,13 @@ class Interfaces(ExitStack):
             finally:
                 it.terminate()
 
-    def command(self, *words: str, status: int = 0, program: tuple[str, ...] = WAKEFUL) -> str:
+    def command(
+        self, *words: str, status: int = 0, program: tuple[str, ...] = WAKEFUL, **env: str
+    ) -> str:
         """Returns standard error."""
         done = subprocess.run(
             [*program, *words],
-            env=self._env,
+            env=self._env | env,
             cwd=self.workdir,
             stdin=DEVNULL,
             stdout=DEVNULL,
@@ -100,6 +134,18 @@ class Interfaces(ExitStack):
         return int(link[1])
 
     @cached_property
+    def phone(self) -> Phone:
+        """A paired Telegram stand-in. It gets only the jobs that name it."""
+        phone: Phone = self.enter_context(Phone())
+        self.callback(self.server.wait)
+        self.callback(self.server.terminate)  # Or it would report that the app has gone.
+        code = self.wake.connect("telegram", workdir=self.workdir, **phone.options).code
+        self.wake.site.home.configure({"to": []})
+        self.until(lambda: phone.listeners)
+        phone.send(code)
+        return phone
+
+    @cached_property
     def _mcp(self) -> Popen[str]:
         server = self.enter_context(self.started("mcp", stdin=PIPE, stdout=PIPE, stderr=DEVNULL))
         client = {"name": "benchmark", "version": "1"}
@@ -107,6 +153,19 @@ class Interfaces(ExitStack):
         _exchange(server, "initialize", hello)
         _send(server, {"method": "notifications/initialized"})
         return server
+
+
+def processor_time(pid: int = 0) -> float:
+    """The seconds used by this process and all below it. Those that have ended count in ticks."""
+    folder, seconds = Path(f"/proc/{pid or 'self'}"), 0.0
+    with suppress(OSError):  # It has just ended.
+        ended = (folder / "stat").read_text().rpartition(")")[2].split()[13:15]
+        seconds += sum(map(int, ended)) / os.sysconf("SC_CLK_TCK")
+        seconds += time.clock_gettime(~pid << 3 | 2)  # As clock_getcpuclockid(3) numbers it.
+        for children in folder.glob("task/*/children"):
+            with suppress(OSError):
+                seconds += sum(processor_time(int(each)) for each in children.read_text().split())
+    return seconds
 
 
 def megabytes(status: str) -> float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchmarks.scale.interfaces import Interfaces
+from benchmarks.scale.interfaces import PATIENCE, Interfaces
 from benchmarks.scale.loopback import Loopback
 from benchmarks.scale.stores import ZONES
 from wakeful import Turn, Wakeful
@@ -18,7 +18,6 @@ from wakeful.testing import VirtualClock
 
 START = datetime(2027, 3, 1, tzinfo=UTC)
 """The clocks change in America and in Europe within the month."""
-PATIENCE = 600
 
 
 @dataclass
