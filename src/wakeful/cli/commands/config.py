@@ -180,13 +180,17 @@ def _save(call: Call, home: Home, text: str) -> list[str]:
     else:
         save()
     now = settings_in_use(home).settings
+
+    def changed(name: str) -> bool:
+        return bool(old and now and getattr(old, name) != getattr(now, name))
+
     for name in READ_AT_START:
-        if old and now and getattr(old, name) != getattr(now, name):
+        if changed(name):
             sentence = _("A wakeful that is running takes up the new {key} when you restart it.")
             notes.append(sentence.format(key=name))
     if now and (fault := _agent_fault(now)):
         notes.append(fault)
-    if old and now and old.store != now.store:
+    if changed("store"):
         notes.append(_("Your jobs stay in the old store. `wakeful store --help` says how to copy."))
     return notes
 
