@@ -100,7 +100,7 @@ BREAKS = {
     ),
     "executed without approval": (Decisions.expire, '= "expired"', '= "approved"', "ordinary_life"),
     "done without its check": (
-        actions.perform,
+        actions._perform,
         "if finished.status:",
         "if False:",
         "ordinary_life",

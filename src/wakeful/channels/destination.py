@@ -7,6 +7,7 @@ from wakeful.channels.failure import SendFailed
 from wakeful.channels.layout import Layout
 from wakeful.channels.logs import muted
 from wakeful.channels.pasted import without_secrets
+from wakeful.channels.senders import ends_within
 from wakeful.language import _
 
 DEADLINE = 60.0
@@ -49,9 +50,7 @@ class Destination(ABC):
                 errors.append(error)
 
         with self._turn:
-            (thread := threading.Thread(target=work, daemon=True)).start()
-            thread.join(DEADLINE)
-            if thread.is_alive():
+            if not ends_within(DEADLINE, work):
                 late.set()
                 said = _("{name} did not finish in time. The message may have arrived.").format(
                     name=self.name
