@@ -4,6 +4,7 @@ No page is given an address or a token. A pairing code is stored only as a diges
 keeps those that it gave out in memory, and shows each for as long as it works.
 """
 
+import re
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -26,6 +27,8 @@ from wakeful.web.refusals import AnyRequest
 
 GIVEN = ("name", "token", "app_id", "app_token", "api", "workdir")
 TITLES = {app: place.partition(".")[2] for app, place in APPS.items()}
+BETWEEN_STEPS = re.compile(r"\n(?! )|\n(?=.*\{)|(?<=[}'])\n")
+"""The steps are wrapped for a terminal. An indented line runs on, unless it has JSON to copy."""
 
 
 class Channel(NamedTuple):
@@ -103,7 +106,7 @@ def connect_form(
         app=app,
         name=name or app,
         title=_(kind.title),
-        setup=kind.setup(),
+        setup=BETWEEN_STEPS.split(kind.setup()),
         credentials={key: _(words) for key, words in kind.credentials},
         usual_api=kind.usual_api,
         known=old is not None,
