@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import count
-from types import SimpleNamespace
 
 from wakeful.channels import SendFailed
 from wakeful.core.jobs import DEFAULT_AGENT
@@ -20,6 +19,7 @@ from wakeful.engine.ticker import Ticker
 from wakeful.engine.turn import take_turn
 from wakeful.engine.work import Work
 from wakeful.operations.drafts import this_host
+from wakeful.shell.output import Output
 from wakeful.store.nodes import Profile
 
 REQUEST_TOKENS = 1000
@@ -159,5 +159,6 @@ class _ScriptedWork(Work):
         self._passes = {"run": succeeds, "check": passes_check}
 
     async def command(self, option, *, stdin=None):
-        passes = self._passes[option]
-        return SimpleNamespace(status=int(not passes), output=self.signature if passes else "")
+        passes, printed = self._passes[option], Output(1000)
+        printed.add(1, self.signature.encode() if passes else b"")
+        return printed.finished(int(not passes))
