@@ -1,8 +1,15 @@
 import asyncio
 
+import pytest
+
 from wakeful.core.messages import Draft
 from wakeful.tools import Caller
 from wakeful.tools.read_inbox import inbox_tool
+
+
+@pytest.fixture(autouse=True)
+def short_pages(monkeypatch):
+    monkeypatch.setattr("wakeful.store.recall.PAGE", 2)
 
 
 def read(wake, workdir, **named):
@@ -33,6 +40,7 @@ def test_alert_is_on_the_first_page_beside_frequent_jobs(wake, clock, workdir):
     clock.advance(minutes=5)
     first, second, third = (read(wake, workdir) for _ in range(3))
     assert (first[0], len(first), len(second), third) == ("backup failed", 10, 3, [])
+    assert read(wake, workdir, again=True) == ["backup failed", *(first + second)[-9:]]
 
 
 def test_one_jobs_messages_leave_the_place_in_the_inbox_alone(wake, clock, workdir):

@@ -78,7 +78,8 @@ class Layout:
             return [text]
         text, blocks = with_plain_fences(text) if self.markdown else (text, [])
         # The numbers take room too, and how much depends on how many parts there are.
-        most = 10 ** len(str(len(text) // self.limit)) - 1
+        # Markdown grows as it is drawn, and is slow to split a second time.
+        most = 10 ** len(str(len(text) // self.limit * (3 if self.markdown else 1))) - 1
         while len(pieces := self._pieces(title, text, blocks, self._number(most, most))) > most:
             most = 10 ** len(str(len(pieces))) - 1
         if len(pieces) == 1:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -65,7 +65,9 @@ class Markup:
     """Makes an address clickable. Its label is always the address, so it hides nothing."""
     newline: str = "\n"
 
+    @lru_cache(maxsize=8)  # noqa: B019 (each app has one, which lasts)
     def render(self, markdown: str) -> str:
+        """A title is drawn with every try at a part, and a short message again as it is sent."""
         from markdown_it.tree import SyntaxTreeNode
 
         tokens = _parser().parse(markdown)

@@ -1,15 +1,17 @@
 """Finds what a model is told of the past. Routine output is thinned to crowd nothing out."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
 from wakeful.core.runs import Run
 from wakeful.store.conversations import Conversation, Conversations, SavedTurn
-from wakeful.store.database import Database, marks
+from wakeful.store.database import Database, Row, marks
 from wakeful.store.jobs import Jobs
 from wakeful.store.rows import MESSAGE, to_message
 from wakeful.store.runs import Runs
@@ -47,13 +49,13 @@ class Recall:
         The person's turns all count, and so does a job's turn that they spoke after. With
         `daily`, so does each job's last turn of each day.
         """
-        rows = self.db.rows(
+        pages = self._pages(
             """SELECT t.id, t.at, t.attended, r.job FROM turns t LEFT JOIN runs r ON r.id = t.run
-               WHERE t.conversation = ? AND t.id > ? ORDER BY t.id DESC""",
+               WHERE t.conversation = ? AND t.id > ? AND t.id < ? ORDER BY t.id DESC""",
             *(key, after),
         )
         ids, taken, days, answered = list[int](), Counter[int](), set[tuple[int, float]](), False
-        for id, at, attended, job in rows:
+        for id, at, attended, job in chain.from_iterable(pages):
             day = job, at // DAY_SECONDS if INSTANT.accepts(at) else 0
             if attended or answered:
                 ids.append(id)
@@ -69,22 +71,26 @@ class Recall:
     def sent_to(self, conversation: str, since: datetime | None, *, per_job: int) -> list[Message]:
         """What jobs sent to a conversation: their latest results last, otherwise newest first."""
         clause = "m.conversation = ? AND m.at >= ?"
-        ids = self._latest(clause, conversation, since.timestamp() if since else 0, each=per_job)
-        return sorted(self._messages(ids[:MOST_SENT]), key=lambda m: (m.kind == "result", -m.id))
+        pages = self._latest(clause, conversation, since.timestamp() if since else 0, each=per_job)
+        ranked, leading = list[tuple[int, bool, int]](), 0
+        for id, place, is_result in chain.from_iterable(pages):
+            ranked.append((place, is_result, -id))
+            if (leading := leading + (place == 1)) == MOST_SENT:  # The latest jobs fill it.
+                break
+        ids = [-id for *_, id in sorted(ranked)]
+        return sorted(self.messages(ids[:MOST_SENT]), key=lambda m: (m.kind == "result", -m.id))
 
     def inbox_of(
         self, workdir: str, *, urgent: bool, after: int, unseen: bool, per_job: int
-    ) -> Iterator[Message]:
-        """Each job's latest messages for a model in that folder, oldest first.
+    ) -> Iterator[int]:
+        """The ids of each job's latest messages for a model in that folder, newest first.
 
         The `urgent` ones are all alerts and reviews. The others are from the folder's own jobs.
         """
         clause = f"m.id > ? AND m.kind {'IN' if urgent else 'NOT IN'} ('alert', 'review')"
-        ids = sorted(self._latest(clause + " AND m.seen = 0" * unseen, after, each=per_job))
-        for start in range(0, len(ids), PAGE):
-            for message in self._messages(ids[start : start + PAGE]):
-                if urgent or self._workdir_of(message) in (workdir, None):
-                    yield message
+        for page in self._latest(clause + " AND m.seen = 0" * unseen, after, each=per_job):
+            ids = [id for id, *_ in page]
+            yield from ids if urgent or not ids else self._from_folder(ids, workdir)
 
     def exchanges(self, workdir: str, after: int) -> Iterator[RecalledTurn]:
         """The turns of the workdir's conversations, oldest first, up to one that is under way."""
@@ -135,22 +141,39 @@ class Recall:
                 yield to_message(row[:-1]), jobs.get(row[-1])
             after = rows[-1][0]
 
-    def _latest(self, clause: str, *values: object, each: int) -> list[int]:
-        """Keeps `each` results of a job, and reviews that are open. Each job's last leads."""
-        places, ranked = Counter[tuple[str | None, str]](), list[tuple[int, bool, int]]()
-        for id, name, kind in self.db.rows(
+    def _latest(
+        self, clause: str, *values: object, each: int
+    ) -> Iterator[list[tuple[int, int, bool]]]:
+        """Keeps `each` results of a job, and reviews that are open. It gives pages, newest first.
+
+        Each id has its place among its job's messages of that kind, and whether it is a result.
+        """
+        places = Counter[tuple[str | None, str]]()
+        for rows in self._pages(
             f"""SELECT m.id, m.name, m.kind FROM messages m
-                WHERE {clause} AND m.reply = 0 AND (m.kind <> 'review' OR EXISTS
+                WHERE {clause} AND m.id < ? AND m.reply = 0 AND (m.kind <> 'review' OR EXISTS
                   (SELECT 1 FROM reviews v WHERE v.run = m.run AND v.decision IS NULL))
                 ORDER BY m.id DESC""",
             *values,
         ):
-            places[name, kind] += 1
-            if kind != "result" or places[name, kind] <= each:
-                ranked.append((places[name, kind], kind == "result", -id))
-        return [-id for *_, id in sorted(ranked)]
+            page = []
+            for id, name, kind in rows:
+                places[name, kind] += 1
+                if kind != "result" or places[name, kind] <= each:
+                    page.append((id, places[name, kind], kind == "result"))
+            yield page
 
-    def _messages(self, ids: Sequence[int]) -> list[Message]:
+    def _pages(self, sql: str, *values: object) -> Iterator[list[Row]]:
+        """Reads no further back than the caller does. The last `?` is an id to stay below."""
+        before = sys.maxsize
+        while rows := self.db.rows(f"{sql} LIMIT {PAGE}", *values, before):
+            yield rows
+            if len(rows) < PAGE:
+                return
+            before = rows[-1][0]
+
+    def messages(self, ids: Sequence[int]) -> list[Message]:
+        """Oldest first."""
         sql = f"SELECT {MESSAGE} FROM messages m WHERE m.id IN ({marks(ids)}) ORDER BY m.id"
         return [to_message(row) for row in self.db.rows(sql, *ids)] if ids else []
 
@@ -162,8 +185,15 @@ class Recall:
         seq = run and run.job_seq
         return jobs.by_seq([seq]).get(seq) if seq else jobs.named(message.name)
 
-    def _workdir_of(self, message: Message) -> str | None:
-        """The folder of a message's job. None if it is wakeful's own, and "" if it has gone."""
-        if message.name is None:
-            return None
-        return job.spec.workdir if (job := self.job_of(message)) else ""
+    def _from_folder(self, ids: Sequence[int], workdir: str) -> Iterator[int]:
+        """Those of the messages that are wakeful's own, or from a job that works there."""
+        rows = self.db.rows(
+            f"""SELECT m.id, m.name, r.job FROM messages m LEFT JOIN runs r ON r.id = m.run
+                WHERE m.id IN ({marks(ids)}) ORDER BY m.id DESC""",
+            *ids,
+        )
+        jobs = self._jobs.by_seq({seq for *_, seq in rows if seq})
+        for id, name, seq in rows:
+            job = name and (jobs.get(seq) if seq else self._jobs.named(name))
+            if name is None or (job and job.spec.workdir == workdir):
+                yield id

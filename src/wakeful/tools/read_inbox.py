@@ -1,7 +1,6 @@
 """The `read_inbox` tool, for a caller that no result can be pushed to."""
 
 from asyncio import to_thread
-from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -55,7 +54,7 @@ def _mark(workdir: Path, urgent: bool) -> str:
     return f"{'alerts' if urgent else 'results'} read:{workdir}"
 
 
-def _new(site: Site, workdir: Path, urgent: bool) -> Iterator[Message]:
+def _new(site: Site, workdir: Path, urgent: bool) -> Iterator[int]:
     after = int(site.store.mark(_mark(workdir, urgent)) or 0)
     return site.store.recall.inbox_of(
         str(workdir), urgent=urgent, after=after, unseen=True, per_job=RESULTS_PER_JOB
@@ -66,9 +65,9 @@ def _take_new(site: Site, workdir: Path) -> list[Message]:
     messages: list[Message] = []
     with site.store.db.batch():
         for urgent in (True, False):
-            if page := list(islice(_new(site, workdir, urgent), PAGE - len(messages))):
-                site.store.set_mark(_mark(workdir, urgent), str(page[-1].id))
-                messages += page
+            if ids := sorted(_new(site, workdir, urgent))[: PAGE - len(messages)]:
+                site.store.set_mark(_mark(workdir, urgent), str(ids[-1]))
+                messages += site.store.recall.messages(ids)
     return messages
 
 
@@ -76,8 +75,8 @@ def _latest(site: Site, workdir: Path) -> list[Message]:
     of_kind = partial(
         site.store.recall.inbox_of, str(workdir), after=0, unseen=False, per_job=RESULTS_PER_JOB
     )
-    alerts = deque(of_kind(urgent=True), PAGE // 2)
-    return [*alerts, *deque(of_kind(urgent=False), PAGE - len(alerts))]
+    alerts = list(islice(of_kind(urgent=True), PAGE // 2))
+    return site.store.recall.messages([*alerts, *islice(of_kind(urgent=False), PAGE - len(alerts))])
 
 
 def _is_readable(site: Site, caller: Caller, message: Message) -> bool:

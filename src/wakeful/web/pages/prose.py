@@ -49,8 +49,9 @@ def markdown(text: str) -> Markup:
     return _parsed(text)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def _parsed(text: str) -> Markup:
+    """A live page is redrawn whole, so the cache is no use unless it holds all of a long chat."""
     return Markup('<div class="prose">{}</div>').format(Markup(_markdown.render(text)))
 
 
