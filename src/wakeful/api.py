@@ -4,79 +4,16 @@ import os
 import threading
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractContextManager, asynccontextmanager
-from functools import wraps
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from wakeful import routines
+from wakeful import operations, routines
 from wakeful.clock import Clock
 from wakeful.config.settings import Home, Settings
 from wakeful.core.jobs import DEFAULT_AGENT, OWN_AGENT, Spec
 from wakeful.errors import Refused
 from wakeful.language import _
-from wakeful.operations.additions import add_job, draft_job, save_all, save_job
-from wakeful.operations.apply_plans import apply_file, plan_apply
-from wakeful.operations.backup import back_up, copy_to
-from wakeful.operations.channels import add_channel, list_channels, remove_channel, test_channel
-from wakeful.operations.connections import connect
-from wakeful.operations.doctor import diagnose
-from wakeful.operations.edits import edit_job
-from wakeful.operations.explanations import explain_job, explain_run
-from wakeful.operations.exports import export_jobs
-from wakeful.operations.followers import has_new_upstream
-from wakeful.operations.forecast import make_forecast
-from wakeful.operations.habits import turn_off, turn_on
-from wakeful.operations.import_plans import import_jobs, plan_import
-from wakeful.operations.inbox import list_messages, mark_seen
-from wakeful.operations.jobs import find_job
-from wakeful.operations.lifecycle import (
-    archive_job,
-    cancel_job,
-    change_jobs,
-    delete_job,
-    hand_over,
-    open_runs,
-    pause_job,
-    resume_job,
-    run_job,
-    stop_job,
-    stop_run,
-    targets_of,
-)
-from wakeful.operations.listings import (
-    each_job,
-    each_run,
-    get_run,
-    last_run,
-    list_jobs,
-    list_runs,
-)
-from wakeful.operations.memory import forget, read_memory, remember
-from wakeful.operations.occurrences import move_job, skip_job
-from wakeful.operations.plans import carry_out
-from wakeful.operations.receipts import (
-    destination_of,
-    firing_prospects,
-    is_firing,
-    is_served,
-    live_nodes,
-    permissions_of,
-    receipt_of,
-)
-from wakeful.operations.reminders import confirm_job, snooze_job
-from wakeful.operations.reviews import (
-    approve,
-    find_review,
-    pending_reviews,
-    reject,
-    rework,
-    terms_of,
-)
-from wakeful.operations.status import current_status, explain_problem, open_problems
-from wakeful.operations.usage import usage_statement
-from wakeful.operations.waits import standing_of, wait_for_job
-from wakeful.operations.watches import peek
-from wakeful.operations.webhooks import receive_delivery, report_flood, rotate_webhook, webhook_url
-from wakeful.routines.mission.operations import continue_mission, mission_progress, start_mission
+from wakeful.routines import mission as missions
 from wakeful.site import Site
 from wakeful.store.nodes import Profile
 
@@ -87,6 +24,36 @@ if TYPE_CHECKING:  # These are slow to load, and most commands need none of them
     from wakeful.engine.pulling import TakenTurn
     from wakeful.engine.service import Service
     from wakeful.engine.turn import Agent, Turn
+    from wakeful.operations import (  # noqa: F401 (mypy sees only the modules that are imported)
+        additions,
+        apply_plans,
+        backup,
+        channels,
+        connections,
+        doctor,
+        edits,
+        explanations,
+        exports,
+        followers,
+        forecast,
+        habits,
+        import_plans,
+        inbox,
+        jobs,
+        lifecycle,
+        listings,
+        memory,
+        occurrences,
+        plans,
+        receipts,
+        reminders,
+        reviews,
+        status,
+        usage,
+        waits,
+        watches,
+        webhooks,
+    )
     from wakeful.tools.kit import Confirm, Toolkit
 
 
@@ -94,16 +61,28 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _method(
-    operation: Callable[Concatenate[Site, P], T],
-) -> Callable[Concatenate["Wakeful", P], T]:
-    """Makes a method of an operation, by passing it the instance's site."""
+class _Method(Generic[P, T]):
+    """Makes a method of an operation, by passing it the instance's site.
 
-    @wraps(operation)
-    def method(wake: "Wakeful", /, *values: P.args, **named: P.kwargs) -> T:
-        return operation(wake.site, *values, **named)
+    The operation is loaded on first use, since a command needs few of them.
+    """
 
-    return method
+    def __init__(self, load: Callable[[], Callable[Concatenate[Site, P], T]]) -> None:
+        self._load = load
+
+    @cached_property
+    def _function(self) -> Any:
+        operation = self._load()
+
+        @wraps(operation)
+        def method(wake: "Wakeful", /, *values: P.args, **named: P.kwargs) -> T:
+            return operation(wake.site, *values, **named)
+
+        return method
+
+    def __get__(self, wake: "Wakeful | None", owner: type | None = None) -> Callable[P, T]:
+        method: Callable[P, T] = self._function.__get__(wake, owner)
+        return method
 
 
 class Wakeful:
@@ -145,110 +124,110 @@ class Wakeful:
         return self.site.settings
 
     # Adding and editing jobs
-    add = _method(add_job)
-    draft = _method(draft_job)
-    save = _method(save_job)
-    save_all = _method(save_all)
-    edit = _method(edit_job)
-    has_new_upstream = _method(has_new_upstream)
+    add = _Method(lambda: operations.additions.add_job)
+    draft = _Method(lambda: operations.additions.draft_job)
+    save = _Method(lambda: operations.additions.save_job)
+    save_all = _Method(lambda: operations.additions.save_all)
+    edit = _Method(lambda: operations.edits.edit_job)
+    has_new_upstream = _Method(lambda: operations.followers.has_new_upstream)
 
     # Changing a job's state
-    pause = _method(pause_job)
-    resume = _method(resume_job)
-    cancel = _method(cancel_job)
-    archive = _method(archive_job)
-    delete = _method(delete_job)
-    skip = _method(skip_job)
-    move = _method(move_job)
-    snooze = _method(snooze_job)
-    done = _method(confirm_job)
-    targets = _method(targets_of)
-    change = _method(change_jobs)
+    pause = _Method(lambda: operations.lifecycle.pause_job)
+    resume = _Method(lambda: operations.lifecycle.resume_job)
+    cancel = _Method(lambda: operations.lifecycle.cancel_job)
+    archive = _Method(lambda: operations.lifecycle.archive_job)
+    delete = _Method(lambda: operations.lifecycle.delete_job)
+    skip = _Method(lambda: operations.occurrences.skip_job)
+    move = _Method(lambda: operations.occurrences.move_job)
+    snooze = _Method(lambda: operations.reminders.snooze_job)
+    done = _Method(lambda: operations.reminders.confirm_job)
+    targets = _Method(lambda: operations.lifecycle.targets_of)
+    change = _Method(lambda: operations.lifecycle.change_jobs)
 
     # Reading jobs
-    job = _method(find_job)
-    jobs = _method(list_jobs)
-    each_job = _method(each_job)
-    receipt = _method(receipt_of)
-    destination = _method(destination_of)
-    permissions = _method(permissions_of)
-    why = _method(explain_job)
-    peek = _method(peek)
+    job = _Method(lambda: operations.jobs.find_job)
+    jobs = _Method(lambda: operations.listings.list_jobs)
+    each_job = _Method(lambda: operations.listings.each_job)
+    receipt = _Method(lambda: operations.receipts.receipt_of)
+    destination = _Method(lambda: operations.receipts.destination_of)
+    permissions = _Method(lambda: operations.receipts.permissions_of)
+    why = _Method(lambda: operations.explanations.explain_job)
+    peek = _Method(lambda: operations.watches.peek)
 
     # Runs
-    run = _method(run_job)
-    wait = _method(wait_for_job)
-    standing = _method(standing_of)
-    stop = _method(stop_job)
-    stop_run = _method(stop_run)
-    hand_over = _method(hand_over)
-    runs = _method(list_runs)
-    each_run = _method(each_run)
-    get_run = _method(get_run)
-    last_run = _method(last_run)
-    open_runs = _method(open_runs)
-    explain_run = _method(explain_run)
+    run = _Method(lambda: operations.lifecycle.run_job)
+    wait = _Method(lambda: operations.waits.wait_for_job)
+    standing = _Method(lambda: operations.waits.standing_of)
+    stop = _Method(lambda: operations.lifecycle.stop_job)
+    stop_run = _Method(lambda: operations.lifecycle.stop_run)
+    hand_over = _Method(lambda: operations.lifecycle.hand_over)
+    runs = _Method(lambda: operations.listings.list_runs)
+    each_run = _Method(lambda: operations.listings.each_run)
+    get_run = _Method(lambda: operations.listings.get_run)
+    last_run = _Method(lambda: operations.listings.last_run)
+    open_runs = _Method(lambda: operations.lifecycle.open_runs)
+    explain_run = _Method(lambda: operations.explanations.explain_run)
 
     # Reviews
-    reviews = _method(pending_reviews)
-    review = _method(find_review)
-    terms = _method(terms_of)
-    approve = _method(approve)
-    reject = _method(reject)
-    rework = _method(rework)
+    reviews = _Method(lambda: operations.reviews.pending_reviews)
+    review = _Method(lambda: operations.reviews.find_review)
+    terms = _Method(lambda: operations.reviews.terms_of)
+    approve = _Method(lambda: operations.reviews.approve)
+    reject = _Method(lambda: operations.reviews.reject)
+    rework = _Method(lambda: operations.reviews.rework)
 
     # The inbox and channels
-    inbox = _method(list_messages)
-    mark_seen = _method(mark_seen)
-    channels = _method(list_channels)
-    add_channel = _method(add_channel)
-    connect = _method(connect)
-    test_channel = _method(test_channel)
-    remove_channel = _method(remove_channel)
+    inbox = _Method(lambda: operations.inbox.list_messages)
+    mark_seen = _Method(lambda: operations.inbox.mark_seen)
+    channels = _Method(lambda: operations.channels.list_channels)
+    add_channel = _Method(lambda: operations.channels.add_channel)
+    connect = _Method(lambda: operations.connections.connect)
+    test_channel = _Method(lambda: operations.channels.test_channel)
+    remove_channel = _Method(lambda: operations.channels.remove_channel)
 
     # The heartbeat, the dream, proactive messages and missions
-    turn_on = _method(turn_on)
-    turn_off = _method(turn_off)
-    mission = _method(start_mission)
-    continue_mission = _method(continue_mission)
-    progress = _method(mission_progress)
+    turn_on = _Method(lambda: operations.habits.turn_on)
+    turn_off = _Method(lambda: operations.habits.turn_off)
+    mission = _Method(lambda: missions.operations.start_mission)
+    continue_mission = _Method(lambda: missions.operations.continue_mission)
+    progress = _Method(lambda: missions.operations.mission_progress)
 
     # Memory
-    memory = _method(read_memory)
-    remember = _method(remember)
-    forget = _method(forget)
+    memory = _Method(lambda: operations.memory.read_memory)
+    remember = _Method(lambda: operations.memory.remember)
+    forget = _Method(lambda: operations.memory.forget)
 
     # Webhooks
-    webhook_url = _method(webhook_url)
-    rotate_webhook = _method(rotate_webhook)
-    receive = _method(receive_delivery)
-    report_flood = _method(report_flood)
+    webhook_url = _Method(lambda: operations.webhooks.webhook_url)
+    rotate_webhook = _Method(lambda: operations.webhooks.rotate_webhook)
+    receive = _Method(lambda: operations.webhooks.receive_delivery)
+    report_flood = _Method(lambda: operations.webhooks.report_flood)
 
     # Jobs in files
-    export = _method(export_jobs)
-    apply = _method(apply_file)
-    plan_apply = _method(plan_apply)
-    import_jobs = _method(import_jobs)
-    plan_import = _method(plan_import)
-    carry_out = _method(carry_out)
+    export = _Method(lambda: operations.exports.export_jobs)
+    apply = _Method(lambda: operations.apply_plans.apply_file)
+    plan_apply = _Method(lambda: operations.apply_plans.plan_apply)
+    import_jobs = _Method(lambda: operations.import_plans.import_jobs)
+    plan_import = _Method(lambda: operations.import_plans.plan_import)
+    carry_out = _Method(lambda: operations.plans.carry_out)
 
     # Reports
-    status = _method(current_status)
-    problems = _method(open_problems)
-    explain_problem = _method(explain_problem)
-    forecast = _method(make_forecast)
-    usage = _method(usage_statement)
-    doctor = _method(diagnose)
+    status = _Method(lambda: operations.status.current_status)
+    problems = _Method(lambda: operations.status.open_problems)
+    explain_problem = _Method(lambda: operations.status.explain_problem)
+    forecast = _Method(lambda: operations.forecast.make_forecast)
+    usage = _Method(lambda: operations.usage.usage_statement)
+    doctor = _Method(lambda: operations.doctor.diagnose)
 
     # Which processes fire jobs
-    nodes = _method(live_nodes)
-    is_firing = _method(is_firing)
-    is_served = _method(is_served)
-    firing_prospects = _method(firing_prospects)
+    nodes = _Method(lambda: operations.receipts.live_nodes)
+    is_firing = _Method(lambda: operations.receipts.is_firing)
+    is_served = _Method(lambda: operations.receipts.is_served)
+    firing_prospects = _Method(lambda: operations.receipts.firing_prospects)
 
     # The store
-    backup = _method(back_up)
-    copy_to = _method(copy_to)
+    backup = _Method(lambda: operations.backup.back_up)
+    copy_to = _Method(lambda: operations.backup.copy_to)
 
     def batch(self) -> AbstractContextManager[None]:
         """Makes the calls inside it one transaction: all or nothing, and far faster."""

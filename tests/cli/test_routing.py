@@ -65,7 +65,8 @@ def test_listing_loads_nothing_heavy(cli):
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "wakeful.store" in loaded
     heavy = {"rich", "asyncio", "prompt_toolkit", "pydantic", "argcomplete", "wakeful.engine"}
-    assert heavy.isdisjoint(loaded)
+    unused = {"wakeful.operations.additions", "wakeful.routines.mission.hooks"}
+    assert (heavy | unused).isdisjoint(loaded)
 
 
 def test_a_closed_pipe_is_quiet(spawn):

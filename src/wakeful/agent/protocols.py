@@ -44,10 +44,11 @@ def _openai_like(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     # Given no key, the SDK would send OPENAI_API_KEY to somebody else's server.
     key, name, service = endpoint.key or "none", endpoint.name, endpoint.service
     sdk = AsyncOpenAI(base_url=endpoint.url, api_key=key, http_client=http, max_retries=0)
-    _ = sdk.chat.completions, sdk.responses  # The SDK imports each part on first use.
     provider = provider_for(service, sdk)
     if (endpoint.facts.api or _usual_api(endpoint)) == "responses":
+        _ = sdk.responses  # The SDK imports each part on first use.
         return OpenAIResponsesModel(name, provider=provider)
+    _ = sdk.chat.completions
     if service in ("openrouter", "zai"):  # Each has a model class of its own.
         return infer_model(f"{service}:{name}", lambda _: provider)
     return ChatModel(name, provider, service)

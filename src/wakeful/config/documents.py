@@ -1,5 +1,6 @@
 """Reads and writes the files that people edit, with errors that name the place."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -14,6 +15,7 @@ from wakeful.language import N_, _
 
 T = TypeVar("T")
 
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 MAX_BYTES = 50 * 1024 * 1024
 
 _COMPLAINTS = {
@@ -49,14 +51,12 @@ def check_size(path: Path, max_bytes: int = MAX_BYTES, *, read: int = 0) -> None
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
     """UTF-8, or the UTF-16 that Notepad and PowerShell mark as such."""
-    import webencodings
-
     check_size(path, max_bytes)
     try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
         check_size(path, max_bytes, read=len(content))
-        return str(webencodings.decode(content, "utf-8", errors="strict")[0])
+        return content.decode("utf-16" if content.startswith(_UTF16_MARKS) else "utf-8-sig")
     except OSError as error:
         sentence = _("Cannot read {path}: {error}.")
         raise Refused(sentence.format(path=path, error=error.strerror)) from None

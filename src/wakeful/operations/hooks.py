@@ -37,10 +37,9 @@ class Hooks:
         return None
 
 
-_NONE = Hooks()
-HOOKS: dict[str, Hooks] = {}
+HOOKS: dict[str, Callable[[], Hooks]] = {}
 """By the routine's name. `wakeful.routines` fills it."""
 
 
 def hooks_of(job: Job) -> Hooks:
-    return HOOKS.get(job.spec.routine or "", _NONE)
+    return HOOKS.get(job.spec.routine or "", Hooks)()

@@ -4,6 +4,7 @@ A job's `routine` names a module here, which is loaded on first use. Its `perfor
 place of the job's action.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,7 +13,6 @@ from wakeful.core.jobs import Job
 from wakeful.core.policies import POLICIES, Policy
 from wakeful.core.runs import Run
 from wakeful.operations.hooks import HOOKS, Hooks
-from wakeful.routines.mission.hooks import MissionHooks
 from wakeful.store import Store
 
 if TYPE_CHECKING:
@@ -21,9 +21,15 @@ if TYPE_CHECKING:
 
 class Declaration(NamedTuple):
     policy: Policy = Policy()
-    hooks: Hooks = Hooks()
+    hooks: Callable[[], Hooks] = Hooks
     follows: bool = False
     """Whether its module's `follow(store, job, run, now)` is called as each of its runs ends."""
+
+
+def _mission_hooks() -> Hooks:
+    from wakeful.routines.mission.hooks import MissionHooks
+
+    return MissionHooks()
 
 
 ROUTINES = {
@@ -33,7 +39,7 @@ ROUTINES = {
     "background": Declaration(
         Policy(self_reporting=True, transient=True, followable=False), follows=True
     ),
-    "mission": Declaration(Policy(in_steps=True), MissionHooks(), follows=True),
+    "mission": Declaration(Policy(in_steps=True), _mission_hooks, follows=True),
 }
 
 

@@ -26,11 +26,11 @@ _PLAIN_SETTING = re.compile(
 
 def enclosing_checkout(workdir: Path, hidden: Collection[Path] = ()) -> Path | None:
     """The checkout that holds the workdir. One of the whole home, as for dotfiles, is none."""
-    for checkout in (workdir, *workdir.parents):
-        if checkout in hidden or holds_home(checkout):
-            break
-        if history(checkout):
-            return checkout
+    passed = []
+    for folder in (workdir, *workdir.parents):
+        passed.append(folder)
+        if os.path.lexists(folder / ".git") and history(folder):
+            return None if any(each in hidden or holds_home(each) for each in passed) else folder
     return None
 
 

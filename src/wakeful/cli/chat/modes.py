@@ -10,17 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prompt_toolkit.completion import ThreadedCompleter
-
 from wakeful import shell
 from wakeful.agent import warm_up
 from wakeful.api import Wakeful
 from wakeful.cli.chat import doorway
 from wakeful.cli.chat.door import Terminal, detached
 from wakeful.cli.chat.piped import appended, read_line
-from wakeful.cli.chat.prompt import PrivateHistory, Prompt
 from wakeful.cli.chat.screen import Screen
-from wakeful.cli.chat.slash import SlashCompleter
 from wakeful.cli.command import FAILED, OK, REFUSED
 from wakeful.cli.first_run import offer_model
 from wakeful.cli.output import one_line
@@ -148,6 +144,12 @@ async def _open(terminal: Terminal) -> None:
 
 
 async def _at_keyboard(terminal: Terminal) -> int:
+    # These are slow to load, and `wakeful TEXT` seldom needs a prompt.
+    from prompt_toolkit.completion import ThreadedCompleter
+
+    from wakeful.cli.chat.prompt import PrivateHistory, Prompt
+    from wakeful.cli.chat.slash import SlashCompleter
+
     wake, lines, typed = terminal.wake, list[str](), asyncio.Event()
 
     def on_line(line: str) -> None:
@@ -213,6 +215,8 @@ async def _once(terminal: Terminal, *, text: str, at_keyboard: bool) -> int:
 
 async def _read_once(terminal: Terminal, label: str) -> str:
     """Takes the keyboard for one answer only: what is typed at other times is for the shell."""
+    from wakeful.cli.chat.prompt import Prompt
+
     prompt = Prompt(
         terminal.screen,
         on_line=lambda line: None,

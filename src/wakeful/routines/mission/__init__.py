@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome, Run
+from wakeful.lazy import modules_of
 from wakeful.store import Store
 
 if TYPE_CHECKING:
     from wakeful.engine.work import Work
+else:
+    __getattr__ = modules_of(__name__)
 
 
 async def perform(work: "Work") -> Outcome:

@@ -1,4 +1,4 @@
-"""Fits the ordinary operations to a mission. Every `Wakeful` loads this, so its imports wait."""
+"""Fits the ordinary operations to a mission."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
