@@ -11,7 +11,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 from benchmarks.peers.drivers import Base, Setup
 
-TOOLS = ("bash", "read_file", "note", "give_up", "notify", "check_again")
+TOOLS = ("bash", "read_file", "note", "give_up", "notify", "attach", "check_again")
 
 
 def tool(text: str) -> str:

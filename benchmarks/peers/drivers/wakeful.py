@@ -70,7 +70,7 @@ class Driver(Base):
         self.wake.add("now", say=text, nag="1h", to=["telegram"])
 
     def turn(self, text: str) -> str | None:
-        run = self.wake.wait(self.wake.add("now", ask=text)).run
+        run = self.wake.wait(self.wake.add("now", ask=text, review=False)).run
         return run.result or run.error
 
     def ask(self, text: str) -> str | None:

@@ -1,7 +1,12 @@
 """The command line. It is built on argparse, because start-up time is most of a command's cost."""
 
-import atexit
+# ruff: noqa: E402
 import gc
+
+# At Python's 700 objects, searching for garbage is a large part of the time that imports take.
+gc.set_threshold(20_000)
+
+import atexit
 import os
 import sys
 from collections.abc import Sequence
@@ -28,15 +33,12 @@ _TO_A_SANDBOXED_MODEL = (
     "to change one. If you lack those tools, tell the person what you wanted to do."
 )
 _NEED_NO_STORE = ("when", "completion")
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-"""At Python's 700, searching for garbage is a large part of the time that imports take."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns its exit status."""
     # Python's last search for garbage frees nothing that matters, and slows a short command.
     atexit.register(gc.freeze)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if "_ARGCOMPLETE" in os.environ:
         from wakeful.cli.commands.completion import complete
 

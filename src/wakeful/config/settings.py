@@ -304,7 +304,8 @@ class Home:
             )
             fix = sentence.format(name=self.last_good.name)
             raise Refused(fault.format(path=self.config) + fix)
-        settings = _checked(parse_toml(text, self.config), str(self.config), os.environ)
+        table = parse_toml(text, self.config) if text else {}  # Spares loading the parser.
+        settings = _checked(table, str(self.config), os.environ)
         if text != kept:
             with suppress(Refused):  # A home that cannot be written still has its settings.
                 write_privately(self.last_good, text)

@@ -15,8 +15,6 @@ from wakeful.core.messages import Draft
 from wakeful.core.variables import is_tool_setting
 from wakeful.errors import Refused
 from wakeful.language import _
-from wakeful.shell.command import run_command
-from wakeful.shell.denials import denied_git, denied_grant
 from wakeful.shell.output import Finished, Output
 from wakeful.shell.startup import MOST_SHOWN, Renamed, describe_renamed
 from wakeful.site import Site
@@ -80,6 +78,10 @@ class Access:
         await_background: bool = False,
     ) -> tuple[Finished, str | None]:
         """Also returns the grant that the command seems to have lacked, if any."""
+        # A server that only reminds never needs the sandbox.
+        from wakeful.shell.command import run_command
+        from wakeful.shell.denials import denied_git, denied_grant
+
         bounds = None if on_host else self.bounds_for(command)
         finished = await run_command(
             command,

@@ -3,7 +3,6 @@
 import asyncio
 from datetime import timedelta
 
-from wakeful.core.diff import difference
 from wakeful.core.facts import Fact, fact
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Outcome, Review
@@ -51,6 +50,8 @@ async def _closed_gate(work: Work, job: Job, outcome: Outcome) -> Fact | None:
         output = await _gate_output(work, finished, "--if-changed")
         outcome.baseline = finished.digest, output
         if job.memory.digest:
+            from wakeful.core.diff import difference
+
             output = await asyncio.to_thread(difference, job.memory.output, output)
             output = output or _("The output changed, but only in its line ends or in a secret.")
         seen.append(output)

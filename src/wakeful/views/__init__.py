@@ -12,11 +12,11 @@ from wakeful.core.jobs import Action, Job, JobState, Spec, split_conversation
 from wakeful.core.messages import Kind, Message
 from wakeful.core.options import NAMES
 from wakeful.core.runs import Phase, Review, Run, RunState
-from wakeful.operations.waits import Standing
 from wakeful.store.rows import DamagedJob
 from wakeful.timing.display import zone_to_show
 
-if TYPE_CHECKING:  # Most commands never load it.
+if TYPE_CHECKING:  # Most commands never load these.
+    from wakeful.operations.waits import Standing
     from wakeful.routines.mission.progress import Progress
 
 View = Mapping[str, Any]
@@ -83,7 +83,7 @@ class StandingView(_RunOutcome):
     timed_out: bool
 
 
-def standing_view(standing: Standing) -> StandingView:
+def standing_view(standing: "Standing") -> StandingView:
     """Shows the run that was waited for. Before there is one, its fields are null."""
     job, run = standing.job, standing.run
     given: dict[str, Any] = {}

@@ -210,6 +210,8 @@ async def _piped(terminal: Terminal) -> int:
 async def _once(terminal: Terminal, *, text: str, at_keyboard: bool) -> int:
     if at_keyboard:
         terminal.keyboard.read = partial(_read_once, terminal)
+    if not (text.startswith("/") or model_fault(terminal.wake.site, terminal.key)):
+        terminal.spawn(detached(shell.sandbox_fault))  # Tried while the model's client loads.
     return min(await terminal.take(text, wait=True), REFUSED)
 
 
