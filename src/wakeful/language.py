@@ -7,7 +7,7 @@ A language is one gettext file, `locale/CODE.po`.
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
@@ -95,6 +95,11 @@ def ngettext(one: str, several: str, count: int) -> str:
 def pgettext(context: str, words: str) -> str:
     """For words that are translated differently from place to place."""
     return words if (code := language()) == ENGLISH else _catalogue(code).pgettext(context, words)
+
+
+def joined(sentences: Iterable[str | None]) -> str:
+    """The sentences in one line. Full-width punctuation brings its own space."""
+    return re.sub("(?<=[。？！]) ", "", " ".join(filter(None, sentences)))
 
 
 def N_(sentence: str) -> str:

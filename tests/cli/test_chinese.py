@@ -1,4 +1,5 @@
 import re
+from datetime import date
 
 import pytest
 
@@ -6,6 +7,7 @@ from wakeful.cli.chat.keyboard import chosen
 from wakeful.cli.commands import COMMANDS
 from wakeful.cli.output import broken, width_of
 from wakeful.language import speaking
+from wakeful.timing import day_off
 
 
 @pytest.fixture
@@ -87,3 +89,9 @@ def test_a_question_takes_the_chinese_words_that_it_shows():
         typed = ("是", "否", "仅此一次", "本会话", "always", "也许")
         answers = [chosen(each, ("no", "once", "always")) for each in typed]
     assert answers == ["once", "no", "once", "always", "always", None]
+
+
+def test_holidays_and_sentences_are_written_as_chinese_writes_them(zh):
+    with speaking("zh"):
+        assert day_off("CN", date(2026, 10, 1)) == "国庆节"
+    assert "命令。你是想输入" in zh("lst").err

@@ -151,6 +151,15 @@ def test_remind_without_a_time_or_a_text_is_refused(open_session, line):
         session.do(commands.take(session, f"/remind {line}"))
 
 
+@pytest.mark.parametrize("line", ["tomorrow at 3 call Li", "明天3点开会", "八月十五 买月饼"])
+def test_remind_does_not_shorten_an_ambiguous_time(open_session, open_wakeful, line):
+    session = open_session()
+    with pytest.raises(Refused, match="could mean"):
+        session.do(commands.take(session, f"/remind {line}"))
+    session.do(commands.take(session, "/remind 明天9点 小年快乐"))
+    assert [job.spec.say for job in open_wakeful().jobs()] == ["小年快乐"]
+
+
 def test_approve_shows_the_plan_and_needs_its_version(open_session, open_wakeful, clock):
     session, wake = open_session(), open_wakeful()
     job = wake.add("now", say="Hello", review=True, name="greet")

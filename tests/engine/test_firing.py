@@ -369,3 +369,10 @@ def test_damaged_job_holds_up_no_other_when_the_clock_goes_far_back(wake, clock)
     clock.jump(days=-3)
     clock.advance(hours=1)
     assert [run.state for run in wake.runs(good)] == ["done"]
+
+
+def test_solar_term_missed_during_sleep_runs_once_and_keeps_to_its_term(wake, clock):
+    job = wake.add("每年冬至", say="吃饺子", tz="Asia/Shanghai")
+    clock.jump(days=400)
+    assert [str(run.slot.date()) for run in wake.runs(job)] == ["2027-12-22"]
+    assert str(wake.job(job).next.date()) == "2028-12-21"

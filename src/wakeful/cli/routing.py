@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from wakeful.cli.commands import COMMANDS, GROUPS
 from wakeful.cli.output import broken, heading, terminal_width
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import _, joined
 
 HELP = ("help", "-h", "--help")
 VERSION = ("version", "-V", "--version")
@@ -72,4 +72,4 @@ def _no_such_command(typed: str, *, chat: bool) -> str:
     ]
     if chat:
         sentences.append(_("To say it to the agent: wakeful chat TEXT"))
-    return " ".join(sentences)
+    return joined(sentences)

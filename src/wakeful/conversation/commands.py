@@ -16,7 +16,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft
 from wakeful.core.runs import Review, Run
 from wakeful.errors import NotFound, Refused
-from wakeful.language import N_, _, pgettext
+from wakeful.language import N_, _, joined, pgettext
 from wakeful.memory import SCOPES
 from wakeful.operations import lifecycle, memory, reviews
 from wakeful.operations.explanations import explain_job
@@ -188,7 +188,7 @@ def _status(request: Request) -> str:
     if request.in_group:
         raise Refused(_("The status tells of all your jobs, so ask for it in private."))
     status = current_status(request.session.site)
-    lines = [" ".join(filter(None, [words.text, words.fix])) for _problem, words in status.problems]
+    lines = [joined([words.text, words.fix]) for _problem, words in status.problems]
     lines = lines or [_("No problems.")]
     if running := [run.name for run in status.running if run.name]:
         lines.append(_("Running: {names}").format(names=", ".join(running[:LISTED])))

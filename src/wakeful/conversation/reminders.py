@@ -10,6 +10,7 @@ from wakeful.language import _
 from wakeful.operations.additions import draft_job, save_job, waited_since
 from wakeful.operations.receipts import receipt_of
 from wakeful.timing import parse_schedule
+from wakeful.timing.hints import Ambiguous
 
 MAX_WHEN_CHARS = 100
 
@@ -23,10 +24,22 @@ def add_reminder(session: Session, line: str, sent: datetime) -> str:
     site, line = session.site, line.removeprefix("me ")
     now = site.clock.now()
     said = waited_since(sent, now)
-    for when, text in _splits(line):
+
+    def refusal(when: str) -> Refused | None:
         try:
-            parse_schedule(when, now=said or now, tz=site.tz)
-        except Refused:
+            parse_schedule(
+                when, now=said or now, tz=site.tz, default_calendar=site.settings.calendar
+            )
+        except Refused as error:
+            return error
+        return None
+
+    for when, text in _splits(line):
+        if error := refusal(when):
+            # A shorter time would be a misreading: "tomorrow at 3" is not "tomorrow".
+            readings = error.phrases if isinstance(error, Ambiguous) else []
+            if len(readings) > 1 and not all(map(refusal, readings)):
+                raise error
             continue
         if not (text := _LEAD_IN.sub("", text)):
             break

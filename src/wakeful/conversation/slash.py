@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wakeful.conversation.guesses import advice, is_command_like, is_well_known
 from wakeful.errors import Refused
-from wakeful.language import _
+from wakeful.language import _, joined
 
 _COMMAND = re.compile(
     r"""\s*[/／] (?: ([A-Za-z][A-Za-z0-9_-]{0,40}) (?: [=:：] | (?=\s|$|[^\x00-\x7f](?!\S*/)) )
@@ -53,7 +53,7 @@ def _refuse_shell_line(line: str, known: Collection[str]) -> None:
 
 
 def _with_advice(fault: str, word: str, known: Collection[str]) -> str:
-    return " ".join(filter(None, [fault, advice(word, known, "/"), _("/help lists the commands.")]))
+    return joined([fault, advice(word, known, "/"), _("/help lists the commands.")])
 
 
 def split_words(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Who answers an `ask` job, and what each kind of runner can be held to."""
 
 from wakeful.core.jobs import DEFAULT_AGENT, OWN_AGENT, Spec
-from wakeful.language import _
+from wakeful.language import _, joined
 
 PRESETS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
 CAPS_MONEY = ("claude",)
@@ -66,4 +66,4 @@ def unenforceable(spec: Spec, agent: str) -> str | None:
         for wished, what, option in wishes
         if wished
     ]
-    return " ".join(faults) or None
+    return joined(faults) or None

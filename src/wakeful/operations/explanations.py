@@ -10,7 +10,7 @@ from wakeful.core.jobs import Job
 from wakeful.core.messages import Delivery
 from wakeful.core.needs import describe_need
 from wakeful.core.runs import Run
-from wakeful.language import _, pgettext
+from wakeful.language import _, joined, pgettext
 from wakeful.operations.hooks import hooks_of
 from wakeful.operations.jobs import JobRef, find_job
 from wakeful.operations.receipts import firing_prospects, is_served, live_nodes
@@ -44,7 +44,7 @@ def explain_job(site: Site, job: JobRef) -> Explanation:
             break
         past.append(_past(site, job, list(alike), now))
     coming = [
-        " ".join(filter(None, (explain_run(site, job, run), model_wait(site, run))))
+        joined([explain_run(site, job, run), model_wait(site, run)])
         for run in site.store.runs.open(job)[:MAX_LINES]
     ]
     ahead = hooks_of(job).outlook(site, job) or [*coming, *_future(site, job, now)]
@@ -71,7 +71,7 @@ def _past(site: Site, job: Job, alike: list[Run], now: datetime) -> str:
         what = _("{what} ({count} times)").format(what=what, count=len(alike))
     what = f"{newest.step} {what}" if newest.step else what
     faults = (_delivery_note(d, job, now) for d in site.store.outbox.of_run(newest.id))
-    return " ".join([_("{when}: {what}.").format(when=when, what=what), *filter(None, faults)])
+    return joined([_("{when}: {what}.").format(when=when, what=what), *faults])
 
 
 def _present(site: Site, job: Job, run: Run, now: datetime) -> str:
@@ -221,5 +221,5 @@ def _at(instant: datetime, job: Job, now: datetime) -> str:
 
 
 def _gist(text: str | None) -> str:
-    line = " ".join((text or "").split()).rstrip(".")
+    line = " ".join((text or "").split()).rstrip(".。")
     return line if len(line) <= QUOTED_CHARS else f"{line[:QUOTED_CHARS]}…"

@@ -164,7 +164,9 @@ def _with_fixed_dates(job: Job) -> str | None:
     with suppress(Refused):
         phrase, _ = split_zone(tidy(job.when))
         phrase = with_fixed_start(phrase, schedule.start, job.tz)
-        read = parse_schedule(phrase, now=job.created, tz=job.tz, calendar=schedule.calendar)
+        read = parse_schedule(
+            phrase, now=job.created, tz=job.tz, calendar=schedule.calendar, just_said=False
+        )
         if recurrence(replace(schedule, rule=read.rule, start=read.start)) == recurrence(schedule):
             return phrase
     return None

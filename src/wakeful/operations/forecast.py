@@ -77,7 +77,7 @@ def make_forecast(site: Site, days: int = 7) -> Forecast:
         if job.deferred_at or job.schedule.overrides:
             for about, line in one_off_changes(job, now):
                 if entry := agenda.get(max(about, now).astimezone(zone).date()):
-                    entry.flags.append(f"{job.name}: {line}")
+                    entry.flags.append(_("{name}: {text}").format(name=job.name, text=line))
         if job.state == "paused" and not _resumes(job):
             continue
         if isinstance(job, DamagedJob):

@@ -195,7 +195,7 @@ class _Restore:
             raise from_newer_release(self._source) from None
         except StoreError as error:
             cause = str(error).replace(str(file), STORE).partition(". ")[0].partition("。")[0]
-            raise damaged(self._source, cause.rstrip(".")) from None
+            raise damaged(self._source, cause.rstrip(".。")) from None
         return backup
 
     def _open_current(self) -> Store | None:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Delivery, Message
 from wakeful.core.runs import Incident, Review, Run
-from wakeful.language import _
+from wakeful.language import _, joined
 from wakeful.operations.listings import get_run
 from wakeful.site import Site
 from wakeful.store.conversations import SavedTurn
@@ -50,7 +50,7 @@ def model_wait(site: Site, run: Run) -> str | None:
         case [*before, Incident("asked", at=at, detail=model)]:
             sentence = _("It asked {model} {ago}, and is waiting for the answer.")
             faults = [each.detail for each in before if each.kind == "model_failed"]
-            return " ".join([*faults, sentence.format(model=model, ago=format_relative(at, now))])
+            return joined([*faults, sentence.format(model=model, ago=format_relative(at, now))])
     return None
 
 

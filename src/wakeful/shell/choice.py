@@ -6,7 +6,7 @@ Even `wakeful list` loads this module, so its slower imports wait until they are
 import sys
 from functools import cache
 
-from wakeful.language import _
+from wakeful.language import _, joined
 from wakeful.shell.backends import BACKENDS, Backend
 
 
@@ -40,7 +40,7 @@ def passed_over() -> str | None:
         if not (fault := _fault(backend)):
             break
         sentences += [_(fault[0]).format(name=backend.name, detail=fault[1]), _(backend.advice)]
-    return " ".join(sentences) or None
+    return joined(sentences) or None
 
 
 def _candidates() -> list[Backend]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from wakeful.language import N_, _
+from wakeful.language import ENGLISH, N_, _, language
+from wakeful.timing.lunar import SOLAR_TERMS, solar_term
 from wakeful.timing.text import refusal
 
 if TYPE_CHECKING:
@@ -18,13 +19,15 @@ RECENT = range(2024, 2027)
 
 
 class Holiday(Struct, frozen=True, array_like=True):
-    """A holiday by the name that the library gives it in a calendar. This is a stored format."""
+    """A solar term, or a holiday by the library's name for it. This is a stored format."""
 
     calendar: str
     name: str
 
     def days(self, year: int) -> list[date]:
         """Only the first day, of one that lasts for several."""
+        if self.name in SOLAR_TERMS:
+            return [solar_term(self.name, year)]
         days = _named(self.calendar, year).get(name_key(self.name), ("", []))[1]
         return [day for day in days if day - timedelta(days=1) not in days]
 
@@ -62,13 +65,13 @@ def check_calendar(code: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _holidays(calendar: str, year: int) -> "HolidayBase":
+def _holidays(calendar: str, year: int, spoken: str = "en_US") -> "HolidayBase":
     import holidays
 
     country, _dash, region = calendar.partition("-")
     # A day that is worked in late December can make up for a holiday of the next year.
     return holidays.country_holidays(
-        country, subdiv=region or None, years=(year, year + 1), expand=False, language="en_US"
+        country, subdiv=region or None, years=(year, year + 1), expand=False, language=spoken
     )
 
 
@@ -114,8 +117,10 @@ def is_estimated(holiday: Holiday, year: int) -> bool:
 
 
 def day_off(calendar: str, day: date) -> str | None:
-    """The name of the holiday on this day. An ordinary weekend has none."""
-    name: str | None = _holidays(calendar, day.year).get(day)
+    """The name of the holiday on this day, for the reader. An ordinary weekend has none."""
+    offered = _holidays(calendar, day.year).supported_languages
+    own = (each for each in offered if language() != ENGLISH and each.startswith(language()))
+    name: str | None = _holidays(calendar, day.year, next(own, "en_US")).get(day)
     return name
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from wakeful.language import _
 from wakeful.timing.calendars import Holiday, is_workday
+from wakeful.timing.lunar import lunar_date
 from wakeful.timing.text import refusal
 
 YEARS = range(1970, 3000)
@@ -79,8 +80,6 @@ class Days(Struct, frozen=True, omit_defaults=True):
         if self.holiday:
             return day in self.holiday.days(day.year)
         if self.lunar:
-            from wakeful.timing.lunar import lunar_date
-
             return lunar_date(day).is_on(self.months, self.monthdays)
         if self.months and day.month not in self.months:
             return False

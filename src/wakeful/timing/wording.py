@@ -19,6 +19,7 @@ from wakeful.timing.display import (
     format_time,
     listed,
 )
+from wakeful.timing.lunar import SOLAR_TERMS
 from wakeful.timing.pattern import Pattern
 from wakeful.timing.rules import Cron
 from wakeful.timing.zones import DAY, HOUR, MINUTE
@@ -264,6 +265,14 @@ def _lunar(days: Days) -> str:
 
 
 def _holiday(holiday: Holiday) -> str:
+    if holiday.name in SOLAR_TERMS:
+        names = pgettext(
+            "solar terms",
+            "Xiaohan Dahan Lichun Yushui Jingzhe Chunfen Qingming Guyu Lixia Xiaoman Mangzhong "
+            "Xiazhi Xiaoshu Dashu Liqiu Chushu Bailu Qiufen Hanlu Shuangjiang Lidong Xiaoxue "
+            "Daxue Dongzhi",
+        )
+        return names.split()[SOLAR_TERMS.index(holiday.name)]
     if holiday in SHARED_HOLIDAYS:
         return _(holiday.name)
     return _("{holiday} ({calendar})").format(holiday=_(holiday.name), calendar=holiday.calendar)

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from wakeful.core.watches import Item, shown
 from wakeful.errors import Refused
-from wakeful.language import N_, _
+from wakeful.language import N_, _, joined
 from wakeful.shell.charsets import text_of
 from wakeful.shell.page import Page
 from wakeful.watches import json_text
@@ -141,7 +141,7 @@ def _of_html(page: Page, select: str | None, last: _State | None) -> _Content:
                 "if this one does, watch the JSON or the feed that it loads."
             )
         )
-    raise Unreadable(" ".join(causes))
+    raise Unreadable(joined(causes))
 
 
 def _of_json(value: Any, select: str | None) -> _Content:

@@ -85,6 +85,8 @@ REFUSED = {
     "an interval and a time": ("every 2 hours at 9am",),
     "only for its end": ("every day until friday at 6pm",),
     "is unclear": ("every other weekday", "every quarter on the 15th"),
+    "could mean": ("小年", "圣诞夜8点", "八月十五", "每年三月三", "每月十五", "next easter"),
+    "count of working days": ("每年春节前最后一个工作日",),
     "ordinary month": ("每年闰五月初五",),
     "no holiday": ("thanksgiving", "easter (gr)"),
     "one moment": ("3 days after march 12 on friday", "前一天"),

@@ -171,7 +171,9 @@ def _jobs_table(call: Call, jobs: list[Job]) -> str:
 
 
 def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> dict[str, str]:
-    zone = "" if job.tz == tz or job.schedule.immediate else f" ({job.tz})"
+    when = job.description
+    if job.tz != tz and not job.schedule.immediate:
+        when = _("{description} ({tz})").format(description=when, tz=job.tz)
     due = "-"
     times = (job.next, job.again) if job.state == "active" else (job.memory.paused_until,)
     if coming := min(filter(None, times), default=None):
@@ -185,7 +187,7 @@ def _job_row(job: Job, last: Run | None, tz: str, now: datetime) -> dict[str, st
     return {
         "NAME": name,
         "STATE": state_name(job.state),
-        "WHEN": job.description + zone,
+        "WHEN": when,
         "NEXT": due,
         "LAST": outcome,
         "DOES": f"{job.spec.action}: {job.spec.text}",

@@ -102,7 +102,10 @@ def _preview(call: Call, plan: Plan) -> Iterator[str]:
     shared = [note for note, number in times.items() if number == len(plan.steps) > 1]
     for step in plan.steps:
         job = step.job
-        yield f"{_SIGNS[step.verb]} {job.name}: {job.description} ({job.tz})"
+        title = _("{name}: {schedule} ({tz})").format(
+            name=job.name, schedule=job.description, tz=job.tz
+        )
+        yield f"{_SIGNS[step.verb]} {title}"
         if step.verb != "cancel":
             notes = [f"! {note}" for note in step.notes if note not in shared]
             yield indented("\n".join([*_details(call, step), *notes]), "    ")

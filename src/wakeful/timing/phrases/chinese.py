@@ -7,7 +7,8 @@ from wakeful.timing.calendars import check_calendar
 from wakeful.timing.days import ANY_WEEKDAY, WORKDAY, check_year
 from wakeful.timing.durations import SPAN, plain_amounts, read_span
 from wakeful.timing.hours import Hours
-from wakeful.timing.phrases.chinese_lunar import LUNAR_DATE, LUNAR_MARK, lunar_facts
+from wakeful.timing.phrases.chinese_lunar import LUNAR_DATE, lunar_facts
+from wakeful.timing.phrases.chinese_spelling import SOLAR_MARK, respell
 from wakeful.timing.phrases.holidays import CALENDAR, CHINESE_HOLIDAY
 from wakeful.timing.phrases.reading import (
     WEEKEND,
@@ -44,11 +45,8 @@ _HOLIDAY = rf"(?<![零一二三四五六七八九十])(?:{CHINESE_HOLIDAY})(?![�
 
 
 def read(text: str) -> Reading:
-    text = re.sub(r"(?<!\d) | (?!\d)", "", text)
-    text = re.sub(rf"({LUNAR_MARK})的?(\d{{4}}年|[今明每]年|每个?月)的?", r"\2\1", text)
-    text = re.sub(r"\(须是(.+?)\)", lambda only: f"须是{only[1].replace('或', ',')}", text)
     # Names keep their numerals, or 周三十点 (Wednesday at ten) would hold a thirty.
-    pieces = re.split(f"({_HOLIDAY}|{WEEKDAYS}|{LUNAR_DATE})", text)
+    pieces = re.split(f"({_HOLIDAY}|{WEEKDAYS}|{LUNAR_DATE})", respell(text))
     pieces[::2] = map(plain_amounts, pieces[::2])
     return _GRAMMAR.read(re.sub(rf"早晚各?({CLOCK})", r"早\1和晚\1", "".join(pieces)))
 
@@ -268,11 +266,13 @@ def _in_months(match: Match) -> Facts:
 @clause(_IN_MONTH_LIST)
 def _days_of_month(match: Match) -> Facts:
     if re.search(_PLACE, match[0]) and not re.search("[月季]", match.string):
-        Reading(match.string).refuse(_('{phrase} names no month. Write it as "每月第一个周一".'))
+        Reading(match.string).refuse(_("{phrase} names no month or quarter to count in."))
     return _in_month(match[0])
 
 
 words("(?<=[月度季])[底末]", monthdays=(-1,))
+words("(?:年|(?<=年))[底末]", months=(12,), monthdays=(-1,))
+words(rf"(?:{SOLAR_MARK})的?(?=[每今明\d])(?!.*[初廿闰正冬腊历])")
 words(r"(?<=[日天)])以及", matching="either")
 words("须是", matching="both")
 
@@ -284,22 +284,23 @@ def _in_year(match: Match) -> Facts:
     return {"year": check_year(int(match[1]), match[0])}
 
 
-@clause(rf"({EVERY})?(?:({CHINESE_HOLIDAY})|([a-z][a-z'.-]+)(?=\())(?:{CALENDAR})?")
+@clause(rf"(?:({EVERY})|下1?[个次])?(?:({CHINESE_HOLIDAY})|([a-z][a-z'.-]+)(?=\())(?:{CALENDAR})?")
 def _holiday(match: Match) -> Facts:
     country = match[4] and check_calendar(match[4])
-    return {"holiday_name": match[2] or match[3], "country": country, "repeats": bool(match[1])}
+    facts = {"holiday_name": match[2] or match[3], "country": country}
+    return facts | {"repeats": bool(match[1]), "coming": match[0][0] == "下"}
 
 
-@clause(rf"({EVERY})?({LUNAR_DATE})")
+@clause(rf"(?:({EVERY})|下1?[个次])?({LUNAR_DATE})")
 def _lunar_date(match: Match) -> Facts:
-    return lunar_facts(match[2]) | {"repeats": bool(match[1])}
+    return lunar_facts(match[2]) | {"repeats": bool(match[1]), "coming": match[0][0] == "下"}
 
 
 # Counted from now, or from a day
 
 
 # 每月前3天 is the first three days of the month.
-@clause(rf"(?<![月周度季的])的?(?:[之以]?(前)|[之以]?后的?第?)({SPAN})|前夕")
+@clause(rf"(?<![月周度季的])的?(?:[之以提]?(前)|[之以]?后的?第?)({SPAN})|前夕")
 def _before_or_after(match: Match) -> Facts:
     return shifted(match[0], read_span(match[2] or "1天"), before="前" in match[0])
 
@@ -313,7 +314,7 @@ def _working_days(match: Match) -> Facts:
     return {"workdays": -count if "前" in match[0] else count, "calendar": _calendar(match[0])}
 
 
-@clause(rf"(?:再?过)?({SPAN})[之以过]?后|再?过({SPAN})")
+@clause(rf"(?:再?过)?({SPAN})[之以过]?后(?!的?第?\d+个?[天周工])|再?过({SPAN})")
 def _delay(match: Match) -> Facts:
     return {"delay": read_span(match[1] or match[2])}
 

@@ -35,7 +35,7 @@ clause, words = _GRAMMAR.clause, _GRAMMAR.words
 def read(text: str, holidays: tuple[str, ...] = ()) -> Reading:
     """`holidays` are names to know beside the usual ones."""
     names = any_of([name.lower() for name in holidays])
-    return _GRAMMAR.read(respell(text), *[(_HOLIDAY.format(names), _holiday)] if names else [])
+    return _GRAMMAR.read(respell(text), *[(_holiday_among(names), _holiday)] if names else [])
 
 
 def _list(item: str) -> str:
@@ -214,19 +214,22 @@ words(rf"{_EDGE}(?:start|beginning)(?= of )", monthdays=(1,))
 
 # Holidays and lunar dates
 
-_HOLIDAY = "(?:on |at )?(?:(every|each) |(this) )?(?:the )?({})" + (
-    rf"(?: ?{CALENDAR})?{_YEAR}".replace("{", "{{").replace("}", "}}")
-)
+
+def _holiday_among(names: str) -> str:
+    which = "(every|each) |(this|next) |(the next|(?:this |the )?(?:up)?coming) "
+    return rf"(?:on |at )?(?:{which})?(?:the )?({names})(?: ?{CALENDAR})?{_YEAR}"
 
 
-@clause(_HOLIDAY.format(ENGLISH_HOLIDAY))
+@clause(_holiday_among(ENGLISH_HOLIDAY))
 def _holiday(match: Match) -> Facts:
     return {
-        "holiday_name": match[3],
-        "country": match[4] and check_calendar(match[4]),
+        "holiday_name": match[4],
+        "country": match[5] and check_calendar(match[5]),
         "repeats": bool(match[1]),
-        "years_ahead": 0 if match[2] else None,
-        "year": match[5] and check_year(int(match[5]), match[0]),
+        "years_ahead": 0 if match[2] == "this" else None,
+        "next_at": (match.start(2), match.end()) if match[2] == "next" else None,
+        "coming": bool(match[2] == "next" or match[3]),
+        "year": match[6] and check_year(int(match[6]), match[0]),
     }
 
 
@@ -243,7 +246,7 @@ def _lunar_date(match: Match) -> Facts:
 # Counted from now, or from a day
 
 
-@clause(rf"(?:on )?(?:in )?(?:({SPAN})|the (day|week)) (?:(before)|after|from(?! now))(?= )")
+@clause(rf"(?:on )?(?:in )?(?:({SPAN})|(?:the )?(day|week)) (?:(before)|after|from(?! now))(?= )")
 def _before_or_after(match: Match) -> Facts:
     return shifted(match[0], read_span(match[1] or f"1 {match[2]}"), before=bool(match[3]))
 

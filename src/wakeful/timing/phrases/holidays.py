@@ -16,6 +16,7 @@ from wakeful.timing.calendars import (
     name_key,
 )
 from wakeful.timing.days import Days
+from wakeful.timing.lunar import SOLAR_TERMS
 from wakeful.timing.phrases.reading import Place, Reading
 from wakeful.timing.text import quote
 
@@ -28,6 +29,10 @@ def _lunar(month: int, day: int) -> Days:
     return Days((month,), (day,), lunar=True)
 
 
+_TERMS = (
+    "小寒 大寒 立春 雨水 惊蛰 春分 清明 谷雨 立夏 小满 芒种 夏至 "
+    "小暑 大暑 立秋 处暑 白露 秋分 寒露 霜降 立冬 小雪 大雪 冬至"
+)
 # The first spelling is the name that calendars use. The library lists only days off, and many of
 # these are nobody's.
 _EVERYWHERE = {
@@ -42,23 +47,32 @@ _EVERYWHERE = {
     "juneteenth": _solar(6, 19),
     "halloween|万圣夜|万圣节": _solar(10, 31),
     "singles' day|双十一|双11|光棍节": _solar(11, 11),
+    "双十二|双12": _solar(12, 12),
     "christmas eve|xmas eve|平安夜": _solar(12, 24),
     "christmas day|christmas|xmas|圣诞节|圣诞": _solar(12, 25),
     "boxing day": _solar(12, 26),
     "new year's eve|new year eve|跨年夜": _solar(12, 31),
     "chinese new year|lunar new year|spring festival|春节|农历新年": _lunar(1, 1),
     "lantern festival|元宵节|元宵": _lunar(1, 15),
+    "龙抬头": _lunar(2, 2),
     "dragon boat festival|端午节|端午": _lunar(5, 5),
     "qixi festival|qixi|七夕|七夕节": _lunar(7, 7),
-    "ghost festival|中元节": _lunar(7, 15),
+    "ghost festival|中元节|七月半": _lunar(7, 15),
     "mid-autumn festival|mid autumn festival|中秋节|中秋": _lunar(8, 15),
     "double ninth festival|重阳节|重阳": _lunar(9, 9),
     "laba festival|腊八节|腊八": _lunar(12, 8),
+    "北方小年": _lunar(12, 23),
+    "南方小年": _lunar(12, 24),
     "chinese new year's eve|lunar new year's eve|除夕|除夕夜": _lunar(12, 30),
     "tomb-sweeping day|qingming|qingming festival|清明节|清明": Days(holiday=QINGMING),
     "easter sunday|easter|easter day|复活节": Days(holiday=EASTER),
     "good friday|耶稣受难日": Days(holiday=GOOD_FRIDAY),
     "easter monday|复活节星期一": Days(holiday=EASTER_MONDAY),
+    **{
+        f"{name.lower()}|{chinese}|{chinese}节": Days(holiday=Holiday("CN", name))
+        for name, chinese in zip(SOLAR_TERMS, _TERMS.split(), strict=True)
+        if name != "Qingming"
+    },
 }
 _BY_COUNTRY = {
     # With each, the day that its Chinese name means in China.

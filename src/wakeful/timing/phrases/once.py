@@ -1,7 +1,7 @@
 """The instant that a one-off phrase names."""
 
 from datetime import date, datetime, timedelta
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -18,11 +18,12 @@ from wakeful.timing.zones import DAY, HOUR, fixed_time, seconds_of_day
 
 SOON = timedelta(hours=3)
 """A bare hour may mean the evening if that is no further away than this."""
+NEAR = timedelta(days=60)
+"""When a holiday is no further away than this, "next" may mean the one after it."""
 
 TIME_FACTS = {"clocks", "part", "grid"}
 _DATE_FACTS = {"weekdays", "monthdays", "nth", "months", "year", "lunar", "holiday"}
 _COUNTS = {"shift", "workdays"}
-_WEEKDAY_FACTS = {"weekdays", "next_at", "coming"}
 # The facts that can name one day together. Any other mixture says two things at once.
 _WAYS_TO_NAME_A_DAY = (
     _DATE_FACTS - {"lunar", "holiday"} | {"days_ahead"},
@@ -31,7 +32,8 @@ _WAYS_TO_NAME_A_DAY = (
     {"weekdays", "monthdays", "nth", "months_ahead"},
     {"weekdays", "weeks_ahead"},
     {"weekdays", "days_later"},
-    _WEEKDAY_FACTS,
+    {"weekdays", "next_at", "coming"},
+    _DATE_FACTS - {"weekdays", "year"} | {"next_at", "coming"},
     {"delay"},
 )
 
@@ -157,24 +159,34 @@ def _day(reading: Reading, place: Place, time: int) -> date:
     if other_year or not days.includes(day, place.calendar):
         problem = _("{phrase} disagrees with itself: that day is {date}. Give one of them.")
         reading.refuse(problem, date=format_date(day))
-    if reading.next_at and day.weekday() != today.weekday():
-        # On a Sunday people also disagree about which week it is.
-        this_week = day.weekday() > today.weekday() or today.weekday() == 6
-        if this_week:
-            later = day + timedelta(days=7)
-            refuse_ambiguous(reading.phrase, reading.next_at, _spelled(day), _spelled(later))
+    if reading.next_at and (meanings := _meanings_of_next(reading, place, day)):
+        refuse_ambiguous(reading.phrase, reading.next_at, *meanings)
     return day
 
 
-def _search(reading: Reading, place: Place, time: int) -> date:
+def _meanings_of_next(reading: Reading, place: Place, day: date) -> tuple[str, ...]:
+    """Both days that "next Friday" or "next Easter" could be, if `day` is near enough for doubt."""
     today = place.today
-    days = Days(
+    if not reading.weekdays:
+        later = _dates(reading).starting(day + ONE_DAY, place.calendar)
+        return tuple(map(str, (day, *islice(later, 1)))) if day - today <= NEAR else ()
+    # On a Sunday people also disagree about which week it is.
+    this_week = day.weekday() > today.weekday() or (today.weekday() == 6 != day.weekday())
+    return (_spelled(day), _spelled(day + timedelta(days=7))) if this_week else ()
+
+
+def _dates(reading: Reading) -> Days:
+    return Days(
         reading.months,
         reading.monthdays,
         nth=reading.nth,
         lunar=reading.lunar,
         holiday=reading.holiday,
     )
+
+
+def _search(reading: Reading, place: Place, time: int) -> date:
+    today, days = place.today, _dates(reading)
     if reading.months_ahead is not None:
         month = _months_on(today, reading.months_ahead)
         dates = (month.replace(day=number + 1) for number in range(month_length(month)))
@@ -190,6 +202,8 @@ def _search(reading: Reading, place: Place, time: int) -> date:
         # Several days off in a row count on to the same working day, so the search starts early.
         early = timedelta(days=14 if reading.stated() & _COUNTS else 0)
         for day in days.starting(_counted_from(today, reading, place, -1) - early, place.calendar):
+            if reading.coming and day <= today:
+                continue
             on = _counted_from(day, reading, place)
             if on >= today and (yearly or fixed_time(on, time, place.zone) > place.now):
                 return day

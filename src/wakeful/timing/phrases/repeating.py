@@ -19,7 +19,7 @@ from wakeful.timing.zones import DAY, HOUR, MINUTE, TICK, fixed_time, seconds_of
 
 REPEATING_FACTS = {"repeats", "step", "period"}
 _ONE_OFF_FACTS = {
-    *("delay", "year", "next_at", "coming", "days_later", "workdays"),
+    *("delay", "year", "next_at", "coming", "days_later"),
     *("days_ahead", "weeks_ahead", "months_ahead", "years_ahead"),
 }
 _DAY_FACTS = {"weekdays", "excluded", "monthdays", "nth", "months", "nearest", "holiday"}
@@ -27,6 +27,8 @@ _DAY_FACTS = {"weekdays", "excluded", "monthdays", "nth", "months", "nearest", "
 
 def repeating(reading: Reading, place: Place) -> Schedule:
     reading = _with_implied_step(with_holiday_dated(reading, place))
+    if reading.workdays is not None:
+        reading.refuse(_("{phrase} cannot repeat a count of working days. Count days instead."))
     if reading.stated() & _ONE_OFF_FACTS:
         problem = _(
             "{phrase} both repeats and names one date. "

@@ -15,6 +15,7 @@ from wakeful.timing.days import WORKDAY
 from wakeful.timing.display import format_time
 from wakeful.timing.durations import span_in
 from wakeful.timing.hints import Ambiguous, every
+from wakeful.timing.phrases.chinese_spelling import check_which_calendar
 from wakeful.timing.phrases.holidays import CALENDAR, with_holiday_dated
 from wakeful.timing.phrases.once import check_half_of_day, moment_of
 from wakeful.timing.phrases.reading import NotUnderstood, Place, Reading
@@ -69,6 +70,8 @@ def _schedule(
     just_said: bool,
 ) -> Schedule:
     _check_not_a_length(text)
+    if just_said:
+        check_which_calendar(text)
     reading = _read_with_holidays(text, calendar or default_calendar, now.year)
     place, assumed = _place(reading, now, tz, calendar, default_calendar)
     reading = with_holiday_dated(reading, place)
