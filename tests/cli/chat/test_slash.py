@@ -1,7 +1,8 @@
 import pytest
 from prompt_toolkit.document import Document
 
-from wakeful.cli.chat.slash import SlashCompleter, parse
+from wakeful.cli.chat.completer import SlashCompleter
+from wakeful.cli.chat.slash import parse
 from wakeful.conversation.slash import split_words
 from wakeful.errors import Refused
 

@@ -147,8 +147,8 @@ async def _at_keyboard(terminal: Terminal) -> int:
     # These are slow to load, and `wakeful TEXT` seldom needs a prompt.
     from prompt_toolkit.completion import ThreadedCompleter
 
+    from wakeful.cli.chat.completer import SlashCompleter
     from wakeful.cli.chat.prompt import PrivateHistory, Prompt
-    from wakeful.cli.chat.slash import SlashCompleter
 
     wake, lines, typed = terminal.wake, list[str](), asyncio.Event()
 
