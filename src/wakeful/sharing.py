@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from wakeful.core.commands import SHELL, commands_as
+from wakeful.core.commands import SHELL, commands_as, has_buttons
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Draft, clip
 from wakeful.language import _, ngettext
@@ -55,11 +55,12 @@ class Sharing(NamedTuple):
             return _("To prevent that, take the grant for that command from {runner}.").format(
                 runner=_called(runner)
             )
-        how = (
-            runner.command("edit", "--sandbox")
-            if runner.seq
-            else _("add --sandbox (sandbox = true)")
-        )
+        if has_buttons():
+            how = _("choose --sandbox for {runner}.").format(runner=_called(runner))
+        elif runner.seq:
+            how = runner.command("edit", "--sandbox")
+        else:
+            how = _("add --sandbox (sandbox = true)")
         return _("To run that command in the sandbox, with only its job's grants: {how}").format(
             how=how
         )

@@ -38,7 +38,8 @@ def check_address(url: str, *, secret: str | None = None) -> str:
 def describe_address(address: str) -> str:
     """The service and target, safe to show. An unusable address is described as such."""
     try:
-        return _open(address).description
+        # Not `_open`, whose channels keep the language of whoever opened them first.
+        return _load(read_pasted(address)).description
     except Refused:
         return _("an address that cannot be used")
 

@@ -18,7 +18,7 @@ from wakeful.core.runs import Run
 from wakeful.engine.events import Event
 from wakeful.engine.node import Node
 from wakeful.errors import Refused, StoreError
-from wakeful.language import _
+from wakeful.language import _, language
 from wakeful.site import Site
 from wakeful.text.alerts import message_text
 from wakeful.text.choices import with_commands
@@ -114,7 +114,7 @@ class Session:
         check_file_count(len(files))
         if fault := model_fault(self.site, self.key):
             raise Refused(fault)
-        envelope = replace(self.envelope, sender=self.name, files=files)
+        envelope = replace(self.envelope, sender=self.name, files=files, lang=language())
         return await self.node.write(self._queue, text, envelope, key, sent)
 
     async def send_again(self, id: int) -> None:

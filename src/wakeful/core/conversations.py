@@ -31,6 +31,8 @@ class Envelope(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The channel that carries the answer. None if the door shows it itself."""
     files: tuple[str, ...] = ()
     """The paths of the files that came with it."""
+    lang: str | None = None
+    """The sender's language, in which the turn's questions and receipts are worded."""
     afresh: bool = False
     """The message is `/new`, waiting behind those that were sent before it."""
 

@@ -108,7 +108,8 @@ async def _answer_message(work: Work) -> Outcome:
     await _drop_stale_grants(work, run.conversation or "")
     timer = envelope.limits.timeout and _start_timer(work, envelope.limits.timeout)
     try:
-        return Outcome(state="done", result=await work.ask(run.input or ""))
+        with speaking(envelope.lang):
+            return Outcome(state="done", result=await work.ask(run.input or ""))
     finally:
         if timer:
             timer.cancel()

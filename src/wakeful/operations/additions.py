@@ -7,6 +7,7 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
+from wakeful.core.commands import with_command
 from wakeful.core.fingerprints import fingerprint
 from wakeful.core.jobs import COMMANDS, Job
 from wakeful.core.options import Options
@@ -170,21 +171,19 @@ def _same_or_refuse(site: Site, job: Job, mark: int) -> Job:
 
 def check_name_is_free(site: Site, name: str) -> None:
     if other := site.store.jobs.live(name):
-        sentence = _(
+        clause = _(
             'A different job is already named "{name}" ({description}). Choose another name, or '
-            "change that one: {command} …"
-        )
-        raise Refused(
-            sentence.format(name=name, description=other.description, command=other.command("edit"))
-        ).about("name")
+            "change that one"
+        ).format(name=name, description=other.description)
+        raise Refused(with_command(clause, f"{other.command('edit')} …")).about("name")
 
 
 def paused_twin(job: Job) -> str:
-    sentence = _(
+    clause = _(
         "An identical job exists, so none was added. It is paused, and will not run until you "
-        "resume it: {command}"
+        "resume it"
     )
-    return sentence.format(command=job.command("resume"))
+    return with_command(clause, job.command("resume"))
 
 
 def same_times(old: Job, new: Job) -> bool:

@@ -5,6 +5,7 @@ import re
 from wakeful import channels
 from wakeful.channels.bots import bot_class
 from wakeful.config.documents import suggest
+from wakeful.core.commands import with_command
 from wakeful.core.messages import INWARD
 from wakeful.direct import send_now
 from wakeful.errors import NotFound, Refused
@@ -21,12 +22,11 @@ def list_channels(site: Site) -> dict[str, str]:
 
 def check_name(name: str) -> None:
     if not re.fullmatch(r"[\w.-]{1,50}", name) or name in (*INWARD, channels.DESKTOP):
-        raise Refused(
-            _(
-                "Name the channel first, with letters, digits and hyphens, and not main, last, "
-                "inbox or desktop: wakeful channel add phone URL"
-            )
+        clause = _(
+            "Name the channel first, with letters, digits and hyphens, and not main, last, "
+            "inbox or desktop"
         )
+        raise Refused(with_command(clause, "wakeful channel add phone URL")).about("name")
 
 
 def check_channel(site: Site, name: str) -> None:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from wakeful.core.commands import with_command
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Delivery
 from wakeful.core.needs import describe_need
@@ -76,12 +77,11 @@ def _past(site: Site, job: Job, alike: list[Run], now: datetime) -> str:
 
 def _present(site: Site, job: Job, run: Run, now: datetime) -> str:
     if run.state == "review":
+        clause = _("has a result for you to confirm")
         if run.due:
             expiry = format_relative(run.due, now)
-            sentence = _("has a plan for you, which expires {expiry}: {command}")
-            return sentence.format(expiry=expiry, command=job.command("approve"))
-        sentence = _("has a result for you to confirm: {command}")
-        return sentence.format(command=job.command("approve"))
+            clause = _("has a plan for you, which expires {expiry}").format(expiry=expiry)
+        return with_command(clause, job.command("approve"))
     if run.state == "running":
         if run.node and not site.store.db.is_held(run.node):
             return _("was running when wakeful died. That is settled when wakeful next starts.")
@@ -135,12 +135,10 @@ def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
         yield from filter(None, [firing_prospects(site, job)])
         return
     if job.state == "paused":
-        failures, command = job.memory.failures, job.command("resume")
-        if failures > 1:
-            sentence = _("It is paused after {failures} failures in a row: {command}")
-            yield sentence.format(failures=failures, command=command)
-        else:
-            yield _("It is paused: {command}").format(command=command)
+        clause = _("It is paused")
+        if (failures := job.memory.failures) > 1:
+            clause = _("It is paused after {failures} failures in a row").format(failures=failures)
+        yield with_command(clause, job.command("resume"))
         return
     if job.state != "active":
         yield _("It is {state}, and will not run again.").format(state=state_name(job.state))

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from wakeful.core import repeats
+from wakeful.core.commands import with_command
 from wakeful.core.facts import Fact
 from wakeful.core.jobs import Job
 from wakeful.core.messages import Message
@@ -33,8 +34,8 @@ def snooze_job(
                 _("{name} is {state}.").format(name=job.name, state=state_name(job.state))
             )
         if job.state == "paused":
-            sentence = _("{name} is paused, so nothing would come. First: {command}")
-            raise Refused(sentence.format(name=job.name, command=job.command("resume")))
+            clause = _("{name} is paused, so nothing would come. Resume it first")
+            raise Refused(with_command(clause.format(name=job.name), job.command("resume")))
         when = when or repeats.DEFAULT_SNOOZE
         when = now + when if isinstance(when, timedelta) else when
         until = parse_moment(when if isinstance(when, str) else when.isoformat(), now, job.tz)

@@ -22,6 +22,10 @@ REMEMBERED_OBJECTIONS = 3
 OBJECTED_CHARS = 600
 
 
+class NotUnderReview(Refused):
+    """What was asked about has been decided, or replaced by a newer version."""
+
+
 def pending_reviews(site: Site, job: JobRef | None = None) -> list[Review]:
     """What waits for a person, from one job or from all. Plans come first."""
     return site.store.reviews.pending(None if job is None else find_job(site, job))
@@ -39,13 +43,13 @@ def find_review(
         _revise(site, job)
     if not (pending := site.store.reviews.pending(job)):
         sentence = _("{name} has nothing waiting for review. See: {command}")
-        raise Refused(sentence.format(name=job.name, command=job.command("why")))
+        raise NotUnderReview(sentence.format(name=job.name, command=job.command("why")))
     for review in pending:
         if version in (None, review.version):
             return review
     current = announcement(job, pending[0], terms_of(site, job, pending[0]))
     sentence = _("Version {version} is not under review.\n\n{current}")
-    raise Refused(sentence.format(version=version, current=current))
+    raise NotUnderReview(sentence.format(version=version, current=current))
 
 
 def terms_of(site: Site, job: JobRef, review: Review | None = None) -> list[str]:

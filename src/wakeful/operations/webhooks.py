@@ -26,8 +26,9 @@ class Arrival(Struct):
     """Why it was not queued. The same delivery can then be sent again."""
 
 
-def webhook_url(site: Site, job: Job) -> str | None:
+def webhook_url(site: Site, job: JobRef) -> str | None:
     """Never for a model. Until a web server has run on this store, it is only the path."""
+    job = job if isinstance(job, Job) else find_job(site, job)
     if not job.spec.webhook or job.state not in LIVE:
         return None
     return f"{site.store.mark(ADDRESS_MARK) or ''}/hooks/{job.id}/{job.spec.webhook.url}"

@@ -5,6 +5,8 @@ from tests.bots.telegram_server import TelegramServer
 from tests.channel_servers import Webhook
 from wakeful.channels.bots import open_bot
 
+CHINESE = {"Accept-Language": "zh"}
+
 
 @pytest.fixture
 def telegram():
@@ -55,3 +57,4 @@ def test_address_is_never_shown_again(web, submit, read):
     assert [answer.is_success for answer in answers] == [False, True, True, False]
     assert not any(secret in answer.text for answer in answers)
     assert web.wake.site.default_channels() == ("phone",)
+    assert "Webhook 位于 127.0.0.1" in read(web.browser.get("/channels", headers=CHINESE))

@@ -32,11 +32,14 @@ def test_mission_keeps_edits_and_notes_and_goes_on_after_being_archived(
     expect(note).to_have_value("")
     note.fill("Use tabs")
     button(page, "Approve version 3").dblclick()
-    expect(page.locator("h1")).to_have_text("m failed")
+    expect(page.locator("h1")).to_have_text("m unfinished")
     assert "Use tabs" in crew.briefs["a"][0]
     with page.expect_navigation():
         button(page, "Archive").click()
     page.get_by_role("link", name="Continue…").click()
+    button(page, "Continue").click()
+    fault = page.locator("#max_iterations + .fault")
+    expect(fault).to_have_text("m has used 1 of 1 iterations. Raise the total.")
     page.get_by_label("Most iterations").fill("2")
     page.keyboard.press("Enter")
     expect(page.locator("#stories")).to_contain_text("2 of 2 passed")
@@ -52,6 +55,7 @@ def test_long_output_stays_unfolded_as_messages_arrive_and_its_file_downloads(ph
     page.get_by_text("Show all").click()
     wake.wait(wake.add("now", say="Newer"))
     expect(button(page, "Mark as read")).to_have_count(2)
+    expect(page.get_by_role("link", name="Channels")).to_be_in_viewport(ratio=1)
     expect(whole).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("link", name="报告.csv").click()

@@ -103,7 +103,7 @@ def test_refusal_marks_its_field_and_calls_it_by_its_label(serving, web, submit,
 def test_sharing_a_folder_is_asked_in_the_forms_words(sandbox, serving, submit, read):
     serving.add("every 1h", ask="Tidy", allow="write")
     answer = submit("/new", **NEW | {"action": "run", "text": "make"})
-    assert "“In the sandbox, with its grants”" in read(answer)
+    assert "choose “In the sandbox, with its grants” for " in read(answer)
     assert "Yes under “Accept sharing the folder”" in read(answer)
     assert 'name="accept_sharing" aria-invalid' in answer.text
 

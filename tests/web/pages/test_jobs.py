@@ -89,6 +89,8 @@ def test_decision_on_an_older_version_is_refused_and_shows_the_new(serving, mode
     serving.wait("tidy")
     place = f"/runs/{run.id}/review"
 
+    for page in (f"/runs/{run.id}", "/jobs/tidy"):
+        assert "has a plan for you, which expires in 7 days. " in read(page)
     stale = read(submit(place, decision="approve", version=1))
     assert "Version 1 is not under review" in stale
     assert "The plan Delete everything" in stale
@@ -96,6 +98,7 @@ def test_decision_on_an_older_version_is_refused_and_shows_the_new(serving, mode
     assert "Say what should change" in read(submit(place, decision="rework", version=2))
     assert serving.review("tidy").version == 2
     assert "plan rejected" in read(submit(place, decision="reject", version=2))
+    assert "Version 2 is not under review" in read(submit(place, decision="approve", version=2))
 
 
 def test_review_shows_every_command_that_the_job_runs(serving, read):

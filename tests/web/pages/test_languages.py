@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests.scripted_model import call
 from wakeful.language import speaking
 
 CHINESE = {"Accept-Language": "zh-CN,zh;q=0.9,en;q=0.8"}
@@ -83,6 +84,14 @@ def test_page_follows_the_browser_and_then_the_setting(home, start_web, setting)
         assert f'<html lang="{language}">' in page.text
         assert {"en": "No current jobs", "zh": "当前没有任务"}[language] in page.text
         assert page.headers["vary"] == "Accept-Language"
+
+
+def test_agent_asks_in_the_browsers_language(model, web, submit, read, eventually):
+    model.script = [call("schedule", when="every day at 18:00", ask="Tidy", allow=["write"])]
+    web.browser.headers.update(CHINESE)
+    submit("/chat", text="Tidy up")
+    eventually(lambda: "(?)" in read("/chat"))
+    assert "它可以修改工作目录中的文件" in read("/chat")
 
 
 def test_api_does_not_follow_the_browser(web):

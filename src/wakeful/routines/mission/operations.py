@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from wakeful import shell
+from wakeful.core.commands import with_command
 from wakeful.core.grants import parse_grants
 from wakeful.core.jobs import LIVE, Job
-from wakeful.core.options import Options, refused
+from wakeful.core.options import Options
 from wakeful.errors import Refused
 from wakeful.language import _
 from wakeful.operations.additions import check_name_is_free, draft_job, save_job
@@ -84,16 +85,9 @@ def continue_mission(
         if stopped and contract:
             cap = max_iterations or progress.max_iterations
             if progress.unfinished and cap <= progress.iterations:
-                raise Refused(
-                    _(
-                        "{name} has used {used} of {cap} iterations. Raise the total: {command}"
-                    ).format(
-                        name=job.name,
-                        used=progress.iterations,
-                        cap=cap,
-                        command=continuation(progress),
-                    )
-                )
+                clause = _("{name} has used {used} of {cap} iterations. Raise the total")
+                clause = clause.format(name=job.name, used=progress.iterations, cap=cap)
+                raise Refused(with_command(clause, continuation(progress))).about("max_iterations")
             revive(site, job)
             start(site.store, progress, contract, site.clock.now())
         elif stopped:
@@ -145,13 +139,12 @@ def _refuse_spent_limits(site: Site, progress: "Progress", given: dict[str, Any]
         # Another model may be cheap enough for what is left.
         met_again = progress.limit == limit and total <= before and "model" not in given
         if met_again or total <= used:
-            sentence = _(
-                "{name} has used {amount}, which leaves too little of its limit. "
-                "Raise the total: {command}"
-            )
+            clause = _(
+                "{name} has used {amount}, which leaves too little of its limit. Raise the total"
+            ).format(name=job.name, amount=amount)
             flag, more = f"--{limit.replace('_', '-')}", str(2 * max(before, math.ceil(used)))
             command = job.command("mission", flag, more).replace("mission", "mission --continue", 1)
-            raise refused(limit, sentence, name=job.name, amount=amount, command=command)
+            raise Refused(with_command(clause, command)).about(limit)
 
 
 def _given(options: Options) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from litestar.response import Redirect
 from wakeful.api import Wakeful
 from wakeful.channels.bots import APPS, bot_class
 from wakeful.core.chats import Connection
+from wakeful.core.commands import BUTTONS, commands_as
 from wakeful.core.problems import OF_CHANNELS
 from wakeful.errors import NotFound, Refused
 from wakeful.language import _
@@ -70,6 +71,7 @@ def channels(
 
 
 @post("/channels", sync_to_thread=True)
+@commands_as(BUTTONS)
 def change(request: AnyRequest, wake: NamedDependency[Wakeful], data: Form) -> Redirect:
     name = data.get("name", "").strip()
     match data.get("do"):
@@ -116,6 +118,7 @@ def connect_form(
 
 
 @post("/channels/connect", sync_to_thread=True)
+@commands_as(BUTTONS)
 def connect(request: AnyRequest, wake: NamedDependency[Wakeful], data: Form) -> Redirect:
     given = {key: data.get(key, "").strip() or None for key in GIVEN}
     pairing = wake.connect(data.get("app", ""), allow=["host"] if "host" in data else [], **given)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+from wakeful.core.commands import BUTTONS, commands_as
 from wakeful.core.jobs import Job
 from wakeful.core.options import ACTIONS, DERIVED, FOR_ASK, Option, offered, refused
 from wakeful.errors import Refused
@@ -25,7 +26,7 @@ Fields = dict[str, str]
 
 @contextmanager
 def in_forms_words() -> Iterator[None]:
-    """Makes sentences call each option by its field's label. It also decorates a handler."""
+    """Makes sentences use the fields' labels, and no commands. It also decorates a handler."""
     labels = {key: _(option.title) for key, option in OPTIONS.items() if option.title}
     labels |= dict.fromkeys(ACTIONS, _("Prompt, command or text"))
     labels |= {"when": pgettext("form", "When"), "max_iterations": _("Most iterations")}
@@ -36,7 +37,7 @@ def in_forms_words() -> Iterator[None]:
         labels |= {f"{flag} {value}": words for value, words in choices.items() if value}
     labels["accept_sharing"] = _("Accept sharing the folder")
     labels["--allow write"] = "write"
-    with naming({key: f"“{label}”" for key, label in labels.items()}):
+    with naming({key: f"“{label}”" for key, label in labels.items()}), commands_as(BUTTONS):
         yield
 
 
@@ -93,6 +94,8 @@ def _text(option: Option, value: Any) -> str:
             return "\n".join(value)
         case "channels":
             return ", ".join(value)
+        case "amount":
+            return str(value).removesuffix(".0")
     return str(value)
 
 

@@ -104,6 +104,7 @@ def stop(wake: NamedDependency[Wakeful], id: FromPath[str]) -> Redirect:
 
 
 @post("/jobs/{id:str}/{change:str}", sync_to_thread=True)
+@in_forms_words()
 def change(
     wake: NamedDependency[Wakeful], id: FromPath[str], change: FromPath[str], data: Form
 ) -> Redirect:

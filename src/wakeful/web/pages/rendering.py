@@ -139,7 +139,6 @@ TEMPLATES.filters.update(
     clock=_clock,
     short=_short,
     thousands="{:,}".format,
-    duration=format_duration,
     seconds=lambda count: format_duration(timedelta(seconds=count)),
     day=partial(format_date, year=False),
     state_name=state_name,

@@ -15,6 +15,7 @@ from wakeful.core.verdict import extras_of
 from wakeful.errors import NotFound, Refused
 from wakeful.language import _
 from wakeful.operations.overview import runs_in_review
+from wakeful.operations.reviews import NotUnderReview
 from wakeful.operations.run_details import run_details, version_before
 from wakeful.web.pages.rendering import Form, Page, render, see, whole_number
 from wakeful.web.refusals import AnyRequest
@@ -65,9 +66,11 @@ def decide(
                 run = wake.rework(job, reason, version=version, where=WHERE)
             case _:
                 raise Refused(_("Choose one of: approve, reject, rework."))
+    except NotUnderReview:  # Its own words quote the newer version, which the page shows anyway.
+        stale = _("Version {version} is not under review.").format(version=version)
+        return _show(request, wake, id, reason, Refused(stale))
     except Refused as error:
-        # The rest of such a refusal is the newer version, which the page shows anyway.
-        return _show(request, wake, id, reason, Refused(str(error).partition("\n\n")[0]))
+        return _show(request, wake, id, reason, error)
     # The run of a mission's plan ends when it is approved. The work shows on the mission's page.
     return see(f"/jobs/{job}" if wake.job(job).spec.policy.in_steps else f"/runs/{run.id}")
 

@@ -10,6 +10,7 @@ from litestar.params import FromPath
 from litestar.response import Redirect
 
 from wakeful.api import Wakeful
+from wakeful.core.commands import BUTTONS, commands_as
 from wakeful.core.messages import Extras
 from wakeful.core.runs import Incident, Review, Run
 from wakeful.core.verdict import extras_of
@@ -48,6 +49,7 @@ class Moment(NamedTuple):
 
 
 @get("/runs/{id:int}", sync_to_thread=True)
+@commands_as(BUTTONS)
 def run(request: AnyRequest, wake: NamedDependency[Wakeful], id: FromPath[int]) -> Page:
     details = run_details(wake.site, id)
     turns = turns_of_run(wake.site, id)
