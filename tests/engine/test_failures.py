@@ -239,3 +239,16 @@ def test_finished_job_run_by_hand_cannot_put_off_its_check(open_wakeful, clock):
     assert [run.state for run in wake.runs(job)] == ["failed", "failed"]
     assert "was run by hand" in wake.runs(job)[0].error
     assert wake.runs(follower) == []
+
+
+@pytest.mark.backend("Landlock")
+def test_under_landlock_the_grant_that_is_named_lets_it_write(
+    sandbox, open_wakeful, clock, workdir
+):
+    with open_wakeful() as wake:
+        wake.add("every 1h", run="touch new", sandbox=True, name="box")
+        clock.advance(hours=1)
+        assert "The command needs command:touch new" in wake.runs("box")[0].error
+        wake.edit("box", allow=["command:touch new"])
+        clock.advance(hours=1)
+        assert (workdir / "new").exists()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.scripted_model import Reply, ScriptedModel
 from wakeful import Refused, Wakeful, restore
 from wakeful.cli import main
 from wakeful.config.settings import Home
@@ -77,6 +78,24 @@ def test_weeks_old_backup_repeats_nothing_and_reuses_no_id(open_wakeful, clock, 
         clock.advance(days=1)
         said = [each.name for each in wake.inbox() if each.id > known]
         assert (said, wake.job("later").state) == (["daily", "dentist"], "active")
+
+
+def test_what_was_spent_since_the_backup_stays_spent(open_wakeful, home, clock, tmp_path):
+    with ScriptedModel(lambda request: Reply("ok", usage=(90, 10))) as model:
+        model.configure(home)
+        with open_wakeful() as wake:
+            wake.add("every 1m", ask="look", name="old")
+            clock.advance(seconds=61)
+            path = wake.backup(tmp_path / "home.zip", home=True)
+            wake.add("now", ask="look", name="new")
+            clock.advance(seconds=61)
+    undo = restore(path, clock=clock).kept
+    for again in (path, undo):
+        restore(again, clock=clock)
+        with closing(open_wakeful()) as wake:
+            ledger = wake.store.ledger
+            assert ledger.total("day", wake.site.today().isoformat()).tokens == 300
+            assert ledger.total("job", wake.job("old").seq).tokens == 200
 
 
 def test_backup_moves_to_an_empty_home_at_another_path(

@@ -123,10 +123,12 @@ def test_scratch_space_is_usable_and_thrown_away(boxed, home, work, put):
 @pytest.mark.parametrize(
     ("line", "write", "lacked"),
     [
-        ("touch new", False, "write"),
+        ("touch new", False, "host"),
         ("mkdir new", True, "host"),
         ("cat .env", False, "read:.env"),
         ("cat ../diary", True, "read:~/diary"),
+        ("cat ~/diary", False, "read:~/diary"),
+        ("echo 'git@forge: Permission denied (publickey).'; false", False, None),
         ("echo > {home}/new", True, None),
         (": <>/dev/tcp/127.0.0.1/{port}", False, "net"),
     ],

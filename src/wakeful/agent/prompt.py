@@ -99,9 +99,8 @@ def _duty(turn: Turn) -> str:
 
 @speaking(ENGLISH)
 def _limits(turn: Turn, delegated: bool) -> str:
-    text = (
-        f"Workdir: {turn.workdir}. This turn, and its commands, may {describe_grants(turn.grants)}."
-    )
+    who = "This turn" if shell.write_withheld() else "This turn, and its commands,"
+    text = f"Workdir: {turn.workdir}. {who} may {describe_grants(turn.grants)}."
     if turn.attended and not delegated:
         text += " The person is asked when a tool needs more."
         return f"{text} {CONFINED}" if turn.work.limits.confined else text

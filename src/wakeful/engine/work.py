@@ -243,6 +243,8 @@ class Work:
             await_background=option == "run",
         )
         self.printing = None
+        if lacked == "host":  # The line is known, so a narrower grant will do.
+            lacked = f"command:{line.strip()}"
         if lacked and finished.status:
             raise NotGranted(
                 _("The command needs {grant}{ending}").format(

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
@@ -36,7 +36,7 @@ from wakeful.operations.drafts import this_host
 from wakeful.store import Store
 from wakeful.store.new_files import sync
 from wakeful.store.peers import Peers
-from wakeful.store.restoring import Held, Move, hold_back, relocate, skip_numbers
+from wakeful.store.restoring import Held, Move, carry_spending, hold_back, relocate, skip_numbers
 from wakeful.store.sqlite import SQLite, files_of
 from wakeful.store.store import is_postgres
 from wakeful.store.tables import replace_rows
@@ -118,6 +118,8 @@ class _Restore:
         manifest, backup, current = self._manifest, self._backup, self._current
         taken = manifest.taken if manifest else _changed(self._source)
         with backup.write():
+            if current:  # From a day earlier, because the ledger's days are local.
+                carry_spending(backup, current, min(taken, now).date() - timedelta(days=1))
             skip_numbers(backup, current, now - taken)
             move = Move(manifest.homes if manifest else (), str(self._root))
             shared = is_postgres(self._location)

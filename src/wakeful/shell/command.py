@@ -148,8 +148,7 @@ async def run_command(
         if status and printed.output.startswith(backend.prefix):
             failure = _("The sandbox could not be set up: {output}")
             raise WakefulError(failure.format(output=printed.output.strip()))
-        withheld = write_withheld() if bounds.write else None
-        if withheld and denied_change(printed, bounds):
+        if (withheld := write_withheld()) and denied_change(printed, bounds):
             child.say(withheld)
     return child.output.finished(status, detached=detached)
 

@@ -24,8 +24,14 @@ _SIGNS = {
     ),
 }
 _MISSING = re.compile(r"no such file or directory|ENOENT|没有那个文件或目录", re.I)
-_REFUSED = re.compile(r"permission denied|not permitted|EACCES|EPERM|权限不够|不允许的操作", re.I)
+_REFUSED = re.compile(
+    r"permission denied(?! \((publickey|password))|not permitted|EACCES|EPERM"
+    r"|权限不够|不允许的操作",
+    re.I,
+)
 """All that a sandbox without mounts says, whether of reading or of writing."""
+_SCRATCH_HOME = re.compile(r"""/[^\s'"]*/wakeful-[^/\s]+/home(?=/)""")
+"""What `~` stands for in a sandbox without mounts."""
 _WORD = re.compile(r"""[^\s\0'"`\u2018\u2019:;,=()<>|&]+""")
 _MAX_WORDS, _MAX_LINES = 2000, 100
 
@@ -46,7 +52,7 @@ def denied_grant(finished: Finished, bounds: Bounds | None, command: str = "") -
         return "net"
     lacked = _lacked_path(finished, complaints, bounds, command)
     if withheld and not lacked and denied_change(finished, bounds):
-        return "host" if bounds.write else "write"
+        return "host"
     return lacked
 
 
@@ -84,7 +90,7 @@ def _lacked_path(finished: Finished, complaints: str, bounds: Bounds, command: s
     named = [word for word in named if has_secret_name(Path(word).name, Path(word).parent.name)]
     signs = (_MISSING, _REFUSED) if write_withheld() else (_MISSING,)
     lines = (line for sign in signs for line in filter(sign.search, complaints.splitlines()))
-    missing = _words("\n".join(lines))
+    missing = _words(_SCRATCH_HOME.sub("~", "\n".join(lines)))
     if not (named or missing or MARK in finished.output):
         return None
     view = View(bounds)

@@ -5,13 +5,14 @@ done, and the numbers that it takes to be free may have been given out.
 """
 
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from wakeful.core.jobs import Job
 from wakeful.core.slots import passed_over
+from wakeful.store.database import Row
 from wakeful.store.firing import SCHEDULE_FAULTS
 from wakeful.store.rows import DamagedJob, to_json
 from wakeful.store.store import Store
@@ -64,6 +65,35 @@ def skip_numbers(backup: Store, current: Store | None, age: timedelta) -> None:
         db.continue_numbering(table, db.columns(table)[0], max(last, used.get(table, 0)))
     # A review that waited may have been sent back since, and its next versions shown.
     db.execute(f"UPDATE reviews SET version = version + {SPARE} WHERE decision IS NULL")
+
+
+def carry_spending(backup: Store, current: Store, since: date) -> None:
+    """Money that was spent stays spent, or the budgets would allow it again."""
+    seqs: dict[str, int] = dict(backup.db.rows("SELECT id, seq FROM jobs"))
+    known = _requests(backup, since)
+    for key, requests in _requests(current, since).items():
+        if _progress(requests) > _progress(known.get(key, [])):
+            backup.db.execute("DELETE FROM ledger WHERE day = ? AND run = ? AND name IS ?", *key)
+            backup.db.many(
+                "INSERT INTO ledger (day, run, name, job, model, tokens, usd, settled) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                [(*key, seqs.get(job), *rest) for job, *rest in requests],
+            )
+
+
+def _requests(store: Store, since: date) -> dict[Row, list[Row]]:
+    """By day, run and name. The ledger's own ids differ between stores, and so do jobs' numbers."""
+    sql = """SELECT l.day, l.run, l.name, j.id, l.model, l.tokens, l.usd, l.settled
+             FROM ledger l LEFT JOIN jobs j ON j.seq = l.job WHERE l.day >= ? ORDER BY l.id"""
+    found: dict[Row, list[Row]] = {}
+    for row in store.db.rows(sql, since.isoformat()):
+        found.setdefault(row[:3], []).append(row[3:])
+    return found
+
+
+def _progress(requests: list[Row]) -> tuple[int, int]:
+    """How many were made, and how many of those were settled."""
+    return len(requests), sum(bool(each[-1]) for each in requests)
 
 
 def relocate(store: Store, move: Move, old_host: str | None, host: str, *, shared: bool) -> None:

@@ -65,4 +65,8 @@ async def _trial(access: Access, check: str) -> str:
         return _("WARNING: it fails now because a program was not found.")
     if lacked == "net":
         return _("WARNING: it fails now, and seems to need the network (the grant net).")
+    if lacked == "host":
+        return _(
+            "WARNING: it fails now, and seems to change files, which needs the grant host here."
+        )
     return _("It fails now, as it should.")
