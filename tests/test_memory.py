@@ -26,6 +26,7 @@ def test_command_adds_lists_and_forgets(workdir, capsys):
     assert main(["memory", "forget", "tea"]) == 2
     assert "Several facts match" in capsys.readouterr().err
     assert main(["memory", "forget", "--person", "tea"]) == 0
+    assert main(["memory", "list"]) == 0
     capsys.readouterr()
     assert main(["memory", "--json"]) == 0
     held = json.loads(capsys.readouterr().out)

@@ -240,7 +240,8 @@ def test_time_that_passed_meanwhile_runs_late_and_once(wake, phone, clock, hook)
         call("schedule", when="In 20 minutes", say="Bread"),
         sent=sent,
     )
-    _, waited, repeated = phone.model.requests[-1].texts("tool")
+    added, waited, repeated = phone.model.requests[-1].texts("tool")
+    assert "Overdue: " in added and "Next: " not in added
     assert waited.startswith("done") and repeated.startswith("Already added")
     clock.advance(seconds=5)
 

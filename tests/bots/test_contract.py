@@ -133,7 +133,7 @@ def test_plan_is_approved_once_by_the_owner_and_then_says_so(phone, app):
         )
     )
     before = "".join(each.text for each in app.shown[: app.shown.index(last) + 1])
-    assert all(f"step {number}:" in before for number in range(400)) and "Its folder is" in before
+    assert all(f"step {number}:" in before for number in range(400)) and "goes to" in before
     assert list(phone.offers(last)) == ["approve", "reject", "rework"]
 
     phone.choose(last, "reject", sender="stranger")

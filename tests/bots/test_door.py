@@ -116,7 +116,7 @@ def test_send_back_takes_the_next_message_as_its_reason_and_outdates_the_buttons
 def test_review_that_is_decided_elsewhere_loses_its_buttons(phone, review, decide, words):
     decide(phone)
     phone.settled(review, words)
-    assert "Its folder is" in review.text
+    assert "Its result goes to" in review.text
 
 
 def test_only_a_whole_short_reply_decides(phone, review):

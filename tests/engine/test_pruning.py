@@ -28,8 +28,11 @@ def test_old_history_goes_but_archived_jobs_and_a_live_jobs_last_run_stay(
         wake.add("every 24h", say="daily", name="daily")
         clock.settle()
         wake.archive("kept")
-        clock.advance(days=20, hours=7)
-        assert {job.name for job in wake.jobs(all=True)} == {"kept", "seldom", "daily"}
+        wake.cancel(wake.add("in 1h", say="never ran"))
+        clock.advance(days=15)
+        wake.cancel(wake.add("in 1h", say="recent"))
+        clock.advance(days=5, hours=7)
+        assert {job.name for job in wake.jobs(all=True)} == {"kept", "seldom", "daily", "recent"}
         assert (len(wake.runs("daily")), len(wake.runs("seldom"))) == (10, 1)
 
 

@@ -51,9 +51,12 @@ def test_name_belongs_to_one_live_job(idle):
     assert idle.job("日报").id == new.id
 
 
-def test_job_is_found_by_the_start_of_its_id(idle):
+def test_job_is_found_by_the_start_of_its_id(idle, monkeypatch):
     ids = [idle.add("every 1h", say=f"job {number}").id for number in range(17)]
     assert idle.job(ids[0][:9].upper()).id == ids[0]
+    with pytest.raises(NotFound):
+        idle.job(ids[0][:3])
+    monkeypatch.setattr("wakeful.operations.jobs.MIN_ID_CHARS", 1)
     shared = next(id[0] for id in ids if sum(other[0] == id[0] for other in ids) > 1)
     with pytest.raises(Refused, match="starts several ids"):
         idle.job(shared)

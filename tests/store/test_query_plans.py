@@ -25,6 +25,7 @@ FIRST_FEW = (
     r"WHERE r.job (= \?|\+ 0 IS NOT NULL) ORDER BY r.id DESC LIMIT",
     r"^SELECT min\(next_at\) FROM jobs WHERE state = 'active'$",
     r"WHERE job = jobs.seq LIMIT 1 OFFSET",
+    r"NOT EXISTS \(SELECT 1 FROM runs r WHERE r.job = jobs.seq\) LIMIT",
     r"WHERE n.job = (r.job|done.seq)\s+ORDER BY n.id DESC LIMIT 1",
 )
 """Walks in an index's own order, which stop after a page."""

@@ -62,8 +62,8 @@ def took(run: Run) -> str:
 def headline(run: Run) -> str:
     """Sums up a run, such as "backup: done (run 12, 3 seconds)"."""
     facts = [_("run {id}").format(id=run.id), took(run)]
-    if run.attempt > 1:
-        facts.append(_("attempt {number}").format(number=run.attempt))
+    if tries := run.retried + run.crashes:
+        facts.append(_("attempt {number}").format(number=tries + 1))
     if run.tokens:
         facts.append(
             ngettext("{count} token", "{count} tokens", run.tokens).format(count=run.tokens)

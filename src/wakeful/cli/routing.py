@@ -70,6 +70,5 @@ def _no_such_command(typed: str, *, chat: bool) -> str:
         _('There is no command "{word}".').format(word=typed[:MAX_WORD_CHARS]),
         hint or _("`wakeful --help` lists them."),
     ]
-    if chat:
-        sentences.append(_("To say it to the agent: wakeful chat TEXT"))
-    return joined(sentences)
+    text = joined(sentences)
+    return text + "\n" + _("To say it to the agent: wakeful chat TEXT") if chat else text

@@ -27,6 +27,7 @@ from wakeful.operations.receipts import confirmation, prospects_of, title
 from wakeful.operations.reminders import confirm_job, snooze_job
 from wakeful.operations.sharing import may_run_rewritten_code
 from wakeful.operations.status import current_status
+from wakeful.operations.usage import cost_text
 from wakeful.site import Site
 from wakeful.text.chats import decided
 from wakeful.text.states import state_name
@@ -180,7 +181,8 @@ def _job_line(job: Job, now: datetime) -> str:
     if not job.next:
         return title(job)
     return _("{job}, next {time}").format(
-        job=title(job), time=format_instant(job.next, job.tz, now=now)
+        job=title(job) if job.schedule.recurring else job.name,
+        time=format_instant(job.next, job.tz, now=now),
     )
 
 
@@ -201,8 +203,8 @@ def _status(request: Request) -> str:
     return "\n".join(
         [
             *lines,
-            _("Spent today: ${spent:,.2f} of ${budget:,.2f}.").format(
-                spent=status.today.known_usd, budget=status.daily_usd
+            _("Cost today: {cost} (limit ${budget:,.2f}).").format(
+                cost=cost_text(status.today), budget=status.daily_usd
             ),
         ]
     )
@@ -214,7 +216,7 @@ def _memory(request: Request) -> str:
     site, workdir = request.session.site, request.session.workdir
     about = next((scope for scope in SCOPES if f"--{scope}" in request.words), None)
     match [word for word in request.words if word != f"--{about}"]:
-        case []:
+        case [] | ["list" | "show"]:
             return memory.in_words(memory.read_memory(site, workdir=workdir))
         case ["add", *words]:
             text = " ".join(words)

@@ -10,6 +10,9 @@ from wakeful.store.rows import DamagedJob
 JobRef = Job | str
 """A job, or its name, its id or the start of its id."""
 
+MIN_ID_CHARS = 4
+"""Fewer would let a mistyped name, such as "b" or "add", pick a job by chance."""
+
 
 def find_job(site: Site, job: JobRef) -> Job:
     """The job as it stands now."""
@@ -23,7 +26,8 @@ def find_job(site: Site, job: JobRef) -> Job:
     elif named := jobs.named(text):
         return named
     else:
-        found = jobs.with_prefix(text.lower()) if text.isalnum() else []
+        may_be_id = text.isalnum() and len(text) >= MIN_ID_CHARS
+        found = jobs.with_prefix(text.lower()) if may_be_id else []
     if len(found) > 1:
         choices = ", ".join(f"{each.id} ({each.name})" for each in found)
         sentence = _('"{job}" starts several ids: {choices}. Give more of it.')

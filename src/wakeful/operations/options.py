@@ -11,7 +11,7 @@ from wakeful.core.jobs import COMMANDS, Spec
 from wakeful.core.options import ACTIONS, FOR_ASK, FOR_WATCH, NAMES, OPTIONS, Kind, refused
 from wakeful.core.watches import MAX_SOURCES
 from wakeful.errors import Refused, concerning
-from wakeful.language import _
+from wakeful.language import _, option_name
 from wakeful.timing import parse_duration
 
 LOCAL = "local"
@@ -50,9 +50,9 @@ def to_spec(values: Mapping[str, Any]) -> Spec:
     if len(values.keys() & ACTIONS) != 1:
         raise Refused(
             _(
-                "Give a job exactly one of: say (fixed text), run (a command), ask (a prompt for "
-                "an agent)."
-            )
+                "Give a job exactly one of: {say} (fixed text), {run} (a command), {ask} (a prompt "
+                "for an agent)."
+            ).format_map({action: option_name(action) for action in ACTIONS})
         )
     spec = convert(values, Spec, _("The job was refused"))
     if not spec.ask and (stray := [key for key in FOR_ASK if key in values]):

@@ -1,5 +1,6 @@
 """Says what a job will do: when it fires, where its result goes, and what it may not do."""
 
+from datetime import timedelta
 from pathlib import Path
 
 from wakeful import shell
@@ -87,7 +88,8 @@ def _coming(site: Site, job: Job) -> list[str]:
         lines.append(_("It is paused: {command}").format(command=job.command("resume")))
     elif job.state != "paused" and job.next:
         when = format_instant(job.next, job.tz, now=now)
-        sentence = _("Next: {time}, {relative}")
+        late = now - job.next >= timedelta(minutes=1)
+        sentence = _("Overdue: {time}, {relative}.") if late else _("Next: {time}, {relative}")
         lines.append(sentence.format(time=when, relative=format_relative(job.next, now)))
     return lines
 

@@ -38,10 +38,15 @@ class Standing(Struct):
         return self.run.state if self.run and self.settled else "timeout"
 
 
-def wait_for_job(site: Site, job: JobRef, timeout: float | str = DEFAULT_WAIT) -> Standing:
+def seconds_to_wait(timeout: float | str) -> float:
     seconds = parse_duration(timeout).total_seconds() if isinstance(timeout, str) else timeout
     if not seconds >= 0:
         raise Refused(_("The timeout cannot be below zero."))
+    return seconds
+
+
+def wait_for_job(site: Site, job: JobRef, timeout: float | str = DEFAULT_WAIT) -> Standing:
+    seconds = seconds_to_wait(timeout)
     deadline, changed = time.monotonic() + seconds, threading.Event()
     standing = standing_of(site, job, seconds)
     with site.store.db.watch(changed.set):
@@ -63,7 +68,7 @@ def standing_of(
     following: Run | None = None,
     caller: Run | None = None,
 ) -> Standing:
-    """One look, for a wait with that long left. `caller` is the turn that is waiting."""
+    """Where a wait stands with that long left. `caller` is the turn that is waiting."""
     runs, job = site.store.runs, find_job(site, job)
     run = runs.get(following.id) if following else None
     if run is None or (run.ended and job.spec.routine):
@@ -71,7 +76,10 @@ def standing_of(
     if run and (run.ended or run.state == "review"):
         return Standing(job, hooks_of(job).final_run(site, job, run) if run.ended else run, True)
     if run is None:
-        return Standing(job, None, False, _why_not_due(site, job, seconds))
+        note = _why_not_due(site, job, seconds)
+        if note and (tried := _latest(site, job)) and tried.ended and runs.is_by_hand(tried):
+            return Standing(job, tried, True)
+        return Standing(job, None, False, note)
     if caller and run.state == "queued" and run.conversation == caller.conversation:
         note = _("It is queued behind this very turn, and starts when this turn ends.")
         return Standing(job, run, False, note if run.conversation else None)
@@ -93,6 +101,10 @@ def _awaited(site: Site, job: Job) -> Run | None:
     pending_one_off = job.next and not job.schedule.recurring
     if job.state == "active" and (pending_one_off or (job.next and job.next <= site.clock.now())):
         return None
+    return _latest(site, job)
+
+
+def _latest(site: Site, job: Job) -> Run | None:
     latest = [run for run in site.store.runs.recent(job, limit=200) if not _is_report(run)]
     return next((run for run in latest if run.attempt), latest[0] if latest else None)
 

@@ -79,6 +79,7 @@ class Pruning:
         more = len(oldest) == BATCH and any(is_old for _, _, is_old, _ in oldest)
         self._marks.set("aged", str(oldest[-1][0] if more else 0))
         if not more:
+            more = self._forget_unused_jobs(seconds)
             self._forget_messages("run IS NULL AND at < ?", seconds)
             for table in ("questions", "receipts"):
                 self.db.execute(f"DELETE FROM {table} WHERE at < ?", seconds)
@@ -116,6 +117,19 @@ class Pruning:
         # What a person said is part of their conversation until it has been summarised.
         self._forget_turns(f"SELECT id FROM turns WHERE run {among} AND attended = 0", *runs)
         self.db.execute(f"DELETE FROM runs WHERE id {among}", *runs)
+
+    def _forget_unused_jobs(self, before: float) -> bool:
+        """Those that were cancelled with no run to age by. Returns whether there may be more."""
+        rows = self.db.rows(
+            f"""SELECT seq FROM jobs WHERE state || '' = 'cancelled' AND created < ?
+                  AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.job = jobs.seq) LIMIT {BATCH}""",
+            before,
+        )
+        if jobs := [seq for (seq,) in rows]:
+            self.db.execute(f"DELETE FROM jobs WHERE seq IN ({marks(jobs)})", *jobs)
+            self._forget_watches(jobs)
+            self._search.forget(jobs)
+        return len(jobs) == BATCH
 
     def _forget_watches(self, jobs: Collection[int]) -> None:
         """Those of the jobs that have been deleted."""

@@ -4,7 +4,7 @@ import shlex
 
 from wakeful.core.controls import spelled_out
 from wakeful.core.jobs import Job, Spec
-from wakeful.language import _
+from wakeful.language import _, joined
 
 
 def for_model(spec: Spec) -> str:
@@ -46,7 +46,7 @@ def discarded() -> str:
 
 def trespassed(paths: list[str]) -> str:
     sentence = _("It changed protected paths: {paths}.").format(paths=", ".join(paths[:20]))
-    return f"{sentence} {discarded()}"
+    return joined([sentence, discarded()])
 
 
 def still_waiting(root: str, branch: str) -> str:

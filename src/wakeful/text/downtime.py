@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
 from wakeful.core.slots import MAX_WAITING
-from wakeful.language import _, ngettext
+from wakeful.language import _, joined, ngettext
 from wakeful.timing import format_duration, format_instant
 from wakeful.timing.display import listed
 
@@ -34,7 +34,7 @@ def clock_went_back(step: timedelta, ran_early: Sequence[str]) -> str:
     ).format(step=format_duration(rounded))
     if ran_early:
         early = _("These ran early, and will not run again for the same due time: {names}.")
-        text += " " + early.format(names=listed(ran_early[:MOST_NAMED]))
+        text = joined([text, early.format(names=listed(ran_early[:MOST_NAMED]))])
     return text
 
 

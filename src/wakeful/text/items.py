@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from wakeful.core.jobs import Job
 from wakeful.core.watches import Item, Source, Trouble, shown
-from wakeful.language import _, ngettext
+from wakeful.language import _, joined, ngettext
 from wakeful.timing.display import format_date, format_instant, zone_to_show
 
 MOST_NAMED = 5
@@ -153,7 +153,7 @@ def sight(name: str, source: Source) -> list[str]:
             sentence = _("{source} reads: {sample}")
     if seen.sample and source.kind != "page":
         calendar = source.kind == "calendar"
-        sentence += " " + (_("Next: {sample}") if calendar else _("Latest: {sample}"))
+        sentence = joined([sentence, _("Next: {sample}") if calendar else _("Latest: {sample}")])
     lines = [sentence.format(source=shown(name), count=seen.count, sample=seen.sample)]
     if seen.feeds and not source.select:
         offer = _("That page offers a feed, which is better to watch: {feeds}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wakeful.core.commands import command_line
 from wakeful.core.needs import describe_need
 from wakeful.core.problems import Problem, Record
-from wakeful.language import N_, _, ngettext
+from wakeful.language import N_, _, joined, ngettext
 from wakeful.timing import format_instant
 from wakeful.timing.display import listed
 
@@ -141,7 +141,7 @@ def _sentences(problem: Problem) -> Words:
             )
             return Words(
                 _("{name} was due {at}, and is waiting for a running wakeful {need}."),
-                where + " " + _("`wakeful doctor` checks the set-up."),
+                joined([where, _("`wakeful doctor` checks the set-up.")]),
             )
         case "overdue":
             return _overdue(problem)
@@ -193,11 +193,12 @@ def _channel(problem: Problem) -> Words:
     if problem.cause == "unknown":
         text = _('Messages go to the channel "{channel}", but there is no such channel.')
         if problem.count:
-            text += " " + ngettext(
+            held = ngettext(
                 "The inbox holds {count} message for it.",
                 "The inbox holds {count} messages for it.",
                 problem.count,
             )
+            text = joined([text, held])
         return Words(text, _("To add it: wakeful channel add {channel} URL"))
     if problem.cause in _OF_BOTS:
         text, fix = _OF_BOTS[problem.cause]

@@ -12,7 +12,7 @@ from wakeful.core.messages import INWARD, LAST, MAIN
 from wakeful.core.runners import PRESETS, outside_agent, unconfined
 from wakeful.core.runs import Review
 from wakeful.core.watches import place_of, shown
-from wakeful.language import N_, _
+from wakeful.language import N_, _, joined
 from wakeful.text.choices import with_commands
 
 MARGIN = "  > "
@@ -46,8 +46,8 @@ class Surroundings(Struct, frozen=True):
 def job_terms(job: Job, around: Surroundings) -> list[str]:
     """The terms on which a job does its work. Nothing is cut, and quoted text comes last."""
     spec = job.spec
-    folder_named = spec.run and not _in_sandbox(spec, "run")
-    sentences = [
+    folder_named = spec.run or (spec.ask and spec.agent != OWN_AGENT)
+    lines = [
         *_worker(spec),
         *permissions(spec),
         *([] if folder_named else [_("Its folder is {folder}.").format(folder=spec.workdir)]),
@@ -55,7 +55,7 @@ def job_terms(job: Job, around: Surroundings) -> list[str]:
         *_followers(around),
         *around.exposure,
     ]
-    return [*map(one_line, sentences), *_texts(spec)]
+    return [*map(one_line, lines), *_texts(spec)]
 
 
 def review_terms(job: Job, review: Review, around: Surroundings) -> list[str]:
@@ -83,7 +83,7 @@ def permissions(
         if spec.sandboxes("run"):
             lines.append(_("Its grants let it {may}.").format(may=may))
     elif spec.run or (spec.ask and spec.agent != OWN_AGENT):
-        lines.append(_limits(spec))
+        lines += _limits(spec)
         limited = True
     for option, name in _SIDE_COMMANDS.items():
         if not getattr(spec, option):
@@ -233,11 +233,17 @@ def _in_sandbox(spec: Spec, option: str) -> bool:
     return spec.sandboxes(option) and not let_out
 
 
-def _limits(spec: Spec) -> str:
-    text = _("It may {may}.") if spec.allow else _("It may read {folder}.")
+def _limits(spec: Spec) -> list[str]:
+    if not spec.allow:
+        sentence = _("It may read {folder}, but may not change files or use the network.")
+        return [sentence.format(folder=spec.workdir)]
+    text = _("It may {may}.")
     if limits := describe_limits(spec.allow):
-        text += " " + _("It may not {limits}.")
-    return text.format(may=describe_grants(spec.allow), folder=spec.workdir, limits=limits)
+        text = joined([text, _("It may not {limits}.")])
+    return [
+        _("Its workdir is {folder}.").format(folder=spec.workdir),
+        text.format(may=describe_grants(spec.allow), limits=limits),
+    ]
 
 
 def _followers(around: Surroundings) -> list[str]:

@@ -42,7 +42,7 @@ def test_once_fires_at_the_next_match_only(cli):
 @pytest.mark.parametrize(
     ("argv", "cause"),
     [
-        ("add every 1h", "exactly one of"),
+        ("add every 1h", "exactly one of: --say"),
         ("add every 1h --run make --check=", "check is empty"),
         ("add webhook --say hi --signing-secret=", "signing_secret is empty"),
         ("add --say hi", "Say when"),

@@ -82,7 +82,7 @@ def test_a_signal_cancels_the_run_and_not_the_job(cli, spawn, number):
     ],
 )
 def test_run_and_wait_exit_as_the_run_came_out(cli, options, state, status):
-    cli("add", "every 1h", "--name", "it", *options)
+    cli("add", "in 1h" if status else "every 1h", "--name", "it", *options)
     for verb in ("run", "wait"):
         answer = cli(verb, "it", "--json")
         assert (answer.status, answer.json["state"]) == (status, state)
@@ -93,9 +93,9 @@ def test_a_wait_that_times_out_says_why(cli, when, why):
     cli("add", when, "--say", "hi")
     answer = cli("wait", "hi", "--timeout", "0", "--json")
     assert (answer.status, answer.json["timed_out"]) == (124, True)
-    for text in (answer.err, answer.json["reason"]):
-        assert why in text
-        assert "Nothing is running" in text
+    assert why in answer.err and why in answer.json["reason"]
+    assert "Nothing is running" in answer.json["reason"]
+    assert ("Nothing is running" in answer.err) == (when == "now")
 
 
 def test_wait_wakes_when_another_process_ends_the_run(cli, spawn):

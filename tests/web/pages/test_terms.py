@@ -13,7 +13,7 @@ from wakeful.cli.descriptions import review_text
 from wakeful.errors import Refused
 
 AS_YOU = "It runs as you, in {workdir}."
-READ_ONLY = "It may read {workdir}. It may not change files in its workdir or use the network."
+READ_ONLY = "It may read {workdir}, but may not change files or use the network."
 JOBS = {
     "a person's command": ({"run": "touch ~/x"}, [AS_YOU, "Command: touch ~/x"]),
     "a model's command": ({"run": "ls", "author": "model"}, [READ_ONLY, "Command: ls"]),
@@ -61,7 +61,7 @@ def test_every_front_end_shows_the_same_terms(
     job = planned(**options)
     review = serving.review(job)
     terms = serving.terms(job, review)
-    folder = [] if AS_YOU in expected else ["Its folder is {workdir}."]
+    folder = ["Its folder is {workdir}."] if "say" in options else []
     expected = [*expected, *folder, "Its result goes to phone and the inbox."]
     assert {line.format(workdir=workdir) for line in expected} <= set(terms)
 

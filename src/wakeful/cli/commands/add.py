@@ -9,8 +9,9 @@ from wakeful.cli.job_options import OPTIONS, from_conversation, given_options
 from wakeful.cli.output import warn
 from wakeful.cli.sharing import settling
 from wakeful.core.jobs import Spec
+from wakeful.core.options import ACTIONS
 from wakeful.core.runners import outside_agent, unconfined
-from wakeful.language import N_, _
+from wakeful.language import N_, _, naming
 from wakeful.views import job_view
 
 
@@ -38,7 +39,8 @@ def add(call: Call) -> None:
         _offer_model(call, spec)
         wake.draft(when, author="person", accept_sharing=True, **options)
         options["allow"] = [*spec.allow, *_ask_for_commands(call, spec)]
-    draft = settling(call, partial(wake.draft, when, author="person"), **options)
+    with naming({action: f"--{action}" for action in ACTIONS}):
+        draft = settling(call, partial(wake.draft, when, author="person"), **options)
     job = wake.save(draft)
     if existed := job.id != draft.id:
         kept = wake.receipt(job, "Kept", for_person=True)

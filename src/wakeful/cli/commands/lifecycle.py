@@ -107,9 +107,14 @@ def _command(change: Change) -> Command:
 def _change_named(call: Call, change: Change) -> tuple[list[Job], list[str]]:
     """If one of them is refused, none changes."""
     wake = call.wake
-    with wake.batch():
-        named = {job.id: job for job in map(wake.job, call.args.job)}
-        jobs: list[Job] = [getattr(wake, change)(job, *_until(call)) for job in named.values()]
+    try:
+        with wake.batch():
+            named = {job.id: job for job in map(wake.job, call.args.job)}
+            jobs: list[Job] = [getattr(wake, change)(job, *_until(call)) for job in named.values()]
+    except Refused as error:
+        if len(call.args.job) > 1:
+            error.args = (_("Nothing was changed. {error}").format(error=error),)
+        raise
     lines = []
     for job in jobs:
         lines.append(_(_CHANGED[change]).format(what=job.name))

@@ -15,7 +15,10 @@ from wakeful.operations.memory import in_words, rewrite_memory
 
 @command(
     argument(
-        "action", nargs="?", choices=("add", "forget", "edit"), help=N_("default: show it all")
+        "action",
+        nargs="?",
+        choices=("list", "show", "add", "forget", "edit"),
+        help=N_("default: show it all"),
     ),
     argument(
         "text", nargs="*", metavar="TEXT", help=N_("the fact, or to forget one, words from it")

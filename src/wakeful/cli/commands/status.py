@@ -55,7 +55,7 @@ def _sections(status: Status, tz: str, now: datetime) -> Iterator[str]:
     today = status.today
     lines = [
         _(
-            "Spent today: {cost} of ${daily_usd:,.2f}, and {tokens:,} of {daily_tokens:,} tokens."
+            "Cost today: {cost} (limit ${daily_usd:,.2f}). Tokens: {tokens:,} of {daily_tokens:,}."
         ).format(
             cost=cost_text(today),
             daily_usd=status.daily_usd,

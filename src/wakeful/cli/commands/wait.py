@@ -1,7 +1,5 @@
 """`wait`."""
 
-import re
-
 from wakeful.cli.command import FAILED, JOB, OK, TIMED_OUT, Call, argument, command
 from wakeful.cli.descriptions import about, headline, review_text, state_of
 from wakeful.cli.job_options import seconds_or_words
@@ -9,8 +7,8 @@ from wakeful.cli.output import warn
 from wakeful.cli.progress import working
 from wakeful.core.jobs import Job
 from wakeful.core.runs import Run
-from wakeful.language import N_, _, pgettext
-from wakeful.operations.waits import DEFAULT_WAIT
+from wakeful.language import N_, _, joined
+from wakeful.operations.waits import DEFAULT_WAIT, seconds_to_wait
 from wakeful.views import run_view, standing_view
 
 _NOT_A_FAILURE = ("done", "review", "skipped")
@@ -30,13 +28,13 @@ _NOT_A_FAILURE = ("done", "review", "skipped")
 def wait(call: Call) -> int:
     """It prints the latest run's result. The exit status is 0 if the run is done, was skipped or
     needs review; 1 if it did not succeed; 124 if the time ran out, or the job is not due in it."""
-    wake = call.wake
-    first = wake.standing(call.args.job, float("inf"))
+    wake, seconds = call.wake, seconds_to_wait(call.args.timeout)
+    first = wake.standing(call.args.job, seconds)
     unserved = None if first.settled else _unserved(call, first.job, first.run)
-    if unserved:
+    if unserved and not first.note:  # It explains a wait that would otherwise seem to hang.
         warn(unserved)
     with working(call, _("Waiting")):
-        standing = wake.wait(first.job, call.args.timeout)
+        standing = wake.wait(first.job, seconds)
     job, run, view = standing.job, standing.run, standing_view(standing)
     if standing.settled and run:
         return report(call, job, run)
@@ -45,7 +43,7 @@ def wait(call: Call) -> int:
     else:
         why = standing.note or _("The time ran out. It has not run.")
     warn(about(job.name, why))
-    call.answer(view | {"reason": " ".join(filter(None, (why, unserved)))}, "")
+    call.answer(view | {"reason": joined([why, unserved])}, "")
     return TIMED_OUT
 
 
@@ -59,10 +57,16 @@ def report(call: Call, job: Job, run: Run, *, shown: str = "") -> int:
     call.answer(run_view(run, job.tz) | {"timed_out": False}, text)
     warn(headline(run))
     if run.error:
-        cause, *output = re.split("[:：]\n", run.error, maxsplit=1)
-        repeated = any(text and text in shown for text in output)
-        warn(cause + pgettext("end of a sentence", ".") if repeated else run.error)
+        warn(_unseen(run.error, shown))
     return OK if run.state in _NOT_A_FAILURE else FAILED
+
+
+def _unseen(error: str, shown: str) -> str:
+    """The error, without the lines that only repeat what is on the screen."""
+    first, *rest = error.splitlines()
+    if rest and "\n".join(rest) in shown:
+        return _("{error} (see above)").format(error=first)
+    return error
 
 
 def _unserved(call: Call, job: Job, run: Run | None) -> str | None:

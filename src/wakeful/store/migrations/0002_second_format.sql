@@ -186,6 +186,8 @@ CREATE TABLE incidents (
 CREATE INDEX incidents_by_run ON incidents (run, id);
 
 CREATE INDEX routines_done ON jobs (routine, seq) WHERE routine IS NOT NULL AND state || '' = 'done';
+-- A job that was cancelled before it ran has no run to age by.
+CREATE INDEX jobs_cancelled ON jobs (created) WHERE state || '' = 'cancelled';
 CREATE INDEX results_confirmed ON reviews (decided) WHERE decision = 'approved' AND phase = 'execute';
 
 -- A process of format 1 looks at the format only when it opens the store. One that opened it
