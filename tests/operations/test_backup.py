@@ -3,6 +3,8 @@
 import os
 import sqlite3
 import stat
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -249,3 +251,12 @@ def test_damaged_or_unsafe_archive_changes_nothing(saved, open_wakeful, home, tm
         restore(newer)
     assert not (tmp_path / "escaped").exists()
     assert (files_in(home.path), state(open_wakeful, home)) == (before, (["old", "new"], True))
+
+
+@sqlite_only
+def test_full_target_is_not_blamed_on_the_store(no_namespaces, store_location, tmp_path):
+    (small := tmp_path / "small").mkdir()
+    place = [*no_namespaces, "--size", "8192", "--tmpfs", small]
+    command = [*place, sys.executable, "-m", "wakeful", "backup", small / "home.zip"]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert said.startswith(f"Cannot write {small}") and "No space left" in said

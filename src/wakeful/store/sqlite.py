@@ -1,5 +1,7 @@
 """The SQLite driver: one file, shared by the processes of one machine."""
 
+import errno
+import os
 import sqlite3
 import threading
 import time
@@ -67,7 +69,13 @@ class SQLite(Database):
         try:
             # It has a connection of its own, because VACUUM cannot run inside a transaction.
             with new_file(target, replace=replace) as draft, closing(self._connect()) as reader:
-                reader.execute("VACUUM INTO ?", [str(draft)])
+                try:
+                    reader.execute("VACUUM INTO ?", [str(draft)])
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorname != "SQLITE_FULL":
+                        raise
+                    # The target's disk is the one that is full, and it may not be the store's.
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
