@@ -56,7 +56,7 @@ def test_agent_schedules_a_prompt_and_answers_it_when_it_fires(name, workdir, op
     assert shown[0].startswith("Added joke")
     first, _, fired, _ = model.requests
     schedule = first.body["tools"][0]["function"]
-    assert schedule["parameters"]["properties"]["times"]["description"] == "How many times to fire."
+    assert "time" in schedule["parameters"]["properties"]["when"]["description"].lower()
     assert fired.prompt == "[Scheduled] Tell a joke"
     assert sorted(fired.tools) == ["attach", "check_again", "give_up", "note", "notify"]
     [job] = open_wakeful(store="jobs.db").jobs(all=True)

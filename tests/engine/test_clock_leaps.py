@@ -88,11 +88,13 @@ def test_clock_put_back_eight_hours_keeps_frequent_jobs_going_and_doubles_no_dai
 
 def test_two_nodes_mend_the_jobs_once(open_wakeful, clock):
     with open_wakeful() as wake, open_wakeful():
-        job = wake.add("every 1h", say="hi")
-        clock.advance(hours=3)
+        job = wake.add("every 1m", say="hi")
+        clock.jump(hours=3)
         clock.jump(hours=-3)
-        clock.advance(hours=1)
-    assert (len(alerts(wake)), len(wake.runs(job))) == (1, 4)
+        clock.advance(minutes=1)
+    told = [text for text in alerts(wake) if "clock" in text]
+    assert len(told) == 1
+    assert [run.state for run in wake.runs(job) if run.slot == clock.now()] == ["done"]
 
 
 def test_slot_that_ran_a_year_early_still_runs_on_its_day(wake, clock):

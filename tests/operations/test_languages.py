@@ -24,7 +24,7 @@ def test_receipts_explanations_findings_and_refusals_are_chinese(open_wakeful, c
             assert wake.receipt(job).startswith("已添加 water：")
             why = wake.why(job)
             assert why.past[0].endswith("09:00：已运行。")
-            assert why.next[-1] == "wakeful 正在运行，到时会执行。"
+            assert why.next[-1] == "下次：3月10日 周三 10:00，1 小时后。"
             assert any("当地时间" in finding.text for finding in wake.doctor())
             with pytest.raises(Refused, match="无法删除。请先执行：wakeful cancel water"):
                 wake.delete(job)

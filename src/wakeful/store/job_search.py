@@ -23,8 +23,12 @@ class JobSearch:
 
     def found(self, states: Sequence[JobState], search: str, *, failing: bool) -> Iterator[int]:
         """The `seq` of each job that holds every word, newest first. It reads as it is asked."""
-        patterns = ["%" + re.sub("([!%_])", r"!\1", word) + "%" for word in words_of(search)]
-        select = f"SELECT seq FROM jobs WHERE {_holds('text', patterns)}"
+        words = words_of(search)
+        patterns = ["%" + re.sub("([!%_])", r"!\1", word) + "%" for word in words]
+        # So few digits are in many ids by chance.
+        short = any(re.fullmatch("[0-9a-f]{1,3}", word) for word in words)
+        text = "replace(text, id, '')" if short else "text"
+        select = f"SELECT seq FROM jobs WHERE {_holds(text, patterns)}"
         select += " AND failures > 0" if failing else ""
         among = f"IN ({marks(states)})"
         many = f"SELECT 1 FROM jobs WHERE state {among} LIMIT 1 OFFSET {FEW}"

@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, GetCoreSchemaHandler, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import ErrorDetails, from_json
 
-from wakeful.errors import NoAgent, Refused
+from wakeful.errors import NoAgent, NotFound, Refused
 from wakeful.tools.schemas import Function, validate
 
 
@@ -60,7 +60,7 @@ def tool(example: str | None = None) -> Callable[[Function], Tool]:
                 result = await run(*valid.args, **valid.kwargs or {})
             except Refused as error:
                 if hint:
-                    kind = NoAgent if isinstance(error, NoAgent) else Refused
+                    kind = next(k for k in (NoAgent, NotFound, Refused) if isinstance(error, k))
                     raise kind(f"{error}{hint}") from None
                 raise
             if isinstance(result, Answer):

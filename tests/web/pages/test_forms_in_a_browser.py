@@ -143,7 +143,7 @@ def proxied(start_web, tmp_path):
     web = start_web(public_url=f"https://wakeful.localhost:{port}")
     web.public_url = f"https://wakeful.localhost:{port}"
     docs = (Path(__file__).parents[3] / "docs" / "http.md").read_text()
-    location = re.search(r"```nginx\n(.*?)```", docs, re.DOTALL)[1]
+    location = re.search(r"```\n(location .*?)```", docs, re.DOTALL)[1]
     folders = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (tmp_path / "nginx.conf").write_text(
         f"""daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {{}}
