@@ -81,7 +81,9 @@ class Steps:
     async def start(self) -> Outcome:
         contract = self._contract
         if self._repository:
-            await asyncio.to_thread(self._repository.begin)
+            # After a restore, the store can know of a start whose record has been tidied away.
+            if not any(each.attempts for each in self._progress.stories.values()):
+                await asyncio.to_thread(self._repository.begin)
         elif contract.digests is None:
             contract = replace(contract, digests=await asyncio.to_thread(digests, contract))
         return Outcome(state="done", result=_("Started."), input=contract.encode())
