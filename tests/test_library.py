@@ -150,7 +150,7 @@ def test_turn_that_is_never_finished_times_out(puller, clock):
     turn = puller.take()
     clock.advance(minutes=10)
     assert turn.cancelled
-    assert puller.runs(job)[0].error == "It passed its timeout of 10 minutes."
+    assert puller.runs(job)[0].error == "It took longer than its time limit of 10 minutes."
     with pytest.raises(Refused, match="ended already"):
         turn.done("too late")
 

@@ -130,7 +130,7 @@ TAMPERING = [
     ("Chat messages heard twice", lambda seen: seen.chat.heard.update(seen.chat.notes[:1] * 2)),
     ("Chat replies that never arrived", lose_reply("note-")),
     ("Chat replies that never arrived", lose_reply("Added errand-")),
-    ("Chat replies that never arrived", lose_reply("has been dealt with")),
+    ("Chat replies that never arrived", lose_reply("has already been answered")),
     (
         "Chat replies repeated with no warning",
         lambda seen: seen.chat.received.extend([f"Heard {seen.chat.notes[0]}"] * 2),

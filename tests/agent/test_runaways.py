@@ -63,7 +63,7 @@ def test_damaged_step_is_named(fire, wake):
     with wake.batch():
         wake.store.db.execute("UPDATE steps SET added = '[{' WHERE id = 2")
     (turn,) = wake.store.conversations.turns_of_run(run.id)
-    assert turn.answer == "ok\n[The store's record of this turn is damaged (in steps).]"
+    assert turn.answer == "ok\n[The database's record of this turn is damaged (in steps).]"
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_server_that_does_not_start_fails_even_a_quiet_job(fire, model, home, co
 
 def test_server_that_dies_fails_the_run(fire):
     run = fire(call("mail__crash"), "All is well.", allow=["mcp:mail"], quiet=True)
-    assert run.state == "failed" and "mail broke down in crash" in run.error
+    assert run.state == "failed" and "mail failed in crash" in run.error
 
 
 def test_server_at_a_url_gets_its_headers_and_they_are_masked(fire, model, home):

@@ -141,7 +141,7 @@ def test_plan_is_approved_once_by_the_owner_and_then_says_so(phone, app):
     phone.see("Approved the plan of tidy")
     app.deliver_again(pressed)
     phone.choose(last, "reject")
-    phone.see("That has been dealt with")
+    phone.see("That has already been answered")
     phone.settled(last, "Approved by")
     first, *_ = phone.wake.store.reviews.of_run(phone.wake.runs(job)[0].id)
     assert (first.decision, first.where, phone.heard) == ("approved", app.app, [])

@@ -100,7 +100,7 @@ def test_send_back_takes_the_next_message_as_its_reason_and_outdates_the_buttons
     phone.settled(review, "Sent back by Sam (telegram)")
 
     phone.choose(review, "approve")
-    phone.see("That has been dealt with")
+    phone.see("That has already been answered")
     phone.write("just talking")
     phone.see("Heard: just talking")
     assert [each.version for each in phone.wake.reviews()] == [2] and second.buttons
@@ -150,7 +150,7 @@ def test_alert_is_retried_once(phone, failure):
     assert list(failure.buttons) == ["Run again", "Pause"]
     phone.choose(failure, "run")
     phone.choose(failure, "run")
-    phone.see("That has been dealt with")
+    phone.see("That has already been answered")
     phone.settled(failure, "backup is queued to run again.")
     assert len(phone.wake.runs("backup")) == 2
 

@@ -87,7 +87,10 @@ def test_turn_is_held_to_its_timeout(open_session, hang, clock):
     session = open_session(hang, limits=Limits(timeout=60))
     run = session.do(session.send("hello"))
     clock.advance(seconds=61)
-    assert session.do(session.node.until_ended(run)).error == "It passed its timeout of 1 minute."
+    assert (
+        session.do(session.node.until_ended(run)).error
+        == "It took longer than its time limit of 1 minute."
+    )
 
 
 @pytest.mark.parametrize(("held", "state"), [(True, "failed"), (False, "done")])

@@ -56,7 +56,7 @@ def test_after_a_real_long_absence_late_work_runs_within_minutes_and_history_age
     wake.add("now", say="old", name="old")
     job = wake.add("in 5 days", say="late")
     clock.jump(days=100)
-    assert "the clock has just leapt forward, so it waits until" in wake.why(job).next[0]
+    assert "the clock has just jumped forward, so it waits until" in wake.why(job).next[0]
     clock.advance(minutes=10)
     assert (wake.runs(job)[0].state, len(wake.runs("old"))) == ("done", 1)
     clock.advance(days=1, hours=7)

@@ -51,7 +51,7 @@ def test_channel_down_for_13_hours_gets_its_messages_in_order_and_holds_up_no_ot
         job = wake.add("every 4h", ask="report", to=["phone", "team"], times=3)
         clock.advance(hours=13)
         assert other.texts[:1] + other.texts[2:] == ["report 1", "report 2", "report 3"]
-        assert other.texts[1].startswith('The channel "phone" did not take a message')
+        assert other.texts[1].startswith('The channel "phone" did not accept a message')
         assert "Delivery to phone is failing" in wake.why(job).past[0]
     hook.come_up()
     with open_wakeful():
@@ -86,8 +86,8 @@ def test_channel_that_refuses_for_good_shows_in_inbox_why_and_doctor(
     assert len(hook.requests) == 3
     assert [m.text for m in wake.inbox() if m.kind == "result"] == ["hello"] * 3
     (alert,) = other.texts
-    assert 'The channel "phone" did not take a message' in alert
-    assert "Delivery to phone failed for good" in wake.why(job).past[-1]
+    assert 'The channel "phone" did not accept a message' in alert
+    assert "Delivery to phone failed and will not be retried" in wake.why(job).past[-1]
     assert [f"{f.text}\n{f.fix}" for f in wake.doctor() if f.level == "fault"] == [alert]
 
     hook.come_up()
@@ -202,7 +202,7 @@ def test_default_channel_that_is_down_for_days_is_reported_on_the_other(
         clock.jump(hours=6)
     clock.advance(minutes=1)
     (alert,) = [text for text in other.texts if text != "hello"]
-    assert alert.startswith('The channel "phone" did not take a message on Wed 10 Mar 20:00')
+    assert alert.startswith('The channel "phone" did not accept a message on Wed 10 Mar 20:00')
     assert "HTTP 503" in alert
     hook.come_up()
     clock.advance(minutes=20)
@@ -235,7 +235,7 @@ def test_message_that_a_channel_will_not_take_holds_up_no_other(hook, wake, cloc
     assert "hello" in hook.texts
     clock.advance(hours=5)
     assert hook.texts.count("hello") == 6
-    assert sum("did not take 1 message from odd" in text for text in hook.texts) == 1
+    assert sum("did not accept 1 message from odd" in text for text in hook.texts) == 1
     assert [problem.kind for problem in wake.problems()] == ["undelivered"]
     wake.mark_seen(wake.inbox())
     assert wake.problems() == []

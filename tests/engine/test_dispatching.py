@@ -281,5 +281,5 @@ def test_engine_fault_ends_the_node_loudly(open_wakeful, monkeypatch, caplog, pa
     with pytest.raises(ZeroDivisionError):
         asyncio.run(wake.serve())
     assert [record.levelname for record in caplog.records] == ["CRITICAL"]
-    assert "its engine broke (ZeroDivisionError" in wake.inbox()[0].text
+    assert "an internal error (ZeroDivisionError" in wake.inbox()[0].text
     assert wake.store.nodes.alive() == {}

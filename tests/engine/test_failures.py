@@ -80,7 +80,7 @@ def test_failing_ask_backs_off_and_is_paused_after_ten_failures_over_a_day(open_
         clock.advance(hours=23)
         assert wake.job(job).state == "active"
         assert 10 <= len(agent.turns) < 15
-        assert "backing off" in " ".join(wake.why(job).next)
+        assert "Because it keeps failing" in " ".join(wake.why(job).next)
         clock.advance(hours=12)
         assert wake.job(job).state == "paused"
         assert agent.turns[-1][2] - agent.turns[0][2] >= timedelta(days=1)

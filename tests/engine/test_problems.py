@@ -303,7 +303,7 @@ def test_job_that_is_overdue_every_hour_is_reported_three_times_and_once_when_th
         clock.advance(hours=20)
         assert ["no longer" in text for text in hook.texts] == [False, True, False, True, False]
         assert hook.texts[-1].endswith(
-            "This keeps coming back. You will hear when that has stopped."
+            "This problem keeps coming back. You will be told when that has stopped."
         )
         wake.cancel("slow")
         clock.advance(hours=13)

@@ -58,7 +58,7 @@ def test_job_is_found_by_the_start_of_its_id(idle, monkeypatch):
         idle.job(ids[0][:3])
     monkeypatch.setattr("wakeful.operations.jobs.MIN_ID_CHARS", 1)
     shared = next(id[0] for id in ids if sum(other[0] == id[0] for other in ids) > 1)
-    with pytest.raises(Refused, match="starts several ids"):
+    with pytest.raises(Refused, match="matches several ids"):
         idle.job(shared)
     with pytest.raises(NotFound, match="job-16"):
         idle.job("jobs-16")

@@ -40,7 +40,7 @@ def test_slots_in_a_pause_are_one_skipped_record(wake, clock):
     clock.advance(minutes=30)
     ran, skipped = wake.runs(job)
     assert (ran.state, ran.slot) == ("done", clock.now())
-    assert (skipped.state, skipped.reason) == ("skipped", "3 runs fell while it was paused")
+    assert (skipped.state, skipped.reason) == ("skipped", "3 runs came due while it was paused")
 
 
 def test_one_off_whose_time_fell_in_a_pause_runs_late(wake, clock):

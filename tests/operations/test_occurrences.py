@@ -67,7 +67,7 @@ def test_standup_is_skipped_moved_and_paused_across_a_restart_and_a_clock_change
     assert [run.reason for run in reversed(wake.runs()) if run.state == "skipped"] == [
         "you had it skipped",
         "you had it skipped",
-        "2 runs fell while it was paused",
+        "2 runs came due while it was paused",
     ]
 
 
@@ -158,7 +158,7 @@ def test_nag_goes_on_across_a_restart_and_not_at_night_and_then_gives_up(open_wa
         assert times == ["08:05", "08:15", "08:25", "10:00", "10:10", "10:20", "10:30"]
         assert wake.inbox()[1].text == "Pills\n\nTo confirm it: wakeful done pills"
         assert (wake.job("pills").state, wake.runs()[0].reason) == ("done", "nobody confirmed it")
-        assert "never confirmed" in wake.inbox()[0].text
+        assert "did not confirm" in wake.inbox()[0].text
 
 
 def test_snooze_repeats_a_result_without_its_work_and_done_ends_it(wake, clock, heard):
@@ -205,7 +205,7 @@ def test_agent_chooses_its_next_time_within_its_pace(open_wakeful, clock):
         wake.add("every 30m", ask="Look", pace="5m-2h")
         clock.advance(hours=3)
         assert [at[-5:] for at in sent(wake)] == ["08:30", "08:35", "10:35", "11:00"]
-        with pytest.raises(Refused, match="repeats by the clock"):
+        with pytest.raises(Refused, match="repeats on a schedule"):
             wake.add("in 1h", ask="Look", pace="5m-2h")
 
 

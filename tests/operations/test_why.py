@@ -14,7 +14,7 @@ def test_why_tells_what_happened_at_each_slot_and_what_comes_next(open_wakeful, 
         clock.settle()
         why = wake.why(job)
     assert why.past == [
-        "Wed 10 Mar 09:00 to Wed 10 Mar 11:00: skipped, its --if command said no (3 times).",
+        "Wed 10 Mar 09:00 to Wed 10 Mar 11:00: skipped, its --if condition was not met (3 times).",
         "Wed 10 Mar 12:00: ran.",
         "Wed 10 Mar 13:00 to Wed 10 Mar 14:00: missed, 2 runs came due while nothing was running.",
         "Wed 10 Mar 15:00: ran; 10 minutes late (due Wed 10 Mar 15:00).",

@@ -95,7 +95,7 @@ def test_timeout_is_reported_with_the_output_so_far(open_chat, workdir, clock, h
         clock.advance(hours=1, settle=False)
         clock.settle()
     (turn,) = heard
-    assert "passed its timeout" in turn.message
+    assert "took longer than its time limit" in turn.message
     assert turn.message.endswith("\nbegun\n</data>")
     assert [message.kind for message in wake.inbox()] == ["result"]
 

@@ -63,7 +63,7 @@ def test_job_behind_the_callers_own_turn_returns_at_once(open_wakeful, workdir):
     with open_wakeful(agent=agent) as wake:
         before, after = say(wake, workdir, "go").result.splitlines()
     assert "cannot start before this turn ends" in before
-    assert "queued behind this very turn" in after
+    assert "starts when the agent has finished" in after
 
 
 @pytest.mark.parametrize("role", ["serve", "once"])

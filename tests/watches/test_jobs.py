@@ -121,9 +121,9 @@ def test_broken_source_is_named_and_alerts_only_if_it_lasts(wake, clock, site):
     assert [problem.kind for problem in wake.problems()] == ["source"]
     site.shop("$2")
     clock.advance(minutes=11)
-    broken, mended = [text for text in texts(wake, "alert") if "watches" in text]
+    broken, mended = [text for text in texts(wake, "alert") if "its sources" in text]
     assert "/kettle. It answered with status 500" in broken
-    assert mended == "w can see all that it watches again."
+    assert mended == "w can read all of its sources again."
     assert "$1 → $2" in texts(wake)[-1]
 
 

@@ -125,7 +125,9 @@ class Connection:
             return False
         before, client.thinks = client.output_cap, True
         if more := not self._rationed and self._cap == before < client.output_cap:
-            self._work.emit("status", _("The model needs more room to think. Asking again."))
+            self._work.emit(
+                "status", _("The model ran out of tokens while thinking. Asking again.")
+            )
         return more
 
     async def _paid_request(

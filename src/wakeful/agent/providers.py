@@ -167,7 +167,7 @@ def endpoint(settings: Settings, model: str | None = None) -> Endpoint:
             text = _("{model} needs a key. Set {variable}.")
         raise Refused(text.format(model=model, variable=provider.key_variable))
     if key and not (key.isascii() and key.isprintable()):
-        text = _("{source} holds a character that no key has. Paste the key again.")
+        text = _("{source} contains a character that is not valid in a key. Paste the key again.")
         raise Refused(text.format(source=source))
     return Endpoint(prefix, name, url, key, source, facts)
 

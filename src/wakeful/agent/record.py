@@ -39,4 +39,4 @@ class Record:
             node.clock.now(),
         )
         if not held:
-            raise Failed(_("The wakeful that ran it lost hold of it."))
+            raise Failed(_("The wakeful that was running it lost control of the run."))

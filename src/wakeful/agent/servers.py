@@ -123,7 +123,7 @@ class Servers:
             if error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
                 raise Refused(self._marked(server, str(error))) from None
             said = self._marked(server, str(error)) if self._work.person else error
-            fault = _("The MCP server {server} broke down in {tool}: {error}")
+            fault = _("The MCP server {server} failed in {tool}: {error}")
             raise self._fault(fault.format(server=server, tool=tool, error=said)) from None
         text = "\n".join(map(_text, result.content)) or _json(result.structured_content or "")
         if result.is_error:

@@ -155,7 +155,10 @@ class _Story:
     async def _usage(self) -> str:
         if not all(map(is_counted, self._replies)):
             raise Failed(
-                _("It does not report its tokens, so each request is booked at its greatest size.")
+                _(
+                    "It does not report its tokens, so each request counts against the budget at "
+                    "its largest possible size."
+                )
             )
         tokens = sum(reply.usage.total_tokens for reply in self._replies)
         costs = [self._client.cost(reply, Clock().now()) for reply in self._replies]

@@ -113,7 +113,9 @@ class Layout:
             else:
                 head = _head(window, partial(fits, start))
             if not head:
-                raise SendFailed(_("The service has no room for any text."), permanent=True)
+                raise SendFailed(
+                    _("The service's size limit leaves no room for text."), permanent=True
+                )
             pieces.append(piece(start, head))
             start += len(head)
             if (block := _block_at(start, blocks)) and start == block.end:  # The piece closed it.

@@ -41,7 +41,7 @@ def overview() -> str:
             "       wakeful COMMAND [options]",
             "",
             _("Keeps work for later, and wakes an agent when the time comes."),
-            _("With no command it opens a chat. With TEXT it takes one turn, and exits."),
+            _("With no command it opens a chat. With TEXT it answers once, and exits."),
             "",
             *listing,
             heading(_("Examples")),

@@ -188,7 +188,7 @@ def _job_line(job: Job, now: datetime) -> str:
 
 def _status(request: Request) -> str:
     if request.in_group:
-        raise Refused(_("The status tells of all your jobs, so ask for it in private."))
+        raise Refused(_("The status covers all your jobs, so ask for it in private."))
     status = current_status(request.session.site)
     lines = [joined([words.text, words.fix]) for _problem, words in status.problems]
     lines = lines or [_("No problems.")]
@@ -312,7 +312,7 @@ def decide(session: Session, decision: Decision, job: Job, review: Review, reaso
 
 
 SHARED = {
-    "remind": Command("WHEN TEXT", N_("Set a reminder, with no model"), _remind),
+    "remind": Command("WHEN TEXT", N_("Set a reminder (needs no model)"), _remind),
     "jobs": Command("[TEXT]", N_("List the jobs"), _jobs),
     "status": Command("", N_("Show problems, what is running, and spending"), _status),
     "why": Command("JOB", N_("Say why a job ran or did not"), _why),
@@ -321,17 +321,19 @@ SHARED = {
         "JOB [WHEN]", N_("Repeat its last message later"), partial(_reschedule, snooze_job)
     ),
     "done": Command("JOB", N_("Confirm its last message"), _done),
-    "skip": Command("JOB [DATE]", N_("Drop its next run, or a day's"), partial(_reschedule, _skip)),
-    "move": Command("JOB WHEN", N_("Shift its next run alone"), partial(_reschedule, move_job)),
+    "skip": Command(
+        "JOB [DATE]", N_("Skip its next run, or all runs on one day"), partial(_reschedule, _skip)
+    ),
+    "move": Command("JOB WHEN", N_("Move only its next run"), partial(_reschedule, move_job)),
     "pause": Command("JOB [until WHEN]", N_("Pause a job"), _pause),
     "resume": Command("JOB", N_("Let it run again"), partial(_change, "resume")),
     "cancel": Command("JOB", N_("End a job"), partial(_change, "cancel")),
     "approve": Command(
         "[JOB]", N_("Show a plan or a result to approve"), partial(_review, "approve")
     ),
-    "reject": Command("JOB [REASON]", N_("Turn it down"), partial(_review, "reject")),
+    "reject": Command("JOB [REASON]", N_("Reject it"), partial(_review, "reject")),
     "rework": Command("JOB REASON", N_("Send it back"), partial(_review, "rework")),
-    "stop": Command("[JOB]", N_("Stop this turn and those that wait, or a job's run"), _stop),
+    "stop": Command("[JOB]", N_("Stop the answer and any waiting messages, or a job's run"), _stop),
     "memory": Command("[add TEXT | forget TEXT]", N_("Show or change what is remembered"), _memory),
     "new": Command("", N_("Start the conversation afresh; its jobs carry on"), _new),
     "help": Command("", N_("List these"), _help),

@@ -13,7 +13,7 @@ PERSON = "person"
 
 _PLACES = {
     "node": N_("with the id {name}"),
-    "label": N_("on label {name}"),
+    "label": N_("with the label {name}"),
     "host": N_("on host {name}"),
     "door": N_("with {name} open"),
 }

@@ -105,16 +105,16 @@ class Options(TypedDict, total=False):
         N_("whether cron's day and weekday must both match"),
         choices={"any": N_("Either matches"), "all": N_("Both must match")})]
     recurring: Annotated[bool | None, Option(
-        "switch", "time", "", "", N_("run at the next match only"), ALL - {"form"},
+        "switch", "time", "", "", N_("run only once, at the schedule's next time"), ALL - {"form"},
         flag="--once")]
 
     missed: Annotated[Literal["once", "all", "skip"] | None, Option(
         "choice", "policies", "", N_("After missed times"),
-        N_("what missed times get (default: once)"), ALL,
+        N_("what to do about missed runs (default: once)"), ALL,
         choices={"once": N_("Run once"), "all": N_("Run them all"), "skip": N_("Skip them")})]
     overlap: Annotated[Literal["skip", "queue", "replace"] | None, Option(
-        "choice", "policies", "", N_("If the last run goes on"),
-        N_("while a run is under way (default: skip)"), derived=True,
+        "choice", "policies", "", N_("If the last run has not ended"),
+        N_("if the last run has not ended (default: skip)"), derived=True,
         choices={"skip": N_("Skip this one"),
                  "queue": N_("Queue this one"),
                  "replace": N_("Replace it")})]
@@ -146,10 +146,10 @@ class Options(TypedDict, total=False):
         N_("watch only this part of a page (CSS) or of JSON (a path)"), ALL, planned=True)]
     match: Annotated[str | None, Option(
         "word", "watching", "TEXT", N_("Only items with"),
-        N_("pass on only items that hold this text"), ALL, planned=True)]
+        N_("report only items that contain this text"), ALL, planned=True)]
     lead: Annotated[str | float | timedelta | None, Option(
-        "duration", "watching", "DURATION", N_("Notice of events"),
-        N_("pass on a calendar's events this much earlier"), ALL)]
+        "duration", "watching", "DURATION", N_("Time before events"),
+        N_("report a calendar's events this much earlier"), ALL)]
 
     only_if: Annotated[str | None, Option(
         "guard", "conditions", "COMMAND", N_("Only if"),
@@ -162,11 +162,11 @@ class Options(TypedDict, total=False):
         N_("the run fails unless this exits with 0 afterwards"), ALL, planned=True)]
     signing_secret: Annotated[str | None, Option(
         "guard", "conditions", "SECRET", N_("Webhook signing secret"),
-        N_("a webhook takes only what is signed with this"), PEOPLE - {"file"})]
+        N_("the webhook accepts only requests signed with this"), PEOPLE - {"file"})]
 
     conversation: Annotated[str | None, Option(
         "name", "agent", "NAME", N_("Conversation"),
-        N_("enter this one (default: start afresh each time)"))]
+        N_("run in this conversation (default: a new one each time)"))]
     agent: Annotated[str | None, Option(
         "name", "agent", "NAME", N_("Agent program"),
         N_("claude, codex, gemini, or one from the config"), for_ask=True, planned=True,

@@ -51,7 +51,7 @@ def unenforceable(spec: Spec, agent: str) -> str | None:
         narrow = [g for g in spec.allow if g not in ("net", "host") and not g.startswith("env:")]
         wishes += [
             (spec.review, _("be kept from acting while it plans"), "--review"),
-            (spec.quiet, _("call notify, which is a quiet job's only voice"), "--quiet"),
+            (spec.quiet, _("call notify, which a quiet job needs to send a message"), "--quiet"),
             (spec.model, _("be told which model to use"), "--model"),
             (
                 narrow,

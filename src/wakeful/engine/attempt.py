@@ -48,9 +48,9 @@ def _start_timer(work: Work, seconds: float) -> Timer:
 def _time_out(work: Work, seconds: float) -> None:
     limit = format_duration(timedelta(seconds=seconds))
     error = (
-        _("It passed its timeout of {limit}. Earlier: {status}")
+        _("It took longer than its time limit of {limit}. Earlier: {status}")
         if work.status
-        else _("It passed its timeout of {limit}.")
+        else _("It took longer than its time limit of {limit}.")
     )
     work.halt(Outcome(state="failed", error=error.format(limit=limit, status=work.status)))
 

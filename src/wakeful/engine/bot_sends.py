@@ -65,7 +65,7 @@ async def _send_parts(node: Context, delivery: Delivery, bot: Bot, chat: Chat, r
         id = await asyncio.to_thread(send, number, heading)
         delivery.parts_sent, delivery.uncertain = number + 1, False
         if not await node.write(record, number, id):
-            raise StoreError(_("Another running wakeful has taken the delivery over."))
+            raise StoreError(_("Another running wakeful is now sending this message."))
 
 
 def _title(message: Message) -> str:

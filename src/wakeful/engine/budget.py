@@ -172,6 +172,6 @@ def _out_of_the_day(work: Work, job: Job, why: Fact) -> Outcome:
 
 def _stopped(limit: RunLimit, amount: str, spent: str) -> OverBudget:
     error = _(
-        "Its next request would pass its limit of {amount} ({limit}); it had used {spent}."
+        "Its next request would exceed its limit of {amount} ({limit}); it had used {spent}."
     ).format(amount=amount, limit=limit, spent=spent)
     return OverBudget(Outcome(state="failed", error=error), limit)

@@ -148,7 +148,7 @@ class Courier(Service):
         sends = _sends(delivery, address, web_address, repeat)
         while await self.node.agent_threads.call(lambda: next(sends, False)):
             if not await self.node.write(self.store.outbox.save, delivery):
-                raise StoreError(_("Another running wakeful has taken the delivery over."))
+                raise StoreError(_("Another running wakeful is now sending this message."))
 
     def _note_failure(self, delivery: Delivery, error: Exception) -> None:
         known = isinstance(error, WakefulError)

@@ -16,7 +16,9 @@ class Failed(WakefulError):
 
 
 def lost() -> Outcome:
-    return Outcome(state="interrupted", error=_("the wakeful that ran it lost hold of it"))
+    return Outcome(
+        state="interrupted", error=_("the wakeful that was running it lost control of the run")
+    )
 
 
 def too_long(sentence: str, excerpt: str, **values: str) -> Failed:

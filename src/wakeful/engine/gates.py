@@ -78,7 +78,7 @@ async def _gate(work: Work, option: str, flag: str, *, allowed: tuple[int, ...])
         ) from None
     if finished.status not in allowed:
         raise Failed(
-            _("Its {flag} command broke, with {exit}").format(
+            _("Its {flag} command failed with {exit}").format(
                 flag=flag, exit=describe_exit(finished)
             )
         )

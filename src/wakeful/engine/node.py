@@ -126,7 +126,7 @@ class Node(Context):
         while True:
             await asyncio.sleep(LEASE_LOOK)
             if self.store.db.has_lapsed(self.id):
-                self.dispatcher.halt_all(_("wakeful lost touch with the store"))
+                self.dispatcher.halt_all(_("wakeful lost its connection to the database"))
 
     def _hear_change(self) -> None:
         with suppress(RuntimeError):  # The loop has just closed.
@@ -183,7 +183,7 @@ class Node(Context):
             # Its runs are left to the rescuer: ending them may be the very thing that broke.
             error = self.site.mask(f"{type(self._fault).__name__}: {self._fault}")
             text = _(
-                "A running wakeful stopped, because its engine broke ({error}). Start it again."
+                "A running wakeful stopped with an internal error ({error}). Start it again."
             ).format(error=error)
             self.store.inbox.post(Draft("alert", text), now)
         else:

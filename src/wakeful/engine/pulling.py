@@ -83,7 +83,9 @@ async def _offered(offer: asyncio.Future[TakenTurn], work: Work) -> TakenTurn | 
     try:
         await asyncio.wait([offer, work.task], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
     except asyncio.CancelledError:
-        work.halt(Outcome(state="interrupted", error=_("nobody took its turn"), blameless=True))
+        work.halt(
+            Outcome(state="interrupted", error=_("no program picked up the work"), blameless=True)
+        )
         raise
     if offer.done():
         return offer.result()

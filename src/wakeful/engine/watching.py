@@ -69,7 +69,9 @@ def _record_and_take(work: Work, job: Job, findings: list[Finding]) -> Batch:
     # An edit may have changed its sources during the look.
     stored = store.readable.of_runs([work.run], now, lock=True).get(job.seq)
     if not (stored and store.runs.is_held(work.run)):
-        raise Failed(_("The run was taken over while it looked at its sources."))
+        raise Failed(
+            _("Another running wakeful took over the run while it was checking its sources.")
+        )
     if lost := store.watches.damaged(stored, findings):
         store.inbox.post(Draft("alert", words.damaged(job, lost)), now, job=stored)
     store.watches.record(stored, findings)

@@ -52,7 +52,7 @@ HINTS = {
     "list_jobs": (N_("List jobs"), "read_only", "idempotent"),
     "manage_job": (N_("Change a job"), "destructive", "open_world"),
     "wait_job": (N_("Wait for a job"), "read_only", "idempotent"),
-    "resolve_job": (N_("Put a review to the person"), "destructive", "open_world"),
+    "resolve_job": (N_("Ask the person to review"), "destructive", "open_world"),
     "search_history": (N_("Search past results and conversations"), "read_only", "idempotent"),
     "remember": (N_("Remember a fact"), "idempotent"),
     "forget": (N_("Forget a fact"), "destructive", "idempotent"),

@@ -55,7 +55,7 @@ def draft_job(
     accepted = values.pop("accept_sharing", None) is True
     by_model = author == "model"
     if by_model and not confirmed and values.get("watch"):
-        raise Refused(_("A watch that a model proposes needs the person's yes."))
+        raise Refused(_("A watch that a model proposes needs the person's approval."))
     proposed = values.pop("allow", None) if by_model and not confirmed else None
     model_wrote = tuple(key for key in COMMANDS if values.get(key)) if by_model else ()
     job = build_job(site, values, author, model_wrote, site.clock.now(), just_said=True, said=said)

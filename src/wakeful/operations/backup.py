@@ -49,7 +49,7 @@ def copy_to(
     from wakeful.store.copying import copy_store
 
     if site.store.db.shared or not is_postgres(url):
-        raise Refused(_("This copies a SQLite store to a postgresql:// URL."))
+        raise Refused(_("This copies a SQLite database to a postgresql:// URL."))
     site.store.recovery.rescue(site.clock.now())
     target = Store(url)
     with closing(target.db):

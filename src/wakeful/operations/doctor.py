@@ -96,7 +96,12 @@ def _model(site: Site) -> Iterator[Finding]:
     settings = site.settings
     chosen = settings.agent or settings.model
     if fault := site.process.agent_fault(Spec(when="now", tz="UTC", workdir=".", ask="?")):
-        yield Finding("model", "fault" if chosen else "note", _("No ask job can run here."), fault)
+        yield Finding(
+            "model",
+            "fault" if chosen else "note",
+            _("No job that uses a model can run here."),
+            fault,
+        )
     else:
         model = chosen or _("an agent of this program")
         yield Finding("model", "ok", _("{model} (not called)").format(model=model))

@@ -202,13 +202,13 @@ def check_pace(spec: Spec, schedule: Schedule, author: Author) -> None:
     if bounds := spec.pace_bounds:
         if gap is None:
             raise refused(
-                "pace", _('{key} is for a job that repeats by the clock, such as "every 30m".')
+                "pace", _('{key} is for a job that repeats on a schedule, such as "every 30m".')
             )
         if bounds[0] < SHORTEST_GAP:
             raise refused("pace", _('{key} must start at a minute or more, such as "5m-2h".'))
         gap = min(gap, bounds[0])
     if spec.jitter and not gap and (schedule.recurring or schedule.immediate):
-        raise refused("jitter", _("{key} is for a job that runs at a time of the clock."))
+        raise refused("jitter", _("{key} is for a job that runs at set times."))
     if spec.jitter and gap and spec.jitter >= gap.total_seconds():
         sentence = _("{key} must be less than the {duration} between the runs.")
         raise refused("jitter", sentence, duration=format_duration(gap))

@@ -59,7 +59,7 @@ def edit_job(
     if not changes:
         raise Refused(_("Name something to change, such as --when or --ask."))
     if author == "model" and not confirmed and changes.get("watch"):
-        raise Refused(_("A watch that a model proposes needs the person's yes."))
+        raise Refused(_("A watch that a model proposes needs the person's approval."))
     if looks is None and changes.keys() & _LOOKING and (author != "model" or confirmed):
         old = find_job(site, job)
         if old.spec.watch or changes.get("watch"):

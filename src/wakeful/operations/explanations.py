@@ -84,7 +84,10 @@ def _present(site: Site, job: Job, run: Run, now: datetime) -> str:
         return with_command(clause, job.command("approve"))
     if run.state == "running":
         if run.node and not site.store.db.is_held(run.node):
-            return _("was running when wakeful died. That is settled when wakeful next starts.")
+            return _(
+                "was running when wakeful stopped unexpectedly. The run is recovered when wakeful "
+                "next starts."
+            )
         started = format_relative(run.started or now, now)
         if run.stop:
             return _("is stopping; it started {started}.").format(started=started)
@@ -152,7 +155,7 @@ def _future(site: Site, job: Job, now: datetime) -> Iterator[str]:
         sentence = _("It runs {schedule}.")
         yield sentence.format(schedule=job.description) + _dead_upstream(site, job.waits_for)
     if (rest := job.memory.resting_until) and rest > now:
-        sentence = _("It is backing off: runs before {time} are skipped.")
+        sentence = _("Because it keeps failing, runs before {time} are skipped.")
         yield sentence.format(time=_at(rest, job, now))
     if job.spec.ask and (limit := daily_limit_reached(site)):
         sentence = _("Today's budget is spent ({limit}), so it calls no model before midnight.")
@@ -200,7 +203,9 @@ def _what_happened(run: Run) -> str:
 def _delivery_note(delivery: Delivery, job: Job, now: datetime) -> str | None:
     to, error = delivery.channel, _gist(delivery.error)
     if delivery.state == "failed":
-        sentence = _("Delivery to {channel} failed for good ({error}); it is in the inbox.")
+        sentence = _(
+            "Delivery to {channel} failed and will not be retried ({error}); it is in the inbox."
+        )
         return sentence.format(channel=to, error=error)
     if delivery.state == "pending" and delivery.error:
         sentence = _("Delivery to {channel} is failing ({error}); next try {time}.")

@@ -47,7 +47,7 @@ def export_jobs(site: Site, folder: str | os.PathLike[str] | None = None) -> Exp
             notes.append(_("{name} is left out. {advice}").format(name=job.name, advice=job.advice))
             continue
         if not is_portable(job):
-            sentence = _("{name} is left out: it is work under way, not a standing job.")
+            sentence = _("{name} is left out: it is work in progress, not a scheduled job.")
             notes.append(sentence.format(name=job.name))
             continue
         with speaking(ENGLISH):

@@ -113,11 +113,13 @@ def _is_new(
         if mark != marks[0] or site.job_secrets.of(id) != secrets:
             if job and live:
                 sentence = _(
-                    "It has changed since it was imported. To follow, cancel {name} and use "
-                    "--again."
+                    "It has changed since it was imported. To import the change, cancel {name} "
+                    "and use --again."
                 )
                 raise Refused(sentence.format(name=job.name))
-            raise Refused(_("It has changed since it was imported. To follow, use --again."))
+            raise Refused(
+                _("It has changed since it was imported. To import the change, use --again.")
+            )
         if not live:
             raise Refused(_("It was imported before, and has ended. --again adds it anew."))
         plan.unchanged.append(job.name if job else found.label)

@@ -30,7 +30,7 @@ def find_job(site: Site, job: JobRef) -> Job:
         found = jobs.with_prefix(text.lower()) if may_be_id else []
     if len(found) > 1:
         choices = ", ".join(f"{each.id} ({each.name})" for each in found)
-        sentence = _('"{job}" starts several ids: {choices}. Give more of it.')
+        sentence = _('"{job}" matches several ids: {choices}. Type more of the id.')
         raise Refused(sentence.format(job=job, choices=choices))
     if not found:
         name = job.name if isinstance(job, Job) else job

@@ -61,8 +61,7 @@ def resume_job(site: Site, job: JobRef) -> Job:
             site.store.deferred.resume(job, now, now)
         except SCHEDULE_FAULTS as error:
             sentence = _(
-                "The times of {name} cannot be worked out ({error}). Put that right first: "
-                "{command} …"
+                "The times of {name} cannot be worked out ({error}). Fix that first: {command} …"
             )
             raise Refused(
                 sentence.format(name=job.name, error=error, command=job.command("edit"))
@@ -169,7 +168,7 @@ def run_job(site: Site, job: JobRef, *, node: str | None = None) -> Run:
         if job.state in ("cancelled", "archived") or ended_with_node:
             if ended_with_node:
                 sentence = _(
-                    "{name} is not durable, and its program has ended. Add it again to run it."
+                    "{name} was temporary, and its program has ended. Add it again to run it."
                 )
                 raise Refused(sentence.format(name=job.name))
             sentence = _("{name} is {state}. Add it again to run it.")

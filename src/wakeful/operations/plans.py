@@ -132,7 +132,7 @@ def note_agent(site: Site, plan: Plan) -> None:
     asks = (step.job.spec for step in plan.steps if step.job.spec.ask and step.verb != "cancel")
     for spec in {(spec.agent, spec.model): spec for spec in asks}.values():
         if fault := site.process.agent_fault(spec):
-            sentence = _("Ask jobs cannot run until this is put right: {fault}")
+            sentence = _("Jobs that use a model cannot run until this is fixed: {fault}")
             plan.notes.append(sentence.format(fault=fault))
 
 

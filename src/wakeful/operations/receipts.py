@@ -139,7 +139,7 @@ def is_served(site: Site, need: str) -> bool:
 def firing_prospects(site: Site, job: Job) -> str:
     """What may keep the job from running. It is empty if a lasting server will run it."""
     if job.node:
-        return _("It is not durable: it ends when this program does.")
+        return _("It is temporary: it ends when this program does.")
     nodes = [node for node in live_nodes(site).values() if node.fires]
     able = [node for node in nodes if need_of(job) in node.needs]
     if not nodes:

@@ -223,8 +223,8 @@ class _Restore:
         if running:
             raise Refused(
                 _(
-                    "wakeful is running on this store. Stop it first, with any open chat. If it "
-                    "is the service, run `wakeful service uninstall`."
+                    "wakeful is running on this database. Stop it first, with any open chat. If "
+                    "it is the service, run `wakeful service uninstall`."
                 )
             )
 

@@ -81,7 +81,7 @@ def standing_of(
             return Standing(job, tried, True)
         return Standing(job, None, False, note)
     if caller and run.state == "queued" and run.conversation == caller.conversation:
-        note = _("It is queued behind this very turn, and starts when this turn ends.")
+        note = _("It is queued, and starts when the agent has finished this answer.")
         return Standing(job, run, False, note if run.conversation else None)
     if run.state == "queued" and job.state == "paused" and run.cause != BY_HAND:
         sentence = _("It is paused: {command}")

@@ -104,7 +104,7 @@ def watch_lines(site: Site, job: Job) -> list[str]:
         others = ngettext("And {count} other source.", "And {count} other sources.", rest)
         lines.append(others.format(count=rest))
     if lines:
-        lines = [_("At the first look:"), *(f"  {line}" for line in lines)]
+        lines = [_("What is there now:"), *(f"  {line}" for line in lines)]
     if troubles := [source.trouble for source in known.values() if source.trouble]:
         lines += words.failures(troubles).splitlines()
     if count := sum(site.store.watches.waiting(job).values()):

@@ -39,7 +39,7 @@ def rotate_webhook(site: Site, job: JobRef) -> Job:
     with site.store.write():
         job = find_job(site, job)
         if not job.spec.webhook or job.state not in LIVE:
-            sentence = _("{name} has no webhook: its schedule is another, or it ended.")
+            sentence = _("{name} has no webhook: it has another schedule, or has ended.")
             raise Refused(sentence.format(name=job.name))
         job.spec = replace(job.spec, webhook=replace(job.spec.webhook, url=new_secret()))
         site.store.jobs.redefine(job, site.store.jobs.fingerprint(job))
@@ -61,7 +61,7 @@ def receive_delivery(
         if earlier := site.store.runs.keyed(job, key):
             return Arrival(earlier.id, repeated=True)
         if job.waits_for != "webhook":
-            raise Refused(_("This job takes no more deliveries."))
+            raise Refused(_("This job no longer accepts webhook requests."))
         id = site.store.firing.trigger(job, key, data, site.clock.now())
         run = site.store.runs.get(id)
         assert run is not None

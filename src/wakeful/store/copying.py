@@ -19,12 +19,12 @@ def copy_store(
     with source.write(), target.write():
         if source.nodes.all():
             raise Refused(
-                _("wakeful is running on this store. Stop it first, or jobs would run twice.")
+                _("wakeful is running on this database. Stop it first, or jobs would run twice.")
             )
         tables = [table for table in tables_of(old) if table != "nodes"]
         if any(new.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables if table != "marks"):
             raise Refused(
-                _("{name} already holds data. Copy into an empty store.").format(name=new.name)
+                _("{name} already holds data. Copy into an empty database.").format(name=new.name)
             )
         new.execute("DELETE FROM marks")
         copied = copy_rows(old, new, tables, progress=progress)

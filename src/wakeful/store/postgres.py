@@ -52,9 +52,9 @@ class Postgres(Database):
         except psycopg.Error:
             raise StoreError(
                 _(
-                    "The store's URL cannot be read. Write "
-                    "postgresql://USER:PASSWORD@HOST/DATABASE, with any special character "
-                    "in the password percent-encoded."
+                    "The database's URL cannot be read. Write "
+                    "postgresql://USER:PASSWORD@HOST/DATABASE, with any special character in the "
+                    "password percent-encoded."
                 )
             ) from None
         port = f":{given['port']}" if "port" in given else ""
@@ -216,7 +216,9 @@ class Postgres(Database):
     def _explain(self, error: Exception) -> StoreError:
         cause = str(error).partition("\n")[0].rstrip(".")
         kind = Contended if isinstance(error, _LOST_A_RACE) else StoreError
-        return kind(_("Cannot use the store {name}: {cause}.").format(name=self.name, cause=cause))
+        return kind(
+            _("Cannot use the database {name}: {cause}.").format(name=self.name, cause=cause)
+        )
 
     def _listen(self, on_change: Callable[[], None]) -> Callable[[], None]:
         stopped = threading.Event()

@@ -191,6 +191,6 @@ TURN_SHAPE = Shape(
 
 
 def damage(subject: str, columns: list[str]) -> str:
-    return _("The store's record of {subject} is damaged (in {names}).").format(
+    return _("The database's record of {subject} is damaged (in {names}).").format(
         subject=subject, names=", ".join(columns)
     )

@@ -41,7 +41,9 @@ class SQLite(Database):
             self._inode = path.stat().st_ino
         except OSError as error:
             raise StoreError(
-                _("Cannot open the store {path}: {cause}.").format(path=path, cause=error.strerror)
+                _("Cannot open the database {path}: {cause}.").format(
+                    path=path, cause=error.strerror
+                )
             ) from None
 
     def migrate(self, backups: Path | None = None, *, to: int | None = None) -> None:
@@ -174,15 +176,15 @@ class SQLite(Database):
         if traces and (emptied or not closed) and not _has_data(self.path):
             names = ", ".join(file.name for file in [self.path, *traces] if file.exists())
             finding = (
-                _("the file is empty, but a store was there")
+                _("the file is empty, but a database was there")
                 if emptied
-                else _("the file is missing, but a store was there")
+                else _("the file is missing, but a database was there")
             )
             raise StoreError(
                 _(
-                    "The store {name} is damaged ({finding}). Stop any wakeful that is "
-                    "running, and move these out of that folder: {names}. Then copy a "
-                    "backup there as {file}, or run wakeful again to start afresh."
+                    "The database {name} is damaged ({finding}). Stop any wakeful that is "
+                    "running, and move these out of that folder: {names}. Then copy a backup "
+                    "there as {file}, or run wakeful again to start afresh."
                 ).format(name=self.name, finding=finding, names=names, file=self.path.name)
             )
 
@@ -197,8 +199,8 @@ class SQLite(Database):
                 return
         raise StoreError(
             _(
-                "The store {name} was removed, emptied or replaced while this process had "
-                "it open. Nothing was saved. Stop this process, and start it again."
+                "The database {name} was removed, emptied or replaced while this process had it "
+                "open. Nothing was saved. Stop this process, and start it again."
             ).format(name=self.name)
         )
 
@@ -238,12 +240,12 @@ class SQLite(Database):
         advice = {
             "FULL": _("Free some space on that disk."),
             "IOERR": _("Check that the disk has space and works."),
-            "BUSY": _("Another process holds it, and may be frozen."),
+            "BUSY": _("Another process has locked it, and may be frozen."),
             "READONLY": _("Check who owns it and its folder."),
             "CANTOPEN": _("Check that it is a file, and who owns it and its folder."),
         }.get(code.removeprefix("SQLITE_").partition("_")[0], "")
         return StoreError(
-            _("Cannot use the store {name}: {error}. Nothing was saved. {advice}")
+            _("Cannot use the database {name}: {error}. Nothing was saved. {advice}")
             .format(name=self.name, error=error, advice=advice)
             .rstrip()
         )
@@ -251,8 +253,8 @@ class SQLite(Database):
     def _damaged(self, finding: str) -> StoreError:
         return StoreError(
             _(
-                "The store {name} is damaged ({finding}), and was left as it is. Restore "
-                "it from a backup, or move it away to start afresh."
+                "The database {name} is damaged ({finding}), and was left as it is. Restore it "
+                "from a backup, or move it away to start afresh."
             ).format(name=self.name, finding=finding)
         )
 

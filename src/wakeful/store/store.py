@@ -143,11 +143,11 @@ def connect(location: str, lease: float) -> Database:
         except ImportError:
             raise StoreError(
                 _(
-                    "A PostgreSQL store needs the postgres extra. In wakeful's folder: pip "
+                    "A PostgreSQL database needs the postgres extra. In wakeful's folder: pip "
                     'install ".[postgres]"'
                 )
             ) from None
         return Postgres(location, lease)
     if "://" in location:
-        raise Refused(_("The store must be the path of a SQLite file, or a postgresql:// URL."))
+        raise Refused(_("The database must be the path of a SQLite file, or a postgresql:// URL."))
     return SQLite(Path(location))

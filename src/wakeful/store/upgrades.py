@@ -50,10 +50,10 @@ def refuse_under_nodes(db: Statements) -> None:
     for process in running_nodes(db).values():
         raise EarlierRelease(
             _(
-                "The store {name} needs an upgrade, but an earlier release of wakeful is "
-                "running on it (process {pid} on {host}). Nothing was changed. Stop that "
-                "process, and try again. If it is the service, run `wakeful service "
-                "uninstall`, and then `wakeful service install`."
+                "The database {name} needs an upgrade, but an earlier release of wakeful is "
+                "running on it (process {pid} on {host}). Nothing was changed. Stop that process, "
+                "and try again. If it is the service, run `wakeful service uninstall`, and then "
+                "`wakeful service install`."
             ).format(name=db.name, pid=process.pid, host=process.host)
         )
 

@@ -7,8 +7,8 @@ from wakeful.text.reasons import values_of
 SENTENCES = {
     "failed": N_("{name} failed: {error}"),
     "failed_again": N_(
-        "{name} failed: {error}\n"
-        "It keeps failing and working again. You will hear when that has stopped."
+        "{name} failed: {error}\nIt keeps failing and working again. You will be told when that "
+        "has stopped."
     ),
     "paused": N_("{name} is paused after {failures} failures in a row. The last: {error}"),
     "steady": N_("{name} works again, and has stopped failing."),
@@ -24,7 +24,7 @@ SENTENCES = {
         "{name} was to check again, but that was skipped ({reason}), and it has ended with no "
         "answer."
     ),
-    "unconfirmed": N_("{name} was never confirmed, and has stopped reminding you of it."),
+    "unconfirmed": N_("You did not confirm {name}, and its reminders have stopped."),
     "files_only": N_("The run is done, and has left files for you."),
     "files_confirmed": N_("These files belong to the result that was confirmed."),
     "late_result": N_("{result}\n\n[{late}]"),

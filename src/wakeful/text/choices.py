@@ -23,7 +23,7 @@ _SENTENCES: dict[Verb, tuple[str, str]] = {
     "rework": ("\n", N_("Send back: {command}")),
     "run": (" ", N_("To run it again: {command}")),
     "pause": (" ", N_("To pause it: {command}")),
-    "resume": ("\n", N_("When that is put right: {command}")),
+    "resume": ("\n", N_("When that is fixed: {command}")),
     "allow": (" ", N_("To allow it: {command}")),
     "done": ("\n\n", N_("To confirm it: {command}")),
 }

@@ -103,8 +103,8 @@ def names(items: Sequence[Item]) -> str:
 
 def damaged(job: Job, sources: Sequence[str]) -> str:
     sentence = _(
-        "What {name} remembered of {sources} was damaged, so it has started afresh. "
-        "Whatever was new there since its last look may have been missed."
+        "What {name} remembered of {sources} was damaged, so it has started afresh. Whatever was "
+        "new there since it was last checked may have been missed."
     )
     return sentence.format(name=job.name, sources=_some([shown(name) for name in sources]))
 

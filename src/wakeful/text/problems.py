@@ -23,7 +23,8 @@ _OF_BOTS = {
     ),
     "revoked": (
         N_(
-            'The chat app has refused the channel "{channel}", so you are not heard there. {detail}'
+            'The chat app has refused the channel "{channel}", so your messages there do not '
+            "arrive. {detail}"
         ),
         N_("To give it a new token: wakeful connect {app} --name {channel} --token TOKEN"),
     ),
@@ -76,7 +77,7 @@ def describe(problem: Problem, tz: str, now: datetime) -> Words:
 def alert(record: Record, tz: str, now: datetime) -> str:
     text = str(describe(record.problem, tz, now))
     if record.recurs and recovery(record.problem):
-        text += "\n" + _("This keeps coming back. You will hear when that has stopped.")
+        text += "\n" + _("This problem keeps coming back. You will be told when that has stopped.")
     return text
 
 
@@ -88,7 +89,7 @@ def recovery(problem: Problem) -> str | None:
         "channel": _('The channel "{channel}" works again.'),
         "unserved": _("{name} is no longer waiting for a wakeful that can run it."),
         "overdue": _("{name} is no longer overdue."),
-        "source": _("{name} can see all that it watches again."),
+        "source": _("{name} can read all of its sources again."),
         "backlog": _("Most of the overdue jobs have now run."),
         "stuck": _("{name} is no longer held up by an earlier run.")
         if problem.cause != "long"
@@ -137,7 +138,7 @@ def _sentences(problem: Problem) -> Words:
             where = (
                 _('Start `wakeful serve` with labels = ["{label}"] in its config.')
                 if _label(problem)
-                else _("Start `wakeful serve` where that is so.")
+                else _("Start `wakeful serve` on a machine that has this.")
             )
             return Words(
                 _("{name} was due {at}, and is waiting for a running wakeful {need}."),
@@ -160,24 +161,24 @@ def _sentences(problem: Problem) -> Words:
         case "unfinished":
             return Words(
                 _("The mission {name} stopped unfinished. {detail}"),
-                _("To see how to go on: {why}\nTo put it away: {archive}"),
+                _("To see how to continue: {why}\nTo archive it: {archive}"),
             )
         case "question":
             return Words(_('A question waits for your answer in the conversation "{others}".'))
         case "source":
             return Words(
-                _("{name} has not been able to see all that it watches since {at}.\n{detail}"),
+                _("{name} has not been able to read all of its sources since {at}.\n{detail}"),
                 _("It keeps trying. To change what it watches: {edit} --watch …"),
             )
         case "damaged":
             return Words(
                 _("{detail} It is paused."),
-                _("Restore the store from a backup, or end the job and add it again: {cancel}"),
+                _("Restore the database from a backup, or end the job and add it again: {cancel}"),
             )
         case "unschedulable":
             return Words(
                 _("{name} is paused, because its times cannot be worked out ({detail})."),
-                _("Put that right with {edit} …, then: {resume}"),
+                _("Fix that with {edit} …, then: {resume}"),
             )
         case "orphaned":
             return Words(
@@ -206,21 +207,21 @@ def _channel(problem: Problem) -> Words:
     if problem.kind == "channel":
         return Words(
             _(
-                'The channel "{channel}" did not take a message on {at}, and has taken none since: '
-                "{detail} What it missed is in the inbox."
+                'The channel "{channel}" did not accept a message on {at}, and has accepted none '
+                "since: {detail} What it missed is in the inbox."
             ),
             _(_MEND_CHANNEL),
         )
     if problem.others:
         text = ngettext(
-            'The channel "{channel}" did not take {count} message from {senders}: {detail}',
-            'The channel "{channel}" did not take {count} messages from {senders}: {detail}',
+            'The channel "{channel}" did not accept {count} message from {senders}: {detail}',
+            'The channel "{channel}" did not accept {count} messages from {senders}: {detail}',
             problem.count,
         )
     else:
         text = ngettext(
-            'The channel "{channel}" did not take {count} message: {detail}',
-            'The channel "{channel}" did not take {count} messages: {detail}',
+            'The channel "{channel}" did not accept {count} message: {detail}',
+            'The channel "{channel}" did not accept {count} messages: {detail}',
             problem.count,
         )
     fix = _(
@@ -278,7 +279,7 @@ def _failing(problem: Problem) -> Words:
             _("{name} failed, and is paused: {detail}")
             if once
             else _("{name} failed {count} times in a row, and is paused: {detail}"),
-            _("When that is put right: {resume}"),
+            _("When that is fixed: {resume}"),
         )
     return Words(
         _("{name} failed: {detail}")

@@ -14,10 +14,10 @@ SENTENCES = {
     "queued_again": N_("queued again: {error}"),
     "retry": N_("retry {number} of {most}"),
     "outside_hours": N_("it is outside the job's hours"),
-    "clock_leapt": N_("the clock has just leapt forward"),
+    "clock_leapt": N_("the clock has just jumped forward"),
     "jitter": N_("it has a random delay"),
     # Skipped or missed
-    "backing_off": N_("backing off until {until}, after {failures} failures in a row"),
+    "backing_off": N_("not tried until {until}, after {failures} failures in a row"),
     "behind_queued": N_("run {run} was still queued"),
     "behind_running": N_("run {run} was still running"),
     "behind_review": N_("run {run} was still waiting for review"),
@@ -32,15 +32,15 @@ SENTENCES = {
     "missed_too_many": N_(
         "{slots} came due while nothing was running; catching up stops at {most} runs"
     ),
-    "while_paused": N_("{slots} fell while it was paused"),
-    "before_restore": N_("{slots} fell between a backup and its restore"),
+    "while_paused": N_("{slots} came due while it was paused"),
+    "before_restore": N_("{slots} came due between a backup and its restore"),
     "skipped": N_("you had it skipped"),
     "passed": N_("{slots} did not take place"),
-    "condition_unmet": N_("its --if command said no"),
+    "condition_unmet": N_("its --if condition was not met"),
     "unchanged": N_("the output of its --if-changed command was the same"),
     "nothing_new_but": N_("nothing was new in the sources that it could read. {error}"),
     "files_gone": N_("the new files are no longer there: {names}"),
-    "look_again": N_("it will look again. {error}"),
+    "look_again": N_("it will check again. {error}"),
     "over_budget": N_("over the day's budget ({limit})"),
     # Done
     "detached": N_("it left a command running in the background, whose end is not recorded"),
@@ -54,7 +54,7 @@ SENTENCES = {
     "restored": N_("it had not ended when the backup that was restored was taken"),
     "job_edited": N_("the job was edited"),
     "replaced": N_("replaced by a newer run"),
-    "not_durable": N_("the job was not durable, and the program that added it has ended"),
+    "not_durable": N_("the job was temporary, and the program that added it has ended"),
     "result_returned": N_("wait_job returned the result"),
     # Reviews
     "plan_approved": N_("plan approved"),

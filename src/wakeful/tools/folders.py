@@ -94,8 +94,8 @@ async def agrees_about(site: Site, caller: Caller, job: Job, question: str, deta
             not details or await caller.agrees(question, details)
         )
     sentence = _(
-        "{name} belongs to another folder, {folder}. With a yes, the agent in {here} can read its "
-        "text and its results."
+        "{name} belongs to another folder, {folder}. If you agree, the agent in {here} can read "
+        "its text and its results."
     )
     note = one_line(sentence.format(name=job.name, folder=job.spec.workdir, here=caller.folder))
     if agreed := await caller.agrees(question, f"{note}\n{details}".rstrip()):

@@ -69,8 +69,8 @@ class WebProcess:
             started = time.monotonic()
             status = await self._child.wait()
             text = _(
-                "The web server ended with status {status}, and is being started again. "
-                "Jobs go on firing, but webhooks do not arrive until it is back."
+                "The web server ended with status {status}, and is being started again. Jobs keep "
+                "running, but webhooks do not arrive until it is back."
             ).format(status=status)
             log.error(text)
             if time.monotonic() - started > LONGEST_REST:

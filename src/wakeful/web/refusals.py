@@ -81,7 +81,9 @@ def answer_error(request: AnyRequest, error: Exception) -> Response[bytes]:
         return refusal(request, error.status_code, message, error.headers)
     # The route's pattern, because the path of a webhook holds its secret.
     log.error("%s %s broke.", request.method, request.scope.get("path_template"), exc_info=error)
-    return refusal(request, 500, _("wakeful broke while answering. Its log has the details."))
+    return refusal(
+        request, 500, _("wakeful had an internal error while answering. Its log has the details.")
+    )
 
 
 def no_such_address(request: AnyRequest, _error: Exception) -> Response[bytes]:

@@ -64,7 +64,7 @@ def test_question_that_a_pipe_cannot_answer_says_how_to_grant():
     with ScriptedModel([call("bash", command="true", allow="host"), "Refused."]) as model:
         done = chat("go", piped="yes\n", **model.environ)
     assert done.stdout == "Refused.\n"
-    assert "as you (host)? No, because only a terminal can answer." in done.stderr
+    assert "as you (host)? The answer is no, because there is no terminal" in done.stderr
     assert "--allow GRANT" in done.stderr
     assert "did not allow" in model.requests[1].last
 

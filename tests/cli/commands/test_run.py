@@ -45,7 +45,7 @@ def test_run_streams_a_models_answer(cli, home):
 
 def test_run_refuses_what_no_node_can_do(cli):
     cli("add", "every 1h", "--run", "true", "--label", "gpu")
-    assert cli("run", "true") == (2, "", "true needs a running wakeful on label gpu.\n")
+    assert cli("run", "true") == (2, "", "true needs a running wakeful with the label gpu.\n")
     assert cli("runs", "--json").json == []
 
 

@@ -17,7 +17,7 @@ def test_failing_workers_stop_at_the_cap_and_more_iterations_finish_the_work(
 ):
     crew.attempts["b"] = ["Done.", "Done.", write("b")]
     end = carry_out(story("a"), story("b", check="echo no b; test -f b"), max_iterations=2)
-    assert (end.state, end.error) == ("failed", "It reached its cap on iterations (2).")
+    assert (end.state, end.error) == ("failed", "It reached its limit on iterations (2).")
     assert states() == {"a": ("verified", 1), "b": ("open", 2)}
     assert (wake.inbox()[0].kind, wake.inbox()[0].text) == ("alert", end.result)
     assert "no b" in end.result
@@ -28,10 +28,10 @@ def test_failing_workers_stop_at_the_cap_and_more_iterations_finish_the_work(
 
     why = wake.why("m")
     assert why.next == [
-        "It stopped unfinished. It reached its cap on iterations (2).",
-        "To go on: wakeful mission --continue m --max-iterations 4",
+        "It stopped unfinished. It reached its limit on iterations (2).",
+        "To continue: wakeful mission --continue m --max-iterations 4",
     ]
-    assert f": {end.step} failed: It reached its cap" in why.past[-1]
+    assert f": {end.step} failed: It reached its limit" in why.past[-1]
     with pytest.raises(Refused, match="--continue m --max-iterations 4"):
         wake.continue_mission("m")
     with wake.batch():
@@ -262,7 +262,7 @@ def test_a_stopped_mission_keeps_its_first_steps_and_their_cost_while_it_keeps_i
     with wake.batch():
         wake.store.pruning.by_age(clock.now() - timedelta(days=4))
     assert wake.progress("m").spent == spent
-    with pytest.raises(Refused, match="keeps its workdir"):
+    with pytest.raises(Refused, match="cannot change workdir"):
         wake.continue_mission("m", max_iterations=3, workdir=repo.parent)
     wake.continue_mission("m", max_iterations=3)
     assert wake.wait("m").state == "done"

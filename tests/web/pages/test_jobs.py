@@ -200,7 +200,7 @@ def test_mission_shows_its_stories_and_is_continued(planned, serving, web, submi
     serving.wait("m")
     assert "Continue…" in read("/jobs/m")
     serving.mark_seen(serving.inbox())
-    assert "The mission m stopped unfinished. It reached its cap" in read("/")
+    assert "The mission m stopped unfinished. It reached its limit" in read("/")
     assert '"pill failed">unfinished' in web.browser.get("/jobs?show=all").text
     assert 'name="max_iterations" aria-describedby="max_iterations-hint" value="1"' in (
         web.browser.get("/jobs/m/continue").text

@@ -129,7 +129,7 @@ class Session:
             raise Failed(text.format(program=self._label, exit=describe_exit(finished)) + advice)
         if self._tools.definitions and not relay.listed:
             text = _(
-                "{program} did not load wakeful's tools, so it could neither look nor "
+                "{program} did not load wakeful's tools, so it could neither read files nor "
                 "report. Update it, and check that no policy forbids it MCP servers."
             )
             raise Failed(text.format(program=self._label))

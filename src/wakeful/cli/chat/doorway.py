@@ -83,7 +83,7 @@ def farewell(wake: Wakeful, node: str) -> list[str]:
         )
     if ending:
         named = _named(wake, ending, complete=True)
-        paragraphs.append(_("These jobs are not durable, and end now:") + f"\n{named}")
+        paragraphs.append(_("These jobs are temporary, and end now:") + f"\n{named}")
     return paragraphs
 
 

@@ -10,8 +10,9 @@ from wakeful.language import N_, _, pgettext
 
 _SPOKEN = dict.fromkeys(YES_WORDS, "yes") | dict.fromkeys(("n", "否", "不"), "no")
 NO_KEYBOARD = N_(
-    "No, because only a terminal can answer. To be asked, run `wakeful` with nothing piped or "
-    "redirected. A script gives grants to a job: wakeful add WHEN --ask PROMPT --allow GRANT"
+    "The answer is no, because there is no terminal to ask in. To be asked, run `wakeful` with "
+    "nothing piped or redirected. A script gives grants to a job: wakeful add WHEN --ask PROMPT "
+    "--allow GRANT"
 )
 
 
@@ -36,7 +37,9 @@ class Keyboard:
             choice = chosen(typed, choices)
             if choice is None and typed.strip():
                 self._screen.note(
-                    _('"{typed}" is not one of the choices, so it is a no.').format(typed=typed),
+                    _('"{typed}" is not one of the choices, so the answer is no.').format(
+                        typed=typed
+                    ),
                     "yellow",
                 )
             else:

@@ -10,7 +10,7 @@ OWN = {
     "new": commands.SHARED["new"].summary,
     "remind": commands.SHARED["remind"].summary,
     "help": N_("List these; /help COMMAND explains one"),
-    "exit": N_("Leave, as do /quit and Ctrl-D"),
+    "exit": N_("Leave the chat (or /quit, or Ctrl-D)"),
 }
 _NEED_A_SHELL = ("chat", "serve", "mcp", "connect", "config", "completion")
 SUMMARIES = {

@@ -22,7 +22,7 @@ MOST_NAMED = 20
     examples=("backup ~/wakeful-backup.zip",),
 )
 def backup(call: Call) -> None:
-    """It holds the store, the config, the memory, missions, paired accounts, secrets and
+    """It holds the database, the config, the memory, missions, paired accounts, secrets and
     attachments, and can be taken while jobs run."""
     with working(call, _("Backing up")):
         path = call.wake.backup(call.args.file, home=True)
@@ -60,10 +60,10 @@ def _described(plan: Restoration, catch_up: bool) -> Iterator[str]:
         time=taken, jobs=jobs_counted(plan.jobs)
     )
     if plan.replaced_jobs is None:
-        sentence = _("The store {store} cannot be read, and is moved to {folder}.")
+        sentence = _("The database {store} cannot be read, and is moved to {folder}.")
         yield sentence.format(store=plan.replaced_store, folder=plan.kept_store)
     else:
-        sentence = _("It replaces all that is in the store {store}, which has {jobs}.")
+        sentence = _("It replaces all that is in the database {store}, which has {jobs}.")
         yield sentence.format(store=plan.replaced_store, jobs=jobs_counted(plan.replaced_jobs))
     if plan.replaced_files:
         sentence = _("It replaces these in {home}: {names}.")

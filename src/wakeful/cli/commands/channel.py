@@ -17,7 +17,7 @@ from wakeful.views.reports import ChannelView
         "url", nargs="?", metavar="URL", help=N_("a webhook URL as given, or any Apprise URL")
     ),
     argument("--secret", help=N_("the signing secret of a Feishu or DingTalk bot")),
-    switch("--default", help=N_("also send here whatever names no channel")),
+    switch("--default", help=N_("make it a default channel, for jobs without --to")),
     switch("--test", help=N_("send a test message without asking")),
     examples=(
         "channel add phone ntfys://ntfy.sh/my-topic --default",

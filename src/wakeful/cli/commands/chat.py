@@ -8,7 +8,7 @@ from wakeful.operations.options import normalise
 
 
 @command(
-    argument("text", nargs="*", metavar="TEXT", help=N_("say this, take one turn, and exit")),
+    argument("text", nargs="*", metavar="TEXT", help=N_("send this, print the answer, and exit")),
     argument("--conversation", metavar="NAME", help=N_("which of this folder's (default: main)")),
     examples=("chat", '"every weekday at 18:00, write my daily report"', "--conversation ops"),
     usage="[TEXT] [--conversation NAME]",

@@ -186,12 +186,14 @@ def _save(call: Call, home: Home, text: str) -> list[str]:
 
     for name in READ_AT_START:
         if changed(name):
-            sentence = _("A wakeful that is running takes up the new {key} when you restart it.")
+            sentence = _("If wakeful is running, restart it to use the new {key}.")
             notes.append(sentence.format(key=name))
     if now and (fault := _agent_fault(now)):
         notes.append(fault)
     if changed("store"):
-        notes.append(_("Your jobs stay in the old store. `wakeful store --help` says how to copy."))
+        notes.append(
+            _("Your jobs stay in the old database. `wakeful store --help` says how to copy.")
+        )
     return notes
 
 

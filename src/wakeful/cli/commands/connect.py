@@ -115,7 +115,7 @@ def _instructions(call: Call, pairing: Pairing) -> str:
         "",
         _("Send the bot this code in a private chat: {code}").format(code=pairing.code),
         *([_("The chat is at {link}").format(link=pairing.link)] if pairing.link else []),
-        _("The code works once, for {duration}. Whoever sends it is heard as you.").format(
+        _("The code works once, for {duration}. Whoever sends it can use wakeful as you.").format(
             duration=format_duration(CODE_LIFETIME)
         ),
     ]

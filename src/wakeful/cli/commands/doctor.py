@@ -30,9 +30,7 @@ def doctor(call: Call) -> int:
             findings = _findings(call)
     except WakefulError as error:
         subject = "store" if isinstance(error, StoreError) else "config"
-        findings = [
-            Finding(subject, "fault", str(error), _("Put that right, then run doctor again."))
-        ]
+        findings = [Finding(subject, "fault", str(error), _("Fix that, then run doctor again."))]
     width = max(9, *(width_of(_subject(finding)) for finding in findings))
     call.answer(to_builtins(findings), "\n".join(_finding_text(each, width) for each in findings))
     return FAILED if any(finding.level == "fault" for finding in findings) else OK

@@ -8,7 +8,10 @@ dream = habit_command(
     "dream",
     ("--when", "--every"),
     "--when every day at 03:00",
-    N_("It distils this folder's conversations and results into a memory that later turns read."),
+    N_(
+        "It summarises this folder's conversations and results into a memory that the agent reads "
+        "later."
+    ),
     lambda call, job: _("The memory is in {path}").format(
         path=memory_path(call.wake.site.home, job.spec.workdir)
     ),

@@ -94,7 +94,7 @@ def _more(count: int) -> str:
 
 def _expected(outlook: Outlook) -> str:
     if outlook.tokens is None:
-        return _("{runs}, no history to go by").format(runs=_times(outlook))
+        return _("{runs}, no earlier runs to estimate from").format(runs=_times(outlook))
     cost = cost_text(Spending(known_usd=outlook.usd or 0, unpriced=outlook.usd is None))
     return _("{runs}, about {tokens:,} tokens, cost {cost}").format(
         runs=_times(outlook), tokens=outlook.tokens, cost=cost

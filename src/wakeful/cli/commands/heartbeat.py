@@ -11,9 +11,9 @@ heartbeat = habit_command(
     ("--every", "--when"),
     "--every 2h --hours 08:00-22:00 --to last",
     N_(
-        "At each beat the agent works through HEARTBEAT.md, and speaks only if "
-        'something needs you. --to also takes "last" (where you last spoke, and the '
-        'default channels) and "main" (the main conversation, and nothing outside).'
+        "At each run the agent works through HEARTBEAT.md, and sends a message only if something "
+        'needs you. --to also takes "last" (where you last spoke, and the default channels) and '
+        '"main" (the main conversation, and nothing outside).'
     ),
     lambda call, job: _("Its checklist is {path}").format(path=Path(job.spec.workdir, CHECKLIST)),
 )

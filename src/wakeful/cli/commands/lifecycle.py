@@ -93,9 +93,7 @@ def _command(change: Change) -> Command:
         """With --all, it lists the jobs and asks first."""
         if bool(call.args.job) == call.args.all:
             raise Refused(
-                _("Name the jobs to {command}, or give --all. One of the two.").format(
-                    command=change
-                )
+                _("Either name the jobs to {command}, or give --all.").format(command=change)
             )
         jobs, lines = (_change_all if call.args.all else _change_named)(call, change)
         views = [job_view(job) for job in jobs] if call.args.json else []

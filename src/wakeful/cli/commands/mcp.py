@@ -19,9 +19,9 @@ from wakeful.text.problems import start_a_node
     examples=("mcp", "mcp --workdir ~/project"),
 )
 def mcp(call: Call) -> None:
-    """An MCP client starts this, and talks to it on standard input and output. Unless
-    `wakeful serve` is running, it runs jobs until that client goes. To set one up, run
-    `claude mcp add wakeful -- wakeful mcp`."""
+    """An MCP client starts this, and talks to it on standard input and output. Unless `wakeful
+    serve` is running, it runs jobs until that client exits. To set one up, run `claude mcp add
+    wakeful -- wakeful mcp`."""
     if sys.stdin is None:
         raise Refused(_("An MCP client starts this command. See `wakeful mcp --help`."))
     workdir, wake = Path(existing_folder(call.args.workdir)), call.wake

@@ -33,8 +33,15 @@ _HELP = {
 
 @command(
     argument("text", nargs="*", metavar="TEXT", help=N_("what is to be done")),
-    argument("--continue", dest="job", metavar="JOB", help=N_("watch it, or take it further")),
-    argument("--max-iterations", type=int, metavar="N", help=N_("in all (default: 20)")),
+    argument(
+        "--continue",
+        dest="job",
+        metavar="JOB",
+        help=N_("show a mission's progress, or continue it"),
+    ),
+    argument(
+        "--max-iterations", type=int, metavar="N", help=N_("for the whole mission (default: 20)")
+    ),
     switch("-y", "--yes", help=N_("approve the plan without asking")),
     *(
         each._replace(help=_HELP.get(key_of(each), each.help), group=None)
@@ -53,7 +60,7 @@ def mission(call: Call) -> int:
     shows the progress and needs no `serve`. After Ctrl-C, --continue carries on."""
     wake, args = call.wake, call.args
     if bool(args.text) == bool(args.job):
-        raise Refused(_("Say what the mission is, or give --continue JOB. One of the two."))
+        raise Refused(_("Either say what the mission is, or give --continue JOB."))
     options: dict[str, Any] = given_options(args)
     if args.max_iterations is not None:
         options["max_iterations"] = args.max_iterations
@@ -94,9 +101,9 @@ def _see_through(call: Call, job: Job) -> int:
             return _Watch(call, job, held).until_settled()
     except KeyboardInterrupt:
         if call.wake.is_firing():
-            form = _("{name} goes on in another running wakeful. To take it up: {command}")
+            form = _("{name} goes on in another running wakeful. To continue it: {command}")
         else:
-            form = _("{name} waits where it is. To take it up: {command}")
+            form = _("{name} is on hold. To continue it: {command}")
         warn("\n" + form.format(name=job.name, command=continuation(call.wake.progress(job))))
         return INTERRUPTED
     finally:

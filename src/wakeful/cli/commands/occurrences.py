@@ -22,7 +22,8 @@ def snooze(call: Call) -> None:
 
 @command(JOB, examples=("done pills",))
 def done(call: Call) -> None:
-    """That ends its nagging and any snooze. A job that repeats goes on."""
+    """The message is not sent again, even if it was snoozed. A job that repeats keeps its
+    schedule."""
     job = call.wake.done(call.args.job)
     receipt = confirmation(call.wake.site, job)
     call.answer(job_view(job) | {"receipt": receipt}, receipt)
@@ -47,7 +48,8 @@ def skip(call: Call) -> None:
     examples=("move standup 10am", "move standup tuesday 10am", "move standup 30m"),
 )
 def move(call: Call) -> None:
-    """A time stays on the day of the next run, and a day keeps its time. Later runs stay."""
+    """Give only a time to keep the day, or only a day to keep the time. Later runs do not
+    change."""
     _answer(call, call.wake.move(call.args.job, " ".join(call.args.when)))
 
 

@@ -7,6 +7,9 @@ proactive = habit_command(
     "proactive",
     ("--idle",),
     "--idle 2h",
-    N_("One follow-up at most for each silence, three a day, and none in quiet hours."),
-    lambda call, job: _("It counts the silence from your next message."),
+    N_(
+        "It sends at most one follow-up until you reply, at most three a day, and none in quiet "
+        "hours."
+    ),
+    lambda call, job: _("It can follow up after your next message."),
 )

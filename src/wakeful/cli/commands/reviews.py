@@ -10,7 +10,9 @@ from wakeful.text.terms import under_review
 from wakeful.views import run_view
 
 WHERE = "terminal"
-VERSION = argument("--version", type=int, metavar="N", help=N_("refuse if another is under review"))
+VERSION = argument(
+    "--version", type=int, metavar="N", help=N_("refuse unless this is the version under review")
+)
 _DECIDED = {
     ("approved", "plan"): N_("Approved the plan of {name} (version {version})."),
     ("approved", "result"): N_("Approved the result of {name} (version {version})."),

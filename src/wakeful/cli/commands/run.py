@@ -35,7 +35,7 @@ def run(call: Call) -> int:
     job = wake.job(call.args.job)
     if any(review.phase == "plan" for review in wake.reviews(job)):
         raise Refused(
-            _("A plan of {name} waits for you, and goes first: {command}").format(
+            _("{name} has a plan that you must answer first: {command}").format(
                 name=job.name, command=job.command("approve")
             )
         )

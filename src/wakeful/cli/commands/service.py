@@ -21,9 +21,11 @@ WEB = (
     argument(
         "--host",
         metavar="ADDRESS",
-        help=lambda: _("where they listen (default: {host})").format(host=LOOPBACK),
+        help=lambda: _("the address to listen on (default: {host})").format(host=LOOPBACK),
     ),
-    argument("--public-url", metavar="URL", help=N_("where a proxy or a tunnel offers them")),
+    argument(
+        "--public-url", metavar="URL", help=N_("the page's address behind a proxy or a tunnel")
+    ),
 )
 
 

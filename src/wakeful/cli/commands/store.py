@@ -8,7 +8,7 @@ from wakeful.language import N_, _, ngettext
 
 @command(
     argument("action", choices=("backup", "copy"), help=N_("what to do")),
-    argument("target", metavar="FILE|URL", help=N_("a new file, or an empty PostgreSQL store")),
+    argument("target", metavar="FILE|URL", help=N_("a new file, or an empty PostgreSQL database")),
     examples=("store backup ~/wakeful-backup.db", "store copy postgresql://me@db.example.org/ops"),
     usage="(backup FILE | copy URL)",
 )
@@ -19,8 +19,8 @@ def store(call: Call) -> None:
         with working(call, _("Backing up")):
             path = wake.backup(target)
         text = _(
-            "Backed up to {path}\nThat is the store alone, without the config, memory, missions' "
-            "files, secrets and attachments. `wakeful backup FILE` saves all of them."
+            "Backed up to {path}\nThat is the database alone, without the config, memory, "
+            "missions' files, secrets and attachments. `wakeful backup FILE` saves all of them."
         )
         call.answer({"path": str(path)}, text.format(path=path))
         return

@@ -29,5 +29,5 @@ def _download(site: Site, connection: Connection, file: Attachment) -> str:
             raise too_large()
         return str(received.save(site, name, open_bot(connection).download(file)))
     except (SendFailed, OSError) as error:
-        text = _("I could not take {name}, so I have not read your message. {error}")
+        text = _("I could not receive {name}, so I have not read your message. {error}")
         raise Refused(text.format(name=name, error=error)) from None

@@ -76,7 +76,7 @@ def perform(session: Session, press: Press) -> str | Draft | None:
     """Returns what to tell the person. It needs a transaction around it."""
     site, message = session.site, press.message
     if decided := outcome(site.store, message):
-        raise Refused(_("That has been dealt with. {outcome}").format(outcome=decided))
+        raise Refused(_("That has already been answered. {outcome}").format(outcome=decided))
     if message.extras.question:
         site.store.questions.close(message.extras.question, press.word)
         return None  # The question itself shows the answer, and the turn goes on.

@@ -55,8 +55,8 @@ def read_prd(folder: Path) -> list[Story] | None:
     except (ValueError, RecursionError) as error:
         raise Refused(
             _(
-                "{path} is not valid JSON: {error}. Mend it, or delete it to keep the plan "
-                "as it was."
+                "{path} is not valid JSON: {error}. Fix it, or delete it to keep the plan as it "
+                "was."
             ).format(path=path, error=error)
         ) from None
     if isinstance(document, dict):

@@ -30,7 +30,7 @@ class MissionHooks(Hooks):
         refuse_strays(changed - {"ask", "routine_data"})
         if progress.steps and (fixed := changed & {"ask", "workdir"}):
             raise Refused(
-                _("A mission that has begun keeps its {option}. Start a new one.").format(
+                _("You cannot change {option} after a mission has begun. Start a new one.").format(
                     option=min(fixed)
                 )
             )
@@ -102,7 +102,7 @@ class MissionHooks(Hooks):
 def _to_go_on(progress: "Progress") -> str:
     from wakeful.routines.mission.wording import continuation
 
-    return _("To go on: {command}").format(command=continuation(progress))
+    return _("To continue: {command}").format(command=continuation(progress))
 
 
 def _tidy(site: Site, job: Job, progress: "Progress") -> None:

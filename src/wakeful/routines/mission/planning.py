@@ -26,14 +26,14 @@ async def perform(work: Work, progress: Progress, folder: Path) -> Outcome:
     job = progress.job
     if progress.steps:
         raise Failed(
-            _("A mission is planned once. To take it further: {command}").format(
+            _("A mission is planned once. To continue it: {command}").format(
                 command=continuation(progress)
             )
         )
     if work.run.phase == "execute":
         reviews = await reviews_of(work)
         if not reviews or reviews[-1].decision != "approved":
-            raise Failed(_("A mission needs an approved plan, so it cannot do without review."))
+            raise Failed(_("A mission needs an approved plan, so review cannot be turned off."))
         approved = replace(Contract.decode(work.run.input), note=reviews[-1].reason)
         return Outcome(state="done", input=approved.encode())
     checkout = await asyncio.to_thread(find_checkout, job)

@@ -122,7 +122,7 @@ class Progress(Struct):
                 failures=MAX_FAILURES, names=", ".join(failed)
             )
         if self.unfinished and self.iterations >= self.max_iterations:
-            return _("It reached its cap on iterations ({max_iterations}).").format(
+            return _("It reached its limit on iterations ({max_iterations}).").format(
                 max_iterations=self.max_iterations
             )
         return None

@@ -213,19 +213,23 @@ class Steps:
         return _("Its check failed with {exit}").format(exit=describe_exit(finished))
 
     async def _judge(self, changed: list[str]) -> str | None:
-        fault: str | None = _("The judge gave no verdict.")
+        fault: str | None = _("The model that judges the work gave no verdict.")
 
         def verdict(met: bool, reason: str) -> str:
             """Say whether every criterion holds, and what you saw."""
             nonlocal fault
             fault = (
-                None if met else _("The judge found it unfinished: {reason}").format(reason=reason)
+                None if met else _("A model judged it unfinished: {reason}").format(reason=reason)
             )
             return "Recorded."
 
         message = prompts.judge(self._progress.stories[self._id], changed)
         error = (await self._turn(message, verdict)).error
-        return _("The judge could not finish: {error}").format(error=error) if error else fault
+        return (
+            _("The model that judges the work could not finish: {error}").format(error=error)
+            if error
+            else fault
+        )
 
     def _setback(self, why: str) -> Outcome:
         return _failed(self._work, Finding({self._id: why}))

@@ -123,7 +123,7 @@ def report(progress: Progress) -> str:
         diff = shlex.join(["git", "-C", root, "diff", f"HEAD...{branch}"])
         lines.append(_("The branch to review is {branch}: {diff}").format(branch=branch, diff=diff))
     if progress.state == "failed":
-        lines.append(_("To go on: {command}").format(command=continuation(progress)))
+        lines.append(_("To continue: {command}").format(command=continuation(progress)))
     return "\n".join(lines)
 
 

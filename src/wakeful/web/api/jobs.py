@@ -148,7 +148,7 @@ def stop(wake: Wake, job: FromPath[str]) -> list[RunView]:
 def bulk(wake: Wake, data: JSONBody[Bulk]) -> BulkView:
     """Changes the named jobs, all or none; or with `all`, every job that the change applies to."""
     if bool(data.jobs) == data.all:
-        raise Refused(_('Give "jobs", or "all": true. One of the two.'))
+        raise Refused(_('Give either "jobs" or "all": true.'))
     if data.all:
         jobs = wake.change(data.change, wake.targets(data.change))
     else:
