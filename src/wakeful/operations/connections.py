@@ -10,6 +10,7 @@ import msgspec
 
 from wakeful import channels
 from wakeful.core.chats import CODE_LENGTH, CODE_LIFETIME, Connection
+from wakeful.core.commands import with_command
 from wakeful.core.messages import INWARD
 from wakeful.errors import Refused
 from wakeful.language import _
@@ -54,8 +55,8 @@ def connect(
     check_name(name)
     old = site.settings.connections.get(name)
     if name in (*site.settings.channels, "terminal", "web") or (old and old.app != app):
-        sentence = _('There is a channel "{name}" already. Give this one another: --name NAME')
-        raise Refused(sentence.format(name=name))
+        clause = _('There is a channel "{name}" already. Give this one another name')
+        raise Refused(with_command(clause.format(name=name), "--name NAME")).about("name")
     if set(allow) - {"host"}:
         raise Refused(_("--allow takes only host here. Other grants can be given from the app."))
     given = {"token": token, "app_id": app_id, "app_token": app_token, "api": api}

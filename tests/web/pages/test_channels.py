@@ -25,6 +25,7 @@ def test_chat_app_is_connected_paired_tested_and_removed(page, web, telegram, wa
     code = page.locator("#pairing-telegram code").inner_text()
     wake.clock.advance(seconds=10, settle=False)
     eventually(lambda: telegram.listeners)
+    assert 'href="/channels#channel-telegram"' in web.browser.get("/").text
     telegram.write(code, sent=wake.clock.now())
     expect(page.get_by_label("Paired accounts").locator("li")).to_have_count(1)
     expect(page.locator("main")).not_to_contain_text(code)

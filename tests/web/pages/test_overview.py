@@ -54,7 +54,7 @@ def test_charts_say_in_words_what_they_draw(home, serving, model, web, clock, re
     model.configure(home, daily_tokens=1_000_000)
     model.script = [Reply("Fine.", usage=(249_000, 1000))]
     serving.add("every day at 09:00", ask="Report", name="report")
-    clock.advance(hours=2)
+    clock.jump(hours=2)
 
     labels = re.findall(r'role="img" aria-label="([^"]+)', web.browser.get("/").text)
     assert "1 done. Next due Thu 11 Mar 09:00." in labels
