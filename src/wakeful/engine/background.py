@@ -1,6 +1,7 @@
 """Runs a node on a thread of its own, for a program that is not async."""
 
 import asyncio
+import concurrent.futures.thread  # noqa: F401  Loaded first, so that its exit hook runs last.
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
