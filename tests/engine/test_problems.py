@@ -6,6 +6,7 @@ import pytest
 
 from tests.channel_servers import Webhook
 from wakeful import StoreError
+from wakeful.problems import budget_problem, find_problems
 
 
 def kinds(wake):
@@ -142,6 +143,21 @@ def test_problem_is_told_once_across_restarts_and_by_two_nodes(hook, open_wakefu
     with open_wakeful(agent=lambda turn: None):
         clock.advance(minutes=2)
     assert hook.texts[1:] == ["thought is no longer waiting for a wakeful that can run it."]
+
+
+def test_problem_that_opens_during_a_search_is_told_once(hook, open_wakeful, clock, monkeypatch):
+    def search_then_spend(site):
+        found = find_problems(site)
+        if not budget_problem(site):
+            monkeypatch.setattr(type(site.settings), "daily_limit_reached", lambda *_: "a limit")
+            with site.store.write():
+                site.store.alerts.report(budget_problem(site), site.tz, clock.now())
+        return found
+
+    monkeypatch.setattr("wakeful.engine.monitor.find_problems", search_then_spend)
+    with open_wakeful():
+        clock.advance(minutes=5)
+    assert [text.startswith("Today's budget is spent") for text in hook.texts] == [True]
 
 
 @pytest.mark.parametrize("damage", ["daily_usd = = 1", "", None], ids=["typo", "empty", "absent"])

@@ -79,15 +79,16 @@ class Monitor(Service):
             if store.outbox.has_new_address(name, address):
                 with store.write():
                     store.outbox.try_new_address(name, address)
+        before = store.problems.records()
         found = find_problems(site)
         watched = [problem for problem in found if problem.kind not in UNWATCHED]
         doubted = store.time.doubted_until(now)
         missed = not doubted and store.downtime.has_news()
-        if self._outage_told or missed or store.problems.changes(watched, now):
+        if self._outage_told or missed or store.problems.changes(watched, before, now):
             with store.write():
                 if self._outage and self._outage_told:
                     store.inbox.post(Draft("alert", recovery(self._outage) or ""), now)
-                store.alerts.settle(store.problems.changes(watched, now), site.tz, now)
+                store.alerts.settle(store.problems.changes(watched, before, now), site.tz, now)
                 if missed:
                     store.downtime.report(site.tz, now)
         self._outage, self._outage_told = None, False

@@ -42,12 +42,20 @@ class Problems:
     def subjects(self, kind: Kind) -> set[str]:
         return {subject for of_kind, subject in self.open() if of_kind == kind}
 
-    def changes(self, found: Iterable[Problem], now: datetime) -> list[Change]:
-        """What must be written for the records to match all that was found. Endings come first."""
+    def changes(
+        self, found: Iterable[Problem], before: dict[Key, Record], now: datetime
+    ) -> list[Change]:
+        """What must be written for the records to match all that was found. Endings come first.
+
+        `before` is the records as the search began. One that has changed since is left alone,
+        because whoever changed it may have seen more than the search did.
+        """
         records = self.records()
+        newer = {key for key in records | before if records.get(key) != before.get(key)}
         present = [on_finding(problem, records.pop(problem.key, None), now) for problem in found]
         absent = [on_absence(record, now) for record in records.values()]
-        return [change for change in (*absent, *present) if change]
+        changes = filter(None, (*absent, *present))
+        return [change for change in changes if change.record.problem.key not in newer]
 
     def next_due(self) -> datetime | None:
         return min((record.due for record in self.records().values() if record.due), default=None)
