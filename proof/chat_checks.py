@@ -16,7 +16,7 @@ _REPLIES = {
     # Like any run, it ends with an alert at its fourth crash.
     "the reminder {}": r"(?m)^(errand-\d+)(?:$| was interrupted)",
     "the review of {} {}": r"(\S+) has a \w+ for you \((version \d+)",
-    PRESS: r"(Approved the \w+ of|is queued to run again|That has been dealt with)",
+    PRESS: r"(Approved the \w+ of|is queued to run again|That has already been answered)",
 }
 
 

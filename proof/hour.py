@@ -40,8 +40,8 @@ def slow_faults(campaign: "Campaign", number: int) -> Iterator[None]:
         "a run behind hung work": f"{starved} was due",
         "a job that skips behind its own run": f"{stuck} has been skipped",
         "a damaged job": f"{damaged} is damaged",
-        "a dead channel": '"spare" did not take',
-        "a refused message": '"picky" did not take',
+        "a dead channel": '"spare" did not accept',
+        "a refused message": '"picky" did not accept',
         "the message behind a refused one": behind,
     }
 

@@ -86,6 +86,8 @@ def in_trouble(alerts):
     bad = {}
     for text in alerts:
         for part in text.split("\n\n"):
-            if about := re.match(r'(?:The store.s record of the job |The channel ")?(\w+)', part):
+            if about := re.match(
+                r'(?:The database.s record of the job |The channel ")?(\w+)', part
+            ):
                 bad[about[1]] = not re.search("is no longer|works again", part)
     return {name for name in bad if bad[name]}
