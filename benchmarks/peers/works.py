@@ -72,7 +72,7 @@ WORKS = {
     "adds": Work(
         measures.adds,
         (
-            rate("Jobs added one by one, per second", "single", times(1.2), times(2)),
+            rate("Jobs added one by one, per second", "single", times(1), times(1.15)),
             rate(
                 "Jobs added in a batch, per second (ratio to one by one)",
                 "batch",
@@ -84,7 +84,7 @@ WORKS = {
     ),
     "burst": Work(
         measures.burst,
-        (rate("One-shots due at one instant, per second", "rate", times(3), times(5)),),
+        (rate("One-shots due at one instant, per second", "rate", times(4), times(5)),),
         (*QUEUES, "sqlite"),
     ),
     "lateness": Work(
@@ -198,7 +198,12 @@ WORKS = {
     "postgres-pickup": on_postgres(
         measures.pickup,
         (
-            Row("PostgreSQL: start of a job that another process adds, p50, ms", "ms"),
+            Row(
+                "PostgreSQL: start of a job that another process adds, p50, ms",
+                "ms",
+                times(1),
+                times(0.5),
+            ),
             Row(
                 "PostgreSQL: start of a job that another process adds, p99, ms", "ms", statistic=p99
             ),
