@@ -216,7 +216,7 @@ def _whole_store() -> Iterator[Probe]:
         yield from feature(
             name,
             library=lambda at, _, name=name: getattr(at.wake, name)(),  # type: ignore[misc]
-            command=command(name),
+            command=command(name, status=int(name == "doctor")),  # The store has failing jobs.
             api=get(f"/api/{name}"),
         )
     yield from feature("status", library=lambda at, _: at.wake.status(), api=get("/api/status"))
@@ -248,8 +248,8 @@ def _memory(*words: str) -> Iterator[Probe]:
     yield Probe("memory", " ".join(words), lambda at: at.peak_of(*words), "MB")
 
 
-def command(*words: str) -> Act:
-    return lambda at, prepared: at.command(*(word.format(prepared) for word in words))
+def command(*words: str, status: int = 0) -> Act:
+    return lambda at, prepared: at.command(*(w.format(prepared) for w in words), status=status)
 
 
 def get(path: str) -> Act:

@@ -56,7 +56,7 @@ class Recall:
         )
         ids, taken, days, answered = list[int](), Counter[int](), set[tuple[int, float]](), False
         for id, at, attended, job in chain.from_iterable(pages):
-            day = job, at // DAY_SECONDS if INSTANT.accepts(at) else 0
+            day = job, at // DAY_SECONDS if daily and INSTANT.accepts(at) else 0
             if attended or answered:
                 ids.append(id)
             elif (taken[job] < per_job and taken.total() < of_jobs) or (daily and day not in days):

@@ -4,7 +4,6 @@ from typing import TypedDict
 
 from litestar.params import FromPath, JSONBody
 
-from wakeful.api import Wakeful
 from wakeful.views.reports import ChannelView
 from wakeful.web.api.bodies import NewChannel
 from wakeful.web.api.routing import Wake, operation
@@ -23,14 +22,19 @@ class RemovedView(TypedDict):
 @operation("GET /channels")
 def channels(wake: Wake) -> list[ChannelView]:
     """Where each channel leads, with no secret."""
-    return [_channel(wake, name) for name in wake.channels()]
+    defaults = wake.site.default_channels()
+    return [
+        {"name": name, "to": to, "default": name in defaults}
+        for name, to in wake.channels().items()
+    ]
 
 
 @operation("PUT /channels/{name:str}")
 def add_channel(wake: Wake, name: FromPath[str], data: JSONBody[NewChannel]) -> ChannelView:
     """Sets a channel's address."""
     wake.add_channel(name, **data.given())
-    return _channel(wake, name)
+    default = name in wake.site.default_channels()
+    return {"name": name, "to": wake.channels().get(name, ""), "default": default}
 
 
 @operation("POST /channels/{name:str}/test")
@@ -45,11 +49,6 @@ def remove_channel(wake: Wake, name: FromPath[str]) -> RemovedView:
     """Removes a channel that no live job names."""
     wake.remove_channel(name)
     return {"name": name, "removed": True}
-
-
-def _channel(wake: Wakeful, name: str) -> ChannelView:
-    default = name in wake.site.default_channels()
-    return {"name": name, "to": wake.channels().get(name, ""), "default": default}
 
 
 ROUTES = [channels, add_channel, test_channel, remove_channel]
