@@ -74,7 +74,7 @@ def five_turns_in_a_long_conversation(trial: Trial) -> None:
             earlier = [(-n,) for n in range(1, trial.size // 2)]
             db.executemany(
                 """INSERT INTO turns SELECT NULL, ?, attempt, conversation, attended, at, prompt,
-                   answer, transcript FROM turns WHERE id = 1""",
+                   answer, transcript, clean FROM turns WHERE id = 1""",
                 earlier,
             )
             db.executemany(
