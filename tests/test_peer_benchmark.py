@@ -53,7 +53,7 @@ def test_peer_that_cannot_be_installed_gets_no_figure(tmp_path, capsys, monkeypa
     output = capsys.readouterr().out
     figures, targets = cells(output, "Jobs added one by one")
     assert figures[1] == "not installed"
-    assert targets[1:] == ["", "", "≥ 1.2x: unknown", "≥ 2x: unknown"]
+    assert targets[1:] == ["", "", "≥ 1x: unknown", "≥ 1.15x: unknown"]
     assert "huey, adds: not installed: uv is not on the PATH" in output
 
 
@@ -79,7 +79,7 @@ def test_ratio_is_to_the_best_peer_and_never_to_the_limit():
     )
     assert cells(output, "One-shots") == [
         ["400", "50", "100", "5,000"],
-        ["400", "100 (huey)", "4x", "≥ 3x: met", "≥ 5x: **missed**"],
+        ["400", "100 (huey)", "4x", "≥ 4x: met", "≥ 5x: **missed**"],
     ]
     assert cells(output, "Lateness of a lone job, p50")[1][2:] == ["0.5x", "", "≤ 1x: met"]
     assert cells(output, "Lateness of a lone job, p99")[1][::3] == ["6", "≤ 5: **missed**"]
